@@ -1,0 +1,195 @@
+package umad
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/ibsweep/ibsweep/mad"
+)
+
+// maxTable bounds a reassembled reply. All the path records of the largest
+// possible subnet take 3 MB.
+const maxTable = 64 << 20
+
+type agent struct {
+	file *os.File
+	id   uint32
+}
+
+type message struct {
+	packet mad.Packet
+	err    error
+}
+
+// transport reads one device file, or two for an adapter with a separate SMI device.
+type transport struct {
+	port     Port
+	agents   map[mad.Class]agent
+	smiErr   error // why there is no agent for SMPs
+	files    []*os.File
+	incoming chan message
+	closed   chan struct{}
+	closing  sync.Once
+	readers  sync.WaitGroup
+}
+
+// Open returns a transport on the best InfiniBand port of this machine.
+func Open() (mad.Transport, error) {
+	port, err := Host{}.Choose("", 0)
+	if err != nil {
+		return nil, err
+	}
+	return Host{}.Open(port)
+}
+
+// Open returns a transport on p. On a port without access to subnet management
+// it succeeds, and the first SMP fails with [ErrNoSMI].
+func (h Host) Open(p Port) (mad.Transport, error) {
+	t := &transport{port: p, agents: map[mad.Class]agent{}, incoming: make(chan message), closed: make(chan struct{})}
+	var err error
+	if !p.Plane {
+		err = t.attach(h, p, mad.ClassPerformance, mad.ClassMellanox, mad.ClassSA)
+	}
+	if err == nil {
+		var smi Port
+		if smi, err = h.smiPort(p); err == nil {
+			err = t.attach(h, smi, mad.ClassDirected, mad.ClassSMP)
+		}
+		if errors.Is(err, ErrNoSMI) {
+			t.smiErr, err = err, nil
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	for _, f := range t.files {
+		t.readers.Go(func() { t.read(f) })
+	}
+	return t, nil
+}
+
+// attach registers an agent for each class on p's device.
+func (t *transport) attach(h Host, p Port, classes ...mad.Class) error {
+	path, err := h.device(p)
+	if err != nil {
+		return err
+	}
+	if len(t.files) == 0 || t.files[0].Name() != path {
+		f, err := os.OpenFile(path, os.O_RDWR, 0)
+		switch {
+		case errors.Is(err, fs.ErrPermission):
+			return fmt.Errorf("cannot open %s for %v: %w; run as root or give this user access to the file", path, p, fs.ErrPermission)
+		case errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("%v has no device file %s; in a container, pass /dev/infiniband through", p, path)
+		case err != nil:
+			return err
+		}
+		t.files = append(t.files, f)
+		if err := enablePKey(f); err != nil {
+			return fmt.Errorf("%s is not a usable umad device: %w", path, err)
+		}
+	}
+	f := t.files[len(t.files)-1]
+	for _, class := range classes {
+		r := newRegistration(class)
+		switch err := register(f, r); {
+		case errors.Is(err, syscall.EPROTONOSUPPORT) && class.IsSMP():
+			return noSMI(p)
+		case errors.Is(err, syscall.EPIPE):
+			return t.removed(err)
+		case err != nil:
+			return fmt.Errorf("register class 0x%02x on %v: %w", class, p, err)
+		}
+		t.agents[class] = agent{f, r.id}
+	}
+	return nil
+}
+
+func (t *transport) removed(cause error) error {
+	return fmt.Errorf("%v: %w (%w); look in dmesg for why it was removed or reset, then run again", t.port, ErrRemoved, cause)
+}
+
+func (t *transport) Send(to mad.Address, p mad.Packet, timeout time.Duration) error {
+	a, ok := t.agents[p.Class()]
+	switch {
+	case !ok && p.Class().IsSMP():
+		return t.smiErr
+	case !ok:
+		return fmt.Errorf("%v cannot send class 0x%02x; choose the adapter's ordinary device", t.port, p.Class())
+	}
+	_, err := a.file.Write(frame(a.id, to, p, timeout))
+	switch {
+	case err == nil, errors.Is(err, os.ErrClosed):
+		return err
+	case errors.Is(err, syscall.EINVAL) && p.Class() == mad.ClassDirected && p.Path().Hops() == 0:
+		return noSMI(t.port) // how a virtual function refuses
+	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ENODEV):
+		return t.removed(err)
+	}
+	return fmt.Errorf("%v: the kernel refused a request: %w", t.port, err)
+}
+
+func (t *transport) read(f *os.File) {
+	for {
+		m := t.readOne(f)
+		select {
+		case t.incoming <- m:
+		case <-t.closed:
+			return
+		}
+		if m.err != nil && !errors.Is(m.err, mad.ErrTimeout) {
+			return
+		}
+	}
+}
+
+func (t *transport) readOne(f *os.File) message {
+	buf := make([]byte, headerSize+mad.Size)
+	n, err := f.Read(buf)
+	// A table stays first in the queue until it is read with enough room.
+	for errors.Is(err, syscall.ENOSPC) {
+		need := int(binary.NativeEndian.Uint32(buf[atLength:]))
+		if need <= len(buf) || need > maxTable {
+			return message{err: fmt.Errorf("%v: cannot take a reply of %d bytes", t.port, need)}
+		}
+		buf = make([]byte, need)
+		n, err = f.Read(buf)
+	}
+	switch {
+	case errors.Is(err, os.ErrClosed):
+		return message{err: err}
+	case err != nil: // EIO, or an error of the runtime's poller that is no errno
+		return message{err: t.removed(err)}
+	case n < headerSize:
+		return message{}
+	case binary.NativeEndian.Uint32(buf[atStatus:]) != 0:
+		return message{buf[headerSize:n], mad.ErrTimeout}
+	}
+	return message{packet: buf[headerSize:n]}
+}
+
+func (t *transport) Receive() (mad.Packet, error) {
+	select {
+	case m := <-t.incoming:
+		return m.packet, m.err
+	case <-t.closed:
+		return nil, os.ErrClosed
+	}
+}
+
+func (t *transport) Close() (err error) {
+	t.closing.Do(func() {
+		close(t.closed)
+		for _, f := range t.files {
+			err = errors.Join(err, f.Close())
+		}
+		t.readers.Wait()
+	})
+	return err
+}
