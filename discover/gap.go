@@ -1,0 +1,63 @@
+package discover
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A GapKind is a way in which a walk falls short. More may be added.
+type GapKind string
+
+// The kinds of gap.
+const (
+	SilentPeer    GapKind = "silent-peer"    // At is up, but nothing sensible answers behind it
+	NoPortInfo    GapKind = "no-port-info"   // At's state could not be read
+	NoNodeDetails GapKind = "no-description" // At's node did not describe itself
+	TooFar        GapKind = "too-far"        // what is behind At lies past the hop limit
+	DuplicateGUID GapKind = "duplicate-guid" // At was found behind each of Places
+	Interrupted   GapKind = "interrupted"    // the walk was cut short
+)
+
+// A Gap is something that a walk could not learn.
+type Gap struct {
+	Kind   GapKind  `json:"kind"`
+	At     PortID   `json:"at,omitzero"`
+	Places []PortID `json:"places,omitempty"`
+}
+
+func (g Gap) compare(other Gap) int {
+	return cmp.Or(g.At.Compare(other.At), cmp.Compare(g.Kind, other.Kind))
+}
+
+// Describe says what g, one of f's gaps, is in an operator's words.
+func (f *Fabric) Describe(g Gap) string {
+	name := func(id PortID) string {
+		if n := f.Node(id.Node); n != nil {
+			return n.Name()
+		}
+		return id.Node.String()
+	}
+	port := func(id PortID) string { return fmt.Sprintf("%s port %d", name(id), id.Port) }
+	switch g.Kind {
+	case SilentPeer:
+		return port(g.At) + " is up but its peer does not answer"
+	case NoPortInfo:
+		return fmt.Sprintf("%s does not report the state of port %d", name(g.At), g.At.Port)
+	case NoNodeDetails:
+		return name(g.At) + " does not describe itself"
+	case TooFar:
+		return "what lies behind " + port(g.At) + " is too many hops away"
+	case DuplicateGUID:
+		var places []string
+		for _, id := range g.Places {
+			places = append(places, port(id))
+		}
+		slices.Sort(places)
+		return fmt.Sprintf("more than one node has GUID %v: it answers behind %s", g.At.Node, strings.Join(places, " and "))
+	case Interrupted:
+		return "the run was cut short before it had seen all that it should"
+	}
+	return string(g.Kind)
+}
