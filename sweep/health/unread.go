@@ -1,0 +1,183 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+var cutShort = advice{cause: "The deadline passed, or the run was interrupted.", action: "Run again, with a longer --deadline if need be."}
+
+// unreadText has, for each reason, what a node does and what to do about it.
+var unreadText = map[sweep.Reason]struct {
+	does string
+	advice
+}{
+	sweep.Silent: {"does not answer counter queries", advice{
+		cause:  "Its management agent has hung, or there is no route to its LID.",
+		action: "Run again; if it stays silent, check the subnet manager's log, then restart the device.",
+	}},
+	sweep.Refused: {"refuses counter queries", advice{
+		cause: "Its agent wants a key, or lacks the attribute.", action: "Check whether the subnet manager sets performance keys.",
+	}},
+	sweep.Nonsense: {"answers counter queries with nonsense", advice{
+		cause: "Faulty firmware, or replies damaged on the way.", action: "Run again, with --trace to record the replies.",
+	}},
+	sweep.NoLID: {"has no known LID", advice{
+		cause: "The subnet manager has not configured it.", action: "Look for its GUID in the subnet manager's log.",
+	}},
+	sweep.DuplicateLID: {"shares its LID with another node", advice{
+		cause: "An answer could be from either node.", action: "Have the subnet manager reassign LIDs, then run again.",
+	}},
+	sweep.NotActive: {"is not Active", advice{
+		cause: "Counter queries reach only Active ports.", action: "Check that a subnet manager is running, and look for this port in its log.",
+	}},
+	sweep.LocalInactive: {"the local port is not Active", advice{
+		cause:  "No subnet manager has given the local port a LID, and counters are read by LID.",
+		action: "Start a subnet manager, such as opensm. Meanwhile ibsweep discover works without one.",
+	}},
+	sweep.Unreadable: {"has no counters that can be read in sysfs", advice{
+		cause: "The driver cannot query the adapter.", action: "Look for the adapter's errors in dmesg.",
+	}},
+	sweep.Interrupted: {"the sweep was cut short", cutShort},
+}
+
+// checkUnread makes one finding for each node and reason, and one in all for a
+// reason that no node is to blame for.
+func (j *judge) checkUnread() {
+	general := map[sweep.Reason]int{}
+	uncollected := map[pma.Set][]*discover.Port{}
+	for _, n := range j.Fabric.Nodes {
+		var byReason map[sweep.Reason][]*discover.Port
+		wanted := 0
+		for _, p := range n.Ports {
+			r := j.Reading(p)
+			if r == nil {
+				continue
+			}
+			switch wanted++; {
+			case r.Unread == sweep.LocalInactive || r.Unread == sweep.Interrupted:
+				general[r.Unread]++
+			case r.Unread != "":
+				if byReason == nil {
+					byReason = map[sweep.Reason][]*discover.Port{}
+				}
+				byReason[r.Unread] = append(byReason[r.Unread], p)
+			case p.Cabled():
+				if lacking := j.lacking(p, r); lacking != 0 {
+					uncollected[lacking] = append(uncollected[lacking], p)
+				}
+			}
+		}
+		for reason, ports := range byReason {
+			j.reportUnread(reason, ports, len(ports) == wanted)
+		}
+	}
+	for reason, ports := range general {
+		text := unreadText[reason]
+		j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("%s not read: %s", count(ports, "port was", "ports were"), text.does)}, text.advice)
+	}
+	for _, counters := range slices.Sorted(maps.Keys(uncollected)) {
+		ports := uncollected[counters]
+		f := Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("no value for %v on %s", counters, list(ports))}
+		if len(ports) == 1 {
+			f.At, f.Peer = EndOf(ports[0]), EndOf(ports[0].Peer)
+		}
+		j.add(f, advice{cause: "The counter has a limit, but was not collected or could not be read.", action: "Run again with these thresholds."})
+	}
+}
+
+// lacking returns the counters that have a limit on p, yet no value.
+func (j *judge) lacking(p *discover.Port, r *sweep.Reading) (lacking pma.Set) {
+	optional := pma.FEC &^ j.Wanted
+	for c := range (limitable &^ r.Values.Known() &^ r.Unsupported &^ optional).Each() {
+		if j.rules(p).counters[c].limited() {
+			lacking |= pma.Of(c)
+		}
+	}
+	return lacking
+}
+
+func (j *judge) reportUnread(reason sweep.Reason, ports []*discover.Port, all bool) {
+	p, text := ports[0], unreadText[reason]
+	f := about(p, Unknown, CheckUnread, "%v %s", p, cmp.Or(text.does, "was not read: "+string(reason)))
+	if len(ports) > 1 || all && p.Node.Type == smp.Switch {
+		which := count(len(ports), "port", "ports")
+		if !all {
+			which = "ports " + list(portNumbers(ports))
+		}
+		f.At, f.Peer = nodeEnd(p.Node), End{}
+		f.Message = fmt.Sprintf("%s %s: %s not read", p.Node.Name(), cmp.Or(text.does, string(reason)), which)
+	}
+	// Only if its switch answers is the silence the host's own.
+	ownFault := reason == sweep.Silent || reason == sweep.Refused || reason == sweep.Nonsense
+	if peer := j.Reading(p.Peer); j.qualifying && p.Node.IsHost() && ownFault && peer != nil && peer.Unread == "" && !j.hasSparePorts(p) {
+		f.Severity = Critical
+	}
+	j.add(f, text.advice)
+}
+
+func portNumbers(ports []*discover.Port) (numbers []mad.PortNum) {
+	for _, p := range ports {
+		numbers = append(numbers, p.Number)
+	}
+	return numbers
+}
+
+// concerns reports whether a gap bears on what the snapshot is about.
+func (j *judge) concerns(g discover.Gap) bool {
+	if j.Scope != sweep.Named || g.Kind == discover.Interrupted || j.Readings[g.At] != nil {
+		return true
+	}
+	n := j.Fabric.Node(g.At.Node)
+	return g.At.Port == 0 && n != nil && j.inScope(n)
+}
+
+// checkGaps reports what discovery could not see.
+func (j *judge) checkGaps() {
+	mute := advice{cause: "Its management agent has hung or is overloaded.", action: "Run again; if it stays silent, restart the device."}
+	elsewhere := 0
+	halfSilent := map[*discover.Node][]discover.Gap{}
+	for _, g := range j.Fabric.Gaps {
+		p := j.Fabric.Port(g.At)
+		f := Finding{Severity: Unknown, Check: CheckUnreachable, At: EndOf(p), Message: j.Fabric.Describe(g)}
+		switch {
+		case !j.concerns(g):
+			elsewhere++
+		case p == nil:
+			j.add(f, cutShort)
+		case g.Kind == discover.NoPortInfo || g.Kind == discover.NoNodeDetails:
+			halfSilent[p.Node] = append(halfSilent[p.Node], g)
+		case g.Kind == discover.DuplicateGUID:
+			f.Severity, f.Check, f.At = Critical, CheckDuplicateGUID, nodeEnd(p.Node)
+			j.add(f, advice{
+				cause:  "Two devices were given one GUID, usually by a firmware burn. Only one of them was read.",
+				action: "Take one of them off the fabric and give it its own GUID again.",
+			})
+		case g.Kind == discover.TooFar:
+			j.add(f, advice{cause: "A directed route has at most 63 hops.", action: "Run from a host nearer to the middle of the fabric."})
+		case !j.explained[p]:
+			j.add(f, advice{
+				cause:  "The device there is hung or booting, wants an M_Key, or the cable loses every packet.",
+				action: "Check what is plugged into this port. If the fabric uses an M_Key, give --m-key-file.",
+			})
+		}
+	}
+	for n, gaps := range halfSilent {
+		f := Finding{Severity: Unknown, Check: CheckUnreachable, At: nodeEnd(n), Message: j.Fabric.Describe(gaps[0])}
+		if len(gaps) > 1 {
+			f.Message = fmt.Sprintf("%s identified itself but left %d further queries unanswered", n.Name(), len(gaps))
+		}
+		j.add(f, mute)
+	}
+	if elsewhere > 0 {
+		j.note("Discovery was incomplete in %s of the fabric, away from the targets.", count(elsewhere, "place", "places"))
+	}
+}

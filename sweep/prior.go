@@ -1,0 +1,145 @@
+package sweep
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+)
+
+// Prior is what was known before a sweep. The zero Prior knows nothing.
+type Prior struct {
+	// Samples are earlier readings of each port, oldest first.
+	Samples map[discover.PortID][]Sample
+
+	// MinAge is how old a sample should be to serve as a baseline, so that
+	// running again at once does not turn a fault green.
+	MinAge time.Duration
+
+	// Cabling is how the fabric was cabled or, with Required, how it must be.
+	Cabling  *discover.Fabric
+	Required bool
+}
+
+// A Sample is a port's counters at one time.
+type Sample struct {
+	Time   time.Time  `json:"time"`
+	Values pma.Values `json:"counters"`
+}
+
+// Baseline returns the sample from which to measure a counter's increase at
+// time now: the newest that is old enough or else, as young, the oldest.
+func (p Prior) Baseline(id discover.PortID, c pma.Counter, now time.Time) (base Sample, young, ok bool) {
+	for _, s := range slices.Backward(p.Samples[id]) {
+		if !s.Values.Known().Has(c) || s.Time.After(now) {
+			continue
+		}
+		if now.Sub(s.Time) >= p.MinAge {
+			return s, false, true
+		}
+		base, young, ok = s, true, true
+	}
+	return base, young, ok
+}
+
+// Add records the readings of s, and forgets the samples that can never be a
+// baseline again. Ports and counters that were not read keep theirs.
+func (p *Prior) Add(s *Snapshot) {
+	if p.Samples == nil {
+		p.Samples = make(map[discover.PortID][]Sample, len(s.Readings))
+	}
+	for id, r := range s.Readings {
+		values := r.Values.Only(^pma.Details)
+		if values.Known() == 0 {
+			continue
+		}
+		var kept []Sample
+		var settled, recent pma.Set
+		for _, old := range slices.Backward(p.Samples[id]) {
+			age, known := s.Time.Sub(old.Time), old.Values.Known()
+			if age < 0 || known&^settled == 0 { // from a clock that was wrong, or superseded
+				continue
+			}
+			kept = append(kept, old)
+			if age >= p.MinAge {
+				settled |= known
+			} else if age < p.MinAge/4 {
+				recent |= known
+			}
+		}
+		slices.Reverse(kept)
+		// However often sweeps run, a port keeps only a handful of samples.
+		if values.Known()&^recent != 0 {
+			kept = append(kept, Sample{s.Time, values})
+		}
+		p.Samples[id] = kept
+	}
+}
+
+// Reset makes now the only baseline of its counters, as after a clear.
+func (p *Prior) Reset(id discover.PortID, now Sample) {
+	if p.Samples == nil {
+		p.Samples = map[discover.PortID][]Sample{}
+	}
+	var kept []Sample
+	for _, old := range p.Samples[id] {
+		if old.Values = old.Values.Only(^now.Values.Known()); old.Values.Known() != 0 {
+			kept = append(kept, old)
+		}
+	}
+	p.Samples[id] = append(kept, now)
+}
+
+// HadCable reports whether a port is known to have had a cable.
+func (p Prior) HadCable(id discover.PortID) bool {
+	if p.Cabling != nil {
+		if port := p.Cabling.Port(id); port != nil && port.Peer != nil {
+			return true
+		}
+	}
+	return p.Samples[id] != nil
+}
+
+// A Change is what a counter has done since its baseline.
+type Change struct {
+	Increase uint64
+	Since    time.Time
+	Young    bool // the baseline is not yet as old as it should be
+	Cleared  bool // the counter fell, so the increase is its present value
+}
+
+// Change returns a counter's increase, if it is known and has a baseline. One
+// that was already stuck has none: how far it has moved cannot be told.
+func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
+	r := s.Readings[id]
+	base, young, ok := s.Prior.Baseline(id, c, s.Time)
+	if r == nil || !ok || !r.Values.Known().Has(c) {
+		return Change{}, false
+	}
+	now, _ := r.Values.Get(c)
+	then, _ := base.Values.Get(c)
+	change := Change{Since: base.Time, Young: young}
+	switch stuck := r.Values.Stuck().Has(c); {
+	case stuck && now <= then:
+		// Blind, which is a finding of its own.
+	case now < then:
+		change.Increase, change.Cleared = now, true
+	case base.Values.Stuck().Has(c) && !stuck:
+		return Change{}, false
+	default:
+		change.Increase = now - then
+	}
+	return change, true
+}
+
+// Utilisation returns the share of its link's rate at which p has sent since
+// its baseline. It needs the traffic counters, then and now.
+func (s *Snapshot) Utilisation(p *discover.Port) (share float64, ok bool) {
+	change, ok := s.Change(p.ID(), pma.PortXmitData)
+	capacity := p.LinkRate().BytesPerSecond() * s.Time.Sub(change.Since).Seconds()
+	if !ok || change.Cleared || capacity <= 0 || s.Reading(p).Values.Stuck().Has(pma.PortXmitData) {
+		return 0, false
+	}
+	return min(4*float64(change.Increase)/capacity, 1), true
+}

@@ -1,0 +1,211 @@
+package recheck
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// A Record is the evidence that precedes one Set.
+type Record struct {
+	Time      time.Time  `json:"time"`
+	At        health.End `json:"at"`
+	Peer      health.End `json:"peer,omitzero"`
+	Attribute string     `json:"attribute"` // the one about to be cleared
+
+	// Both attributes are recorded, since clearing one may clear the other.
+	Counters map[pma.Counter]uint64 `json:"counters"`
+	Extended map[pma.Counter]uint64 `json:"extended,omitempty"`
+}
+
+// A Recorder returns nil only when a record would survive a crash. It is
+// called concurrently.
+type Recorder func(Record) error
+
+// Clear clears both ends of each cable and sets its Outcome to Cleared or
+// Failed. Before each Set it confirms that the LID still belongs to the port,
+// reads again and records; afterwards it reads back. A port that fails stops no other.
+func Clear(ctx context.Context, c *mad.Client, cables []*Cable, record Recorder) {
+	eachEnd(cables, func(e *End) {
+		if err := (&clearer{End: e, client: c, record: record}).run(ctx); err != nil {
+			e.Problem = err.Error()
+		}
+	})
+	for _, cable := range cables {
+		cable.Outcome, cable.Message = Cleared, "cleared, and read back"
+		cable.noteProblems("was not cleared")
+	}
+}
+
+// eachEnd runs do on the ends that have no problem yet.
+func eachEnd(cables []*Cable, do func(*End)) {
+	const atOnce = 128
+	var pool errgroup.Group
+	pool.SetLimit(atOnce)
+	for _, cable := range cables {
+		for _, e := range cable.Ends {
+			if e.Problem == "" {
+				pool.Go(func() error { do(e); return nil })
+			}
+		}
+	}
+	_ = pool.Wait() // each end keeps its own problem
+}
+
+func (c *Cable) noteProblems(what string) {
+	var problems []string
+	for _, e := range c.Ends {
+		if e.Problem != "" {
+			problems = append(problems, fmt.Sprintf("%v %s: %s", e.Port, what, e.Problem))
+		}
+	}
+	if problems != nil {
+		c.Outcome, c.Message = Failed, strings.Join(problems, "; ")
+	}
+}
+
+type clearer struct {
+	*End
+	client *mad.Client
+	record Recorder
+	agent  pma.Agent
+}
+
+// values are the counters to clear, in PortCounters and PortCountersExtended.
+type values [2]pma.Values
+
+func (c *clearer) run(ctx context.Context) (err error) {
+	if c.agent, err = pma.Open(ctx, c.client, c.Port.LID); err != nil && !errors.As(err, new(mad.Status)) {
+		return plain(err)
+	}
+	for _, attr := range []pma.Attribute{pma.PortCounters, pma.PortCountersExtended} {
+		if c.agent.Capabilities.Counters(attr)&c.Counters() == 0 {
+			continue
+		}
+		if err := c.clear(ctx, attr); err != nil {
+			return err
+		}
+	}
+	c.Cleared = time.Now().UTC()
+	return nil
+}
+
+// clear clears one attribute. Whether a Set was applied is settled by reading,
+// and another one follows only from the top, with a record of its own.
+func (c *clearer) clear(ctx context.Context, attr pma.Attribute) error {
+	const maxSets = 3
+	for sets := 1; ; sets++ {
+		if err := confirm(ctx, c.client, c.Port); err != nil {
+			return err
+		}
+		before, err := c.read(ctx)
+		if err != nil {
+			return plain(err)
+		}
+		if err := c.record(c.evidence(attr, before)); err != nil {
+			return fmt.Errorf("its values could not be recorded: %w", err)
+		}
+		setErr := c.agent.Clear(ctx, attr, c.Port.Number, c.Counters())
+		if errors.As(setErr, new(mad.Status)) {
+			return plain(setErr)
+		}
+		// Even after Ctrl-C: what has been sent is accounted for.
+		after, err := c.read(context.WithoutCancel(ctx))
+		if err != nil {
+			return fmt.Errorf("it could not be read back: %w", plain(err))
+		}
+		c.After = after[0].Widen(after[1])
+		switch {
+		case fell(before[attr], after[attr]):
+			return nil
+		case sets < maxSets:
+		case setErr == nil:
+			return errors.New("it acknowledged the clear, but its counters did not fall")
+		default:
+			return plain(setErr)
+		}
+	}
+}
+
+// fell reports whether after is what a clear leaves of before. On a bad cable a
+// counter may already be past its old value again, so it is enough that one
+// fell and none stood still.
+func fell(before, after pma.Values) bool {
+	lower := before.Nonzero() == 0
+	for c := range before.Nonzero().Each() {
+		was, _ := before.Get(c)
+		is, _ := after.Get(c)
+		if is == was {
+			return false
+		}
+		lower = lower || is < was
+	}
+	return lower
+}
+
+func (c *clearer) read(ctx context.Context) (v values, err error) {
+	for attr := range v {
+		if attr := pma.Attribute(attr); c.agent.Capabilities.Counters(attr)&c.Counters() != 0 {
+			if v[attr], err = c.agent.Read(ctx, attr, c.Port.Number); err != nil {
+				return v, err
+			}
+			v[attr] = v[attr].Only(c.Counters())
+		}
+	}
+	return v, nil
+}
+
+func (c *clearer) evidence(attr pma.Attribute, v values) Record {
+	var maps [2]map[pma.Counter]uint64
+	for i := range v {
+		maps[i] = map[pma.Counter]uint64{}
+		for counter := range v[i].Known().Each() {
+			maps[i][counter], _ = v[i].Get(counter)
+		}
+	}
+	return Record{time.Now().UTC(), health.EndOf(c.Port), health.EndOf(c.Port.Peer), attr.String(), maps[0], maps[1]}
+}
+
+// confirm checks that p's LID still leads to p. It asks whoever has the LID.
+// Some fabrics carry no SMPs by LID, and there it asks p for its LID instead.
+func confirm(ctx context.Context, c *mad.Client, p *discover.Port) error {
+	moved := fmt.Errorf("LID %d no longer belongs to it", p.LID)
+	is := func(info smp.NodeInfo) bool {
+		return info.GUID() == p.Node.GUID && (p.Node.Type == smp.Switch || info.LocalPort() == p.Number)
+	}
+	info, err := smp.GetNodeInfo(ctx, c, mad.Route{LID: p.LID})
+	to, routed := p.Route()
+	if err != nil && routed {
+		if info, err = smp.GetNodeInfo(ctx, c, to); err == nil && is(info) {
+			var port smp.PortInfo
+			if port, err = smp.GetPortInfo(ctx, c, to, p.Addressed().Number, false); err == nil && port.Address().LID != p.LID {
+				return moved
+			}
+		}
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("its LID could not be confirmed: %w", plain(err))
+	case !is(info):
+		return moved
+	}
+	return nil
+}
+
+// plain drops the attribute and address from a query's error.
+func plain(err error) error {
+	if cause := errors.Unwrap(err); cause != nil {
+		return cause
+	}
+	return err
+}

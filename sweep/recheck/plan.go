@@ -1,0 +1,120 @@
+// Package recheck clears the error counters of faulty cables, on record, and
+// tells whether the errors return.
+//
+// Call [Plan], then [Clear], and for a recheck [Watch]; [Summarize] gives the verdict.
+package recheck
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// An Outcome is how far a cable has come, or what became of it.
+type Outcome string
+
+// The outcomes.
+const (
+	Planned  Outcome = "planned"
+	Cleared  Outcome = "cleared"
+	Failed   Outcome = "failed"   // not cleared, or not read
+	Returned Outcome = "returned" // the errors came back
+	Quiet    Outcome = "quiet"    // they did not, and traffic passed
+	Idle     Outcome = "idle"     // they did not, but too little traffic passed to tell
+)
+
+// Severity returns what o means for the status.
+func (o Outcome) Severity() health.Severity {
+	return map[Outcome]health.Severity{Failed: health.Unknown, Returned: health.Critical, Idle: health.Warning}[o]
+}
+
+// A Cable is the unit of clearing.
+type Cable struct {
+	Ends    []*End // the one that tripped first; alone if it has no known peer
+	Outcome Outcome
+	Message string
+
+	// What [Watch] saw pass in the busier direction, if that can be measured.
+	Bytes    uint64
+	Measured bool
+	Watched  time.Duration
+}
+
+// An End is one port of a cable.
+type End struct {
+	Port    *discover.Port
+	Tripped pma.Set    // the counters that were stuck or over a limit
+	Before  pma.Values // from the sweep
+	After   pma.Values // read back after the clear, and again after the wait
+	Cleared time.Time  // when the clear was verified, if it was
+	Problem string     // why it was not, or will not be
+}
+
+// Counters returns those that are cleared at e: never the traffic counters.
+func (e *End) Counters() pma.Set { return pma.Errors | e.Tripped&^pma.Traffic&^pma.FEC }
+
+// Plan returns the cables of s that have a counter stuck, over its total limit
+// or over a limit on its increase, and those of the ports in regardless.
+// Unread and silenced ports come with a Problem, and will not be cleared.
+func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port) []*Cable {
+	tripped := health.Judge(s, t).Tripped()
+	if s.Prior.Samples != nil {
+		totals := *s
+		totals.Prior.Samples = nil
+		for id, counters := range health.Judge(&totals, t).Tripped() {
+			tripped[id] |= counters
+		}
+	}
+	silenced := health.Silenced(s, t)
+	var cables []*Cable
+	planned := map[*discover.Port]bool{}
+	for p := range s.Fabric.Ports() {
+		if planned[p] || s.Reading(p) == nil || tripped[p.ID()] == 0 && !slices.Contains(regardless, p) {
+			continue
+		}
+		cable := &Cable{Outcome: Planned}
+		for _, port := range []*discover.Port{p, p.Peer} {
+			r := s.Reading(port)
+			if r == nil {
+				continue
+			}
+			end := &End{Port: port, Tripped: tripped[port.ID()], Before: r.Values}
+			if silence := silenced[port.ID()]; silence != "" {
+				end.Problem = "it is silenced " + silence
+			} else if r.Unread != "" {
+				end.Problem = "it could not be read (" + string(r.Unread) + ")"
+			}
+			cable.Ends, planned[port] = append(cable.Ends, end), true
+		}
+		cables = append(cables, cable)
+	}
+	return cables
+}
+
+// Summarize returns the verdict on a clear or a recheck, given that of the
+// sweep before it. What that sweep could not see stays a finding. What it found
+// in the counters has been dealt with, and remains as Info.
+func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
+	v := health.Verdict{Coverage: before.Coverage, Notes: before.Notes}
+	for _, f := range before.Findings {
+		switch f.Check {
+		case health.CheckUnread, health.CheckUnreachable, health.CheckDuplicateGUID, health.CheckDuplicateLID:
+			v.Status = max(v.Status, health.Unknown)
+			f.Severity = health.Unknown
+		case health.CheckCounter, health.CheckSaturated:
+			f.Severity, f.Hosts = health.Info, nil
+		default:
+			continue
+		}
+		v.Findings = append(v.Findings, f)
+	}
+	slices.SortStableFunc(v.Findings, func(a, b health.Finding) int { return int(b.Severity) - int(a.Severity) })
+	for _, c := range cables {
+		v.Status = max(v.Status, c.Outcome.Severity())
+	}
+	return v
+}

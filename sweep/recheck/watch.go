@@ -1,0 +1,108 @@
+package recheck
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// Management packets count as data too. A link has carried traffic only if it
+// has carried far more than a subnet manager's own link does.
+const (
+	minTrafficBytes     = 100e6
+	minTrafficPerSecond = 1e6
+)
+
+// Watch reads the cleared cables, calls wait, reads them again, and gives each
+// its final Outcome. If ctx ends during the wait, the second reading is still
+// made, so that what is known so far can be reported.
+func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thresholds, cables []*Cable, wait func(context.Context)) {
+	var watched []*Cable
+	ports := map[*discover.Port]bool{}
+	for _, cable := range cables {
+		if cable.Outcome == Cleared {
+			watched, ports[cable.Ends[0].Port] = append(watched, cable), true
+		}
+	}
+	if watched == nil {
+		return
+	}
+	opts := sweep.Options{
+		Select: func(p *discover.Port) bool { return ports[p] }, Scope: sweep.Named, Wanted: t.Wanted() | pma.Traffic,
+		// A baseline that is never old enough makes the total limits apply too.
+		Prior: sweep.Prior{MinAge: math.MaxInt64, Cabling: s.Prior.Cabling},
+	}
+	reading := context.WithoutCancel(ctx) // each query is bounded
+	opts.Prior.Add(sweep.Read(reading, c, s.Fabric, opts))
+	began := time.Now()
+	wait(ctx)
+	second := sweep.Read(reading, c, s.Fabric, opts)
+	eachEnd(watched, func(e *End) {
+		switch r := second.Reading(e.Port); {
+		case r == nil: // down, and without errors
+			e.After = pma.Values{}
+		case r.Unread != "":
+			e.Problem = string(r.Unread)
+		default:
+			if err := confirm(reading, c, e.Port); err != nil {
+				e.Problem = err.Error()
+			} else {
+				e.After = r.Values
+			}
+		}
+	})
+	over := health.Judge(second, t).Tripped()
+	for _, cable := range watched {
+		cable.Watched = second.Time.Sub(began)
+		cable.measure(second)
+		cable.classify(over)
+	}
+}
+
+func (c *Cable) measure(s *sweep.Snapshot) {
+	for _, e := range c.Ends {
+		for _, counter := range []pma.Counter{pma.PortXmitData, pma.PortRcvData} {
+			change, ok := s.Change(e.Port.ID(), counter)
+			// A narrow counter that filled during the wait still gives a lower bound.
+			if ok && e.Problem == "" && (change.Increase > 0 || !e.After.Stuck().Has(counter)) {
+				c.Bytes, c.Measured = max(c.Bytes, 4*min(change.Increase, math.MaxUint64/4)), true
+			}
+		}
+	}
+}
+
+func (c *Cable) classify(over map[discover.PortID]pma.Set) {
+	var risen []string
+	for _, e := range c.Ends {
+		for counter := range (e.Tripped&e.After.Nonzero() | over[e.Port.ID()]).Each() {
+			if n, _ := e.After.Get(counter); e.Problem == "" {
+				risen = append(risen, fmt.Sprintf("%v is %d on %v", counter, n, e.Port))
+			}
+		}
+	}
+	switch {
+	case risen != nil:
+		c.Outcome, c.Message = Returned, "the errors are back: "+strings.Join(risen, ", ")
+		return
+	case !c.Measured:
+		c.Outcome, c.Message = Idle, "no new errors, but its traffic cannot be measured"
+	case float64(c.Bytes) < minTrafficBytes+minTrafficPerSecond*c.Watched.Seconds():
+		c.Outcome, c.Message = Idle, "no new errors, but too little traffic passed to tell"
+	default:
+		c.Outcome = Quiet
+		c.Message = fmt.Sprintf("no new errors: the bit error rate is below %.1e, with 95%% confidence", c.BitErrorRate())
+	}
+	c.noteProblems("was not read again")
+}
+
+// BitErrorRate returns the rate that the traffic seen on a Quiet cable rules
+// out with 95% confidence: three over the number of bits.
+func (c *Cable) BitErrorRate() float64 { return 3 / (8 * float64(c.Bytes)) }

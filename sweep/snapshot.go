@@ -1,0 +1,111 @@
+// Package sweep reads the counters of a discovered fabric into a [Snapshot].
+package sweep
+
+import (
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/mlx"
+	"github.com/ibsweep/ibsweep/mad/pma"
+)
+
+// A Snapshot is what was observed on a fabric, and what could not be read and
+// why. Judging and rendering need nothing else.
+type Snapshot struct {
+	Time      time.Time
+	Simulated bool
+	Run
+	Fabric *discover.Fabric
+
+	// Readings has an entry for each port that was to be read: the ends of
+	// cables, and Down ports that had a cable or have errors. Entries may be shared.
+	Readings map[discover.PortID]*Reading
+
+	// Inventory is nil unless firmware was read.
+	Inventory map[mad.GUID]Inventory
+
+	// Prior is what the readings and the cabling are to be compared with.
+	Prior Prior
+}
+
+// Run says how a snapshot was taken.
+type Run struct {
+	Duration   time.Duration `json:"duration_ns"`
+	Source     string        `json:"source,omitempty"` // the local port, or the simulator
+	Scope      Scope         `json:"scope,omitempty"`
+	Wanted     pma.Set       `json:"wanted,omitempty"`     // counters asked for beside the errors
+	Unswept    []string      `json:"unswept,omitempty"`    // local ports on other subnets
+	Local      []mad.GUID    `json:"local,omitempty"`      // the host's adapters, for LocalHost
+	Qualifying bool          `json:"qualifying,omitempty"` // it was taken to qualify hosts
+	Absent     []string      `json:"absent,omitempty"`     // hosts that were asked for and not found
+	Notes      []string      `json:"notes,omitempty"`      // remarks for the report
+}
+
+// A Scope says which part of a fabric a snapshot is about.
+type Scope string
+
+// The scopes.
+const (
+	WholeFabric Scope = ""
+	Matching    Scope = "matching" // nodes chosen by a pattern, which an unseen node might match too
+	Named       Scope = "named"    // nodes chosen by name
+	LocalHost   Scope = "host"     // the local cables, with no discovery beyond them
+)
+
+// A Reading is one port's counters. A counter is either known (read, or proved
+// zero), unsupported, or not collected.
+type Reading struct {
+	Values      pma.Values `json:"counters,omitzero"`
+	Unsupported pma.Set    `json:"unsupported,omitempty"`
+	Screened    bool       `json:"screened,omitempty"` // proved zero by the switch's sums
+	Unread      Reason     `json:"unread,omitempty"`
+}
+
+// A Reason says why something was not read. More may be added.
+type Reason string
+
+// The reasons.
+const (
+	Silent        Reason = "silent"
+	Refused       Reason = "refused"
+	Nonsense      Reason = "nonsense"
+	NoLID         Reason = "no-lid"
+	DuplicateLID  Reason = "duplicate-lid"
+	NotActive     Reason = "not-active"       // the port itself
+	LocalInactive Reason = "local-not-active" // the port that the sweep ran from
+	Interrupted   Reason = "interrupted"
+	Unreadable    Reason = "unreadable"   // in sysfs
+	OtherVendor   Reason = "other-vendor" // firmware only
+)
+
+// Inventory is one node's firmware, or why there is none.
+type Inventory struct {
+	Firmware mlx.Firmware `json:"firmware,omitzero"`
+	Unread   Reason       `json:"unread,omitempty"`
+}
+
+// Reading returns p's entry, or nil if p is nil or was not to be read.
+func (s *Snapshot) Reading(p *discover.Port) *Reading {
+	if p == nil {
+		return nil
+	}
+	return s.Readings[p.ID()]
+}
+
+// Restrict drops the readings of all but the cables that have an end for which
+// keep is true, and notes the narrower scope.
+func (s *Snapshot) Restrict(scope Scope, keep func(*discover.Port) bool) {
+	for p := range s.Fabric.Ports() {
+		if !eitherEnd(p, keep) {
+			delete(s.Readings, p.ID())
+		}
+	}
+	if s.Scope != LocalHost {
+		s.Scope = scope
+	}
+}
+
+func eitherEnd(p *discover.Port, is func(*discover.Port) bool) bool {
+	return is == nil || is(p) || p.Peer != nil && is(p.Peer)
+}
