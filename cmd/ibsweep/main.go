@@ -1,0 +1,10 @@
+// Command ibsweep finds the faulty cables of an InfiniBand fabric.
+package main
+
+import (
+	"os"
+
+	"github.com/ibsweep/ibsweep/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

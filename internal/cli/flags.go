@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// A choice is a flag that takes one of a few words.
+type choice[T ~string] struct {
+	value *T
+	valid []T
+}
+
+// chooseFlag adds such a flag, with valid[0] as its default.
+func chooseFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, valid ...T) {
+	*value = valid[0]
+	c := choice[T]{value, valid}
+	cmd.Flags().Var(c, name, usage+": "+strings.Join(c.words(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+func (c choice[T]) words() (words []string) {
+	for _, word := range c.valid {
+		words = append(words, string(word))
+	}
+	return words
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+func (c choice[T]) Type() string   { return "WORD" }
+
+func (c choice[T]) Set(text string) error {
+	if *c.value = T(strings.ToLower(text)); !slices.Contains(c.valid, *c.value) {
+		return fmt.Errorf("choose one of %s", strings.Join(c.words(), ", "))
+	}
+	return nil
+}
+
+// A bounded is a flag that takes a number or a duration within a range.
+type bounded[T int | time.Duration] struct {
+	value     *T
+	low, high T
+}
+
+func within[T int | time.Duration](value *T, initial, low, high T) bounded[T] {
+	*value = initial
+	return bounded[T]{value, low, high}
+}
+
+func (b bounded[T]) String() string {
+	if *b.value == 0 {
+		return "0" // so that the help shows no default
+	}
+	return fmt.Sprint(*b.value)
+}
+
+func (b bounded[T]) Type() string {
+	if _, ok := any(b.value).(*int); ok {
+		return "N"
+	}
+	return "DURATION"
+}
+
+func (b bounded[T]) Set(text string) (err error) {
+	switch value := any(b.value).(type) {
+	case *int:
+		*value, err = strconv.Atoi(text)
+	case *time.Duration:
+		*value, err = time.ParseDuration(text)
+	}
+	if err != nil || *b.value < b.low || *b.value > b.high {
+		return fmt.Errorf("want %v to %v", b.low, b.high)
+	}
+	return nil
+}

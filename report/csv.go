@@ -1,0 +1,111 @@
+package report
+
+import (
+	"bufio"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// writeCSV writes rows under headings, with a last column that says whether the
+// fabric was simulated. A cell that a spreadsheet would run as a formula gets an
+// apostrophe in front.
+func writeCSV(w io.Writer, simulated bool, headings []string, rows iter.Seq[[]string]) error {
+	out := csv.NewWriter(w)
+	_ = out.Write(append(headings, "simulated")) // Error reports it
+	for row := range rows {
+		for i, cell := range row {
+			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 {
+				row[i] = "'" + cell
+			}
+		}
+		_ = out.Write(append(row, strconv.FormatBool(simulated)))
+	}
+	out.Flush()
+	return out.Error()
+}
+
+var endHeadings = []string{"guid", "name", "port", "peer_guid", "peer_name", "peer_port"}
+
+func endCells(ends ...health.End) (cells []string) {
+	for _, e := range ends {
+		cells = append(cells, unlessZero(e.GUID), e.Name, unlessZero(e.Port))
+	}
+	return cells
+}
+
+func unlessZero[T comparable](v T) string {
+	if v == *new(T) {
+		return ""
+	}
+	return fmt.Sprint(v)
+}
+
+func unlessNil[T any](v *T) string {
+	if v == nil {
+		return ""
+	}
+	return fmt.Sprint(*v)
+}
+
+func decimal(v *float64) string {
+	if v == nil {
+		return ""
+	}
+	return strconv.FormatFloat(*v, 'f', -1, 64)
+}
+
+func (r Report) csv(b *bufio.Writer) error {
+	if r.Ports {
+		return r.portsCSV(b)
+	}
+	headings := slices.Concat([]string{"severity", "check"}, endHeadings,
+		[]string{"counter", "value", "increase", "per_hour", "limit", "since", "message", "cause", "action"})
+	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
+		for _, f := range r.Verdict.Findings {
+			since := ""
+			if !f.Since.IsZero() {
+				since = f.Since.Format(time.RFC3339)
+			}
+			if !yield(slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
+				unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), since, f.Message, f.Cause, f.Action,
+			})) {
+				return
+			}
+		}
+	})
+}
+
+// portsCSV leaves the cell of a counter that is not known empty, never zero.
+func (r Report) portsCSV(b *bufio.Writer) error {
+	counters := slices.Collect((pma.All &^ pma.Details).Each())
+	headings := slices.Concat(endHeadings, []string{"state", "width", "speed", "unread", "stuck", "xmit_bytes", "rcv_bytes", "utilisation"})
+	for _, c := range counters {
+		headings = append(headings, c.String())
+	}
+	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
+		for _, p := range r.listedPorts() {
+			row := r.portRow(p)
+			cells := append(endCells(row.At, row.Peer), unlessZero(row.State), unlessZero(row.Width), unlessZero(row.Speed), string(row.Unread),
+				pma.Of(row.Stuck...).String(), decimal(row.XmitBytes), decimal(row.RcvBytes), decimal(row.Utilisation))
+			for _, c := range counters {
+				cell := ""
+				if n, known := row.Counters[c]; known {
+					cell = strconv.FormatUint(n, 10)
+				}
+				cells = append(cells, cell)
+			}
+			if !yield(cells) {
+				return
+			}
+		}
+	})
+}

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+)
+
+// History is the record of past clears, oldest first.
+type History struct {
+	Entries   []HistoryEntry
+	Time      time.Time
+	Simulated bool
+}
+
+// A HistoryEntry is a record and who made it.
+type HistoryEntry struct {
+	User string `json:"user"`
+	recheck.Record
+}
+
+// Write renders h as Table or JSON.
+func (h History) Write(w io.Writer, format Format) error {
+	return write(w, map[Format]func(History, *bufio.Writer) error{Table: History.table, JSON: History.json}, format, h)
+}
+
+func (h History) json(b *bufio.Writer) error {
+	return writeJSON(b, struct {
+		header
+		Records []HistoryEntry `json:"records"`
+	}{newHeader("history", h.Time, h.Simulated, ""), listOf(h.Entries)})
+}
+
+func (h History) table(b *bufio.Writer) error {
+	t := newTable(column{"when, and who", 23}, column{"port, and its peer", 28}, column{"erased", 45})
+	for _, e := range h.Entries {
+		// The Set for the 64-bit counters is worth a row only if it erased any.
+		if erased := e.erased(); erased != "" || e.Attribute == pma.PortCounters.String() {
+			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + e.User, e.At.String() + "\n" + e.Peer.String(), cmp.Or(erased, "nothing")})
+		}
+	}
+	heading := count(len(h.Entries), "record", "records") + " in the journal"
+	if h.Simulated {
+		heading += " of a SIMULATED fabric"
+	}
+	if fmt.Fprintln(b, heading); t.Length() > 0 {
+		fmt.Fprintf(b, "\n%s\n", t.Render())
+	}
+	return nil
+}
+
+func (e HistoryEntry) erased() string {
+	var lines []string
+	for c := range pma.All.Each() {
+		narrow, wide := e.Counters[c], e.Extended[c]
+		switch {
+		case e.Attribute != pma.PortCounters.String():
+			if wide > 0 {
+				lines = append(lines, fmt.Sprintf("%v %d (64-bit)", c, wide))
+			}
+		case wide > narrow:
+			lines = append(lines, fmt.Sprintf("%v %d (64-bit: %d)", c, narrow, wide))
+		case narrow > 0:
+			lines = append(lines, fmt.Sprintf("%v %d", c, narrow))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,64 @@
+// Package report renders verdicts and fabrics. It decides nothing.
+//
+// Node names come from the fabric, where any host's root can set them, so each
+// format escapes them in its own way.
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+)
+
+// A Format is a way to write a report or a fabric.
+type Format string
+
+// The formats.
+const (
+	Table    Format = "table"
+	JSON     Format = "json"
+	CSV      Format = "csv"
+	Line     Format = "line"     // one line for Nagios
+	Hostlist Format = "hostlist" // the hosts to drain, as Slurm writes them
+	Topo     Format = "topo"     // a fabric, as ibnetdiscover writes it
+)
+
+// A Report is a verdict with what it is about.
+type Report struct {
+	Snapshot *sweep.Snapshot
+	Verdict  health.Verdict
+	Kind     string           // the command that made it; "sweep" if empty
+	Cables   []*recheck.Cable // of a clear or a recheck
+
+	Color bool            // use a terminal's colours in the table
+	All   bool            // show Info findings in the table too
+	Ports bool            // list every port with its counters
+	Drain health.Severity // the mildest finding that puts a host on the hostlist
+}
+
+var reportWriters = map[Format]func(Report, *bufio.Writer) error{
+	Table:    Report.table,
+	JSON:     Report.json,
+	CSV:      Report.csv,
+	Line:     Report.line,
+	Hostlist: Report.hostlist,
+}
+
+// Write renders r in any format but Topo.
+func (r Report) Write(w io.Writer, format Format) error { return write(w, reportWriters, format, r) }
+
+func write[T any](w io.Writer, writers map[Format]func(T, *bufio.Writer) error, format Format, subject T) error {
+	writer, ok := writers[format]
+	if !ok {
+		return fmt.Errorf("report: no format %q for this", format)
+	}
+	b := bufio.NewWriter(w)
+	if err := writer(subject, b); err != nil {
+		return err
+	}
+	return b.Flush()
+}

@@ -1,0 +1,184 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// An entry is the findings about one cable or one node, worst first.
+type entry []health.Finding
+
+// entries groups findings by their subject, keeping their order.
+func entries(findings []health.Finding) []entry {
+	var all []entry
+	index := map[discover.PortID]int{}
+	for _, f := range findings {
+		key := f.At.ID()
+		if f.Peer.Port != 0 && f.Peer.ID().Compare(key) < 0 {
+			key = f.Peer.ID()
+		}
+		if i, seen := index[key]; seen && key.Node != 0 {
+			all[i] = append(all[i], f)
+			continue
+		}
+		index[key], all = len(all), append(all, entry{f})
+	}
+	return all
+}
+
+// subject names the ends of the entry's cable, one to a line.
+func (e entry) subject() string {
+	switch f := e[0]; {
+	case f.At == health.End{}:
+		return "the fabric"
+	case f.Peer == health.End{}:
+		return f.At.String()
+	default:
+		return f.At.String() + "\n" + f.Peer.String()
+	}
+}
+
+// text says what is wrong, and what to do about the worst of it.
+func (e entry) text() string {
+	var lines []string
+	for _, f := range e {
+		line := f.Message
+		if f.At.Port == 0 && f.At.Name != "" { // the node's name stands beside it
+			line = strings.TrimPrefix(line, f.At.Name+" ")
+		}
+		switch {
+		case f.Silenced != "":
+			line += " [silenced " + f.Silenced + "]"
+		case f.New:
+			line += " [new]"
+		case !f.Since.IsZero():
+			line += " [since " + f.Since.Format(timeLayout) + "]"
+		}
+		lines = append(lines, line)
+	}
+	worst := e[0]
+	lines = append(lines, "Cause: "+worst.Cause, "Do: "+strings.TrimSuffix(worst.Action, " "+worst.Command))
+	if worst.Command != "" {
+		lines = append(lines, "  "+worst.Command)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// alarms returns the findings that count towards the status.
+func (r Report) alarms() []health.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Verdict.Findings), func(f health.Finding) bool { return f.Severity == health.Info })
+}
+
+// tally counts findings by severity: "2 critical, 1 warning".
+func tally(findings []health.Finding) string {
+	var parts []string
+	for _, severity := range []health.Severity{health.Critical, health.Unknown, health.Warning} {
+		if n := countSeverity(findings, severity); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %v", n, severity))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func countSeverity(findings []health.Finding, severity health.Severity) (n int) {
+	for _, f := range findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// headline is the verdict in a few words, without the status.
+func (r Report) headline() string {
+	c := r.Verdict.Coverage
+	coverage := fmt.Sprintf("read %d of %s", c.PortsRead, count(c.Ports, "port", "ports"))
+	alarms := r.alarms()
+	switch {
+	case r.clears():
+		return r.outcomes() + "; " + coverage
+	case len(alarms) == 0:
+		return "nothing to fix; " + coverage
+	}
+	fresh := ""
+	if n := len(slices.DeleteFunc(slices.Clone(alarms), func(f health.Finding) bool { return !f.New })); n > 0 {
+		fresh = fmt.Sprintf(", %d new", n)
+	}
+	return fmt.Sprintf("%s (%s)%s; %s", count(len(alarms), "finding", "findings"), tally(alarms), fresh, coverage)
+}
+
+func (r Report) table(b *bufio.Writer) error {
+	s, v := r.Snapshot, r.Verdict
+	paragraph(b, "%s: %s", r.paint(v.Status, v.Status.String()), r.headline())
+	paragraph(b, "%s", describeFabric(v.Coverage, s.Simulated))
+	paragraph(b, "%s", describeRun(s.Source, s.Time))
+	if len(r.Cables) > 0 {
+		r.cableTable(b)
+	}
+	if r.Ports {
+		r.portTable(b)
+	}
+	r.findingTable(b)
+	if len(v.Resolved) > 0 {
+		fmt.Fprintln(b, "\nResolved since the last sweep:")
+		for _, f := range v.Resolved {
+			fmt.Fprintln(b, "  "+strings.ReplaceAll(wrap(f.Message, screenWidth-4), "\n", "\n    "))
+		}
+	}
+	notes := v.Notes
+	if n := countSeverity(v.Findings, health.Info); n > 0 && !r.All && !r.clears() {
+		notes = append(slices.Clone(notes), count(n, "info finding is", "info findings are")+" shown only with --all.")
+	}
+	if len(notes) > 0 {
+		fmt.Fprintln(b)
+	}
+	for _, note := range notes {
+		paragraph(b, "%s", note)
+	}
+	return nil
+}
+
+func (r Report) findingTable(b *bufio.Writer) {
+	shown := r.Verdict.Findings
+	if !r.All {
+		shown = r.alarms()
+	}
+	if len(shown) == 0 {
+		return
+	}
+	t := newTable(column{"status", 8}, column{"where", 26}, column{"what is wrong, and what to do", 62})
+	for i, e := range entries(shown) {
+		if i > 0 {
+			t.AppendRow(table.Row{""})
+		}
+		t.AppendRow(table.Row{r.paint(e[0].Severity, e[0].Severity.String()), e.subject(), e.text()})
+	}
+	fmt.Fprintf(b, "\n%s\n", t.Render())
+}
+
+func describeFabric(c health.Coverage, simulated bool) string {
+	text := count(c.Switches, "switch", "switches") + ", " + count(c.CAs, "adapter", "adapters") + ", "
+	if c.Routers > 0 {
+		text += count(c.Routers, "router", "routers") + ", "
+	}
+	text += count(c.Links, "link", "links")
+	if simulated {
+		text = "SIMULATED fabric: " + text
+	}
+	return text
+}
+
+func describeRun(source string, at time.Time) string {
+	if source == "" {
+		return "Seen at " + at.UTC().Format(timeLayout)
+	}
+	return "Seen from " + source + " at " + at.UTC().Format(timeLayout)
+}
