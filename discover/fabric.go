@@ -38,6 +38,11 @@ func NewFabric(nodes []*Node) *Fabric {
 // Complete reports whether the graph is known to be the whole fabric.
 func (f *Fabric) Complete() bool { return len(f.Gaps) == 0 }
 
+// Interrupted reports whether the walk was cut short.
+func (f *Fabric) Interrupted() bool {
+	return slices.ContainsFunc(f.Gaps, func(g Gap) bool { return g.Kind == Interrupted })
+}
+
 // Node returns the node with that GUID, or nil.
 func (f *Fabric) Node(guid mad.GUID) *Node {
 	i, ok := slices.BinarySearchFunc(f.Nodes, guid, func(n *Node, g mad.GUID) int { return cmp.Compare(n.GUID, g) })

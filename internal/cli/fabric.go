@@ -104,19 +104,18 @@ func (f *fabricFlags) localPorts() (ports []localPort, err error) {
 	return ports, err
 }
 
-// key returns the M_Key, which is 0 without --m-key-file.
-func (f *fabricFlags) key() (mad.Key, error) {
-	if f.keyFile == "" || f.options.MKey != 0 { // a pipe can be read only once
-		return f.options.MKey, nil
+// loadKey reads --m-key-file, once, since it may be a pipe.
+func (f *fabricFlags) loadKey() (err error) {
+	if f.keyFile == "" || f.options.MKey != 0 {
+		return nil
 	}
-	var err error
 	f.options.MKey, err = readFile(f.keyFile, readKey)
-	return f.options.MKey, err
+	return err
 }
 
 // client opens a local port.
 func (f *fabricFlags) client(port localPort) (*mad.Client, error) {
-	if _, err := f.key(); err != nil {
+	if err := f.loadKey(); err != nil {
 		return nil, err
 	}
 	opts := f.options

@@ -33,7 +33,7 @@ func (s *survey) openHost() (*localHost, error) {
 	if err != nil && (!errors.Is(err, umad.ErrNoPort) || s.fabric.adapter != "" || s.fabric.port != 0) {
 		return nil, err
 	}
-	if _, err := s.fabric.key(); err != nil {
+	if err := s.fabric.loadKey(); err != nil {
 		return nil, err
 	}
 	h := &localHost{s, ports, make([]*mad.Client, len(ports)), make([]error, len(ports))}

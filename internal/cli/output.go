@@ -76,10 +76,15 @@ func (f *failOn) register(cmd *cobra.Command, initial failOn) {
 	chooseFlag(cmd, f, "fail-on", "mildest status that exits non-zero", append([]failOn{initial}, valid...)...)
 }
 
+// fails reports whether status exits non-zero.
+func (f failOn) fails(status health.Severity) bool {
+	var mildest health.Severity
+	return mildest.UnmarshalText([]byte(f)) == nil && status >= mildest
+}
+
 // exit returns the error that gives status its exit code.
 func (f failOn) exit(status health.Severity) error {
-	var mildest health.Severity
-	if mildest.UnmarshalText([]byte(f)) != nil || status < mildest {
+	if !f.fails(status) {
 		return nil
 	}
 	return map[health.Severity]exitStatus{health.Warning: 1, health.Critical: 2, health.Unknown: exitUnknown}[status]

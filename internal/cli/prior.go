@@ -102,7 +102,7 @@ func (m *memoryFlags) close() {
 
 // conclude prints rep and keeps what the flags ask for. The state moves on
 // only after the report is out, so that no finding is lost with it.
-func (m *memoryFlags) conclude(rep report.Report, print func(report.Report) error) error {
+func (m *memoryFlags) conclude(rep report.Report, show func(report.Report) error) error {
 	if m.memory != nil {
 		m.memory.Track(rep.Snapshot, &rep.Verdict)
 	}
@@ -110,7 +110,7 @@ func (m *memoryFlags) conclude(rep report.Report, print func(report.Report) erro
 	if m.save != "" {
 		saveErr = rep.Snapshot.Save(m.save)
 	}
-	if err := print(rep); err != nil || m.memory == nil {
+	if err := show(rep); err != nil || m.memory == nil {
 		return errors.Join(err, saveErr)
 	}
 	if rep.Snapshot.Prior.Samples != nil {

@@ -49,14 +49,17 @@ func (p *progress) String() string {
 	return fmt.Sprintf("Discovering: %d nodes", p.nodes.Load())
 }
 
-// pause waits for d or until ctx ends, with a countdown on a terminal.
-func pause(ctx context.Context, w io.Writer, d time.Duration) {
+// pause waits for d or until ctx ends, with a countdown on a terminal. It
+// reports whether it waited to the end.
+func pause(ctx context.Context, w io.Writer, d time.Duration) bool {
 	end := time.Now().Add(d)
 	defer showProgress(w, func() string {
 		return fmt.Sprintf("Reading again in %v (Ctrl-C reports what is known)", time.Until(end).Round(time.Second))
 	})()
 	select {
 	case <-time.After(d):
+		return ctx.Err() == nil
 	case <-ctx.Done():
+		return false
 	}
 }

@@ -48,7 +48,7 @@ silent switch, is unknown and by default exits 0.
 	cmd.Flags().BoolVarP(&j.verbose, "verbose", "v", false, "show a table of the ports instead of one line")
 	j.report.register(cmd, "critical")
 	j.memory.register(cmd)
-	j.survey.register(cmd, localDeadline)
+	j.register(cmd, localDeadline)
 	return cmd
 }
 

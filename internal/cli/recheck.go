@@ -46,7 +46,7 @@ passed to tell) or failed (unknown: not cleared, or not read).
 
 func (j *recheckJob) watch(cmd *cobra.Command, c *connection, r *report.Report) {
 	recheck.Watch(cmd.Context(), c.Client, r.Snapshot, j.thresholds, r.Cables, func(ctx context.Context) {
-		if pause(ctx, cmd.ErrOrStderr(), j.wait); ctx.Err() != nil {
+		if !pause(ctx, cmd.ErrOrStderr(), j.wait) {
 			r.Verdict.Findings = append(r.Verdict.Findings, health.Finding{
 				Severity: health.Unknown, Check: health.CheckUnread, Message: "the wait was cut short, so the verdicts cover less than " + j.wait.String(),
 				Cause: "The run was interrupted.", Action: "Watch these cables again with ibsweep sweep --wait.",

@@ -103,9 +103,10 @@ func twice(cmd *cobra.Command, wait time.Duration, prior sweep.Prior, take func(
 	if err != nil || wait == 0 {
 		return first, err
 	}
-	pause(cmd.Context(), cmd.ErrOrStderr(), wait)
-	if cmd.Context().Err() != nil {
-		first.Fabric.Gaps = append([]discover.Gap{{Kind: discover.Interrupted}}, slices.DeleteFunc(first.Fabric.Gaps, func(g discover.Gap) bool { return g.Kind == discover.Interrupted })...)
+	if !pause(cmd.Context(), cmd.ErrOrStderr(), wait) {
+		if !first.Fabric.Interrupted() {
+			first.Fabric.Gaps = slices.Insert(first.Fabric.Gaps, 0, discover.Gap{Kind: discover.Interrupted})
+		}
 		first.Notes = append(first.Notes, fmt.Sprintf("The wait of %v was interrupted, so this is the first reading alone.", wait))
 		return first, nil
 	}

@@ -41,7 +41,7 @@ func (m *Memory) learnCabling(now *discover.Fabric, at time.Time) {
 		old = &discover.Fabric{}
 	}
 	here := reachableFrom(old, now)
-	cutShort := slices.ContainsFunc(now.Gaps, func(g discover.Gap) bool { return g.Kind == discover.Interrupted })
+	cutShort := now.Interrupted()
 	replaced := func(p *discover.Port) bool {
 		place := now.Port(p.Peer.ID())
 		return now.Node(p.Node.GUID) == nil && place != nil && place.Peer != nil && old.Node(place.Peer.Node.GUID) == nil

@@ -10,7 +10,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 )
 
-// AllPorts, as a port number, asks a switch with [CapAllPortSelect] for the
+// AllPorts is the port number that asks a switch with [CapAllPortSelect] for the
 // sums over its ports. They have the width of one port's counters.
 const AllPorts mad.PortNum = 255
 

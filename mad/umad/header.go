@@ -60,13 +60,15 @@ func newRegistration(class mad.Class) *registration {
 	return r
 }
 
-// ioctls returns the numbers of ENABLE_PKEY and REGISTER_AGENT. The second
-// both reads and writes, which comes out the same everywhere; the first has no
-// argument, which POWER and MIPS encode differently.
-func ioctls(arch string) (enablePKey, registerAgent uintptr) {
+// registerAgent both reads and writes, so its number is the same everywhere.
+const registerAgent = 0xc01c1b01
+
+// enablePKeyOn returns the number of ENABLE_PKEY. It has no argument, which
+// POWER and MIPS encode differently.
+func enablePKeyOn(arch string) uintptr {
 	switch arch {
 	case "ppc64", "ppc64le", "mips", "mipsle", "mips64", "mips64le":
-		return 0x20001b03, 0xc01c1b01
+		return 0x20001b03
 	}
-	return 0x00001b03, 0xc01c1b01
+	return 0x00001b03
 }

@@ -10,13 +10,11 @@ import (
 
 // enablePKey makes the header 64 bytes long. It must precede the first registration.
 func enablePKey(f *os.File) error {
-	request, _ := ioctls(runtime.GOARCH)
-	return ioctl(f, request, nil)
+	return ioctl(f, enablePKeyOn(runtime.GOARCH), nil)
 }
 
 func register(f *os.File, r *registration) error {
-	_, request := ioctls(runtime.GOARCH)
-	return ioctl(f, request, unsafe.Pointer(r))
+	return ioctl(f, registerAgent, unsafe.Pointer(r))
 }
 
 // ioctl avoids File.Fd, after which Close would no longer end a Read.

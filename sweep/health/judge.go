@@ -42,7 +42,7 @@ func Judge(s *sweep.Snapshot, t *Thresholds) Verdict {
 
 func newJudge(s *sweep.Snapshot, t *Thresholds) *judge {
 	j := &judge{Snapshot: s, thresholds: t.orBuiltIn(), overridden: map[*discover.Port]*rules{}, explained: map[*discover.Port]bool{}}
-	j.Verdict.Notes = slices.Clone(s.Notes)
+	j.Notes = slices.Clone(s.Notes)
 	if len(s.Unswept) > 0 {
 		j.note("Not swept: this host also has %s, on another subnet. Choose one with --ca and --port.", list(s.Unswept))
 	}
@@ -97,7 +97,7 @@ func (j *judge) rules(p *discover.Port) *rules {
 }
 
 func (j *judge) note(format string, args ...any) {
-	j.Verdict.Notes = append(j.Verdict.Notes, fmt.Sprintf(format, args...))
+	j.Notes = append(j.Notes, fmt.Sprintf(format, args...))
 }
 
 // advice is a finding's likely cause and next action. An action that ends in a
