@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/ibsim"
+	"github.com/ibsweep/ibsweep/internal/sa"
 	"github.com/ibsweep/ibsweep/internal/sim"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
@@ -31,7 +35,7 @@ type fabricFlags struct {
 	options  mad.Options
 	retries  int
 	keyFile  string
-	sl       int
+	sl       slFlag
 	pkey     int
 }
 
@@ -46,7 +50,7 @@ func (f *fabricFlags) register(flags *pflag.FlagSet, deadline time.Duration) {
 	flags.Var(within(&f.options.SMPWindow, mad.DefaultSMPWindow, 1, 256), "smp-window", "most discovery packets in flight")
 	flags.Var(within(&f.options.PMAWindow, mad.DefaultPMAWindow, 1, 1024), "pma-window", "most counter queries in flight")
 	flags.StringVar(&f.keyFile, "m-key-file", "", "`FILE` that holds the fabric's M_Key")
-	flags.Var(within(&f.sl, 0, 0, 15), "sl", "service level of counter queries")
+	flags.Var(&f.sl, "sl", "service level of counter queries, or sa to ask the subnet administrator for each path's")
 	flags.Var(within(&f.pkey, 0, 0, 0xffff), "pkey-index", "P_Key index of counter queries")
 	flags.StringVar(&f.host.Root, "root", "", "`DIR` that holds the host's sys and dev, as in a container")
 	_ = flags.MarkHidden("root") // the flag exists
@@ -75,6 +79,14 @@ type localPort struct {
 
 func (f *fabricFlags) realPort(p umad.Port) localPort {
 	return localPort{p.String(), p.GUID, &p, func() (mad.Transport, error) { return f.host.Open(p) }}
+}
+
+// describe returns the port's addresses, from sysfs or else from the port itself.
+func (p localPort) describe(ctx context.Context, c *mad.Client) (umad.Port, error) {
+	if p.sysfs != nil {
+		return *p.sysfs, nil
+	}
+	return sa.LocalPort(ctx, c)
 }
 
 // localPorts returns all the InfiniBand ports that the flags allow.
@@ -119,7 +131,7 @@ func (f *fabricFlags) client(port localPort) (*mad.Client, error) {
 		return nil, err
 	}
 	opts := f.options
-	opts.Tries, opts.SL, opts.PKeyIndex = f.retries+1, mad.SL(f.sl), uint16(f.pkey)
+	opts.Tries, opts.SL, opts.PKeyIndex = f.retries+1, f.sl.level, uint16(f.pkey)
 	t, err := port.open()
 	if err != nil {
 		return nil, err
@@ -158,6 +170,11 @@ func (f *fabricFlags) connect() (*connection, error) {
 		}
 	}
 	client, err := f.client(chosen)
+	if err == nil && f.sl.fromSA {
+		ctx, cancel := f.reading(f.sl.cmd.Context())
+		defer cancel()
+		f.sl.askSA(ctx, client, chosen)
+	}
 	return &connection{client, chosen.name, others}, err
 }
 
@@ -184,4 +201,53 @@ func (c *connection) unswept(fabric *discover.Fabric) (names []string) {
 // reading bounds one reading of the fabric by the deadline.
 func (f *fabricFlags) reading(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, f.deadline, fmt.Errorf("the deadline of %v passed", f.deadline))
+}
+
+// An slFlag is --sl: one service level, or each path's own from the SA.
+type slFlag struct {
+	level  mad.SL
+	fromSA bool
+	cmd    *cobra.Command // the one that is running
+}
+
+func (f *slFlag) Type() string { return "N|sa" }
+
+func (f *slFlag) String() string {
+	if f.fromSA {
+		return "sa"
+	}
+	return strconv.Itoa(int(f.level))
+}
+
+func (f *slFlag) Set(text string) error {
+	level, err := strconv.ParseUint(text, 10, 4)
+	if f.level, f.fromSA = mad.SL(level), strings.EqualFold(text, "sa"); err != nil && !f.fromSA {
+		return errors.New("want 0 to 15, or sa")
+	}
+	return nil
+}
+
+// bindSL tells a command's --sl, if it has one, where to warn and when to stop.
+func bindSL(cmd *cobra.Command, args []string) error {
+	flag := cmd.Flags().Lookup("sl")
+	if flag == nil {
+		return nil
+	}
+	f := flag.Value.(*slFlag)
+	// It runs on every host of a job at once, which would flood the SA.
+	if f.cmd = cmd; f.fromSA && cmd.Name() == "qualify" && len(args) == 0 {
+		return errors.New("qualify without a target asks the SA nothing; give --sl a number")
+	}
+	return nil
+}
+
+// askSA gives c the service level of each path, or warns that it could not.
+func (f *slFlag) askSA(ctx context.Context, c *mad.Client, port localPort) {
+	from, err := port.describe(ctx, c)
+	if err == nil {
+		err = sa.UsePathSLs(ctx, c, from)
+	}
+	if err != nil {
+		warn(f.cmd, "%v; using SL 0", err)
+	}
 }

@@ -32,7 +32,7 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	return Run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	return Run(ctx, commandLine(os.Args), os.Stdout, os.Stderr)
 }
 
 // Run runs one command line, without the program's name.
@@ -72,8 +72,9 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
   ibsweep sweep --state /var/lib/ibsweep   # the nightly sweep
   ibsweep qualify                          # is this host fit for a job?
   ibsweep recheck leaf05/9                 # clear a cable and watch it`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: bindSL,
 		// A job that forgot its command must not look healthy.
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())
@@ -90,7 +91,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 
 	root.AddCommand(
 		sweepCommand(), demoCommand(), qualifyCommand(), clearCommand(), recheckCommand(),
-		discoverCommand(), reportCommand(), thresholdsCommand(),
+		discoverCommand(), reportCommand(), thresholdsCommand(), compatCommand(),
 	)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
