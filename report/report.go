@@ -19,12 +19,15 @@ type Format string
 
 // The formats.
 const (
-	Table    Format = "table"
-	JSON     Format = "json"
-	CSV      Format = "csv"
-	Line     Format = "line"     // one line for Nagios
-	Hostlist Format = "hostlist" // the hosts to drain, as Slurm writes them
-	Topo     Format = "topo"     // a fabric, as ibnetdiscover writes it
+	Table      Format = "table"
+	JSON       Format = "json"
+	CSV        Format = "csv"
+	Line       Format = "line"       // one line for Nagios
+	Hostlist   Format = "hostlist"   // the hosts to drain, as Slurm writes them
+	HTML       Format = "html"       // one page with a map, which needs no network
+	Prometheus Format = "prometheus" // metrics, for node_exporter's textfile collector
+	Topo       Format = "topo"       // a fabric, as ibnetdiscover writes it
+	DOT        Format = "dot"        // a fabric, for Graphviz
 )
 
 // A Report is a verdict with what it is about.
@@ -41,14 +44,15 @@ type Report struct {
 }
 
 var reportWriters = map[Format]func(Report, *bufio.Writer) error{
-	Table:    Report.table,
-	JSON:     Report.json,
-	CSV:      Report.csv,
-	Line:     Report.line,
-	Hostlist: Report.hostlist,
+	Table:      Report.table,
+	JSON:       Report.json,
+	CSV:        Report.csv,
+	Line:       Report.line,
+	Hostlist:   Report.hostlist,
+	Prometheus: Report.prometheus,
 }
 
-// Write renders r in any format but Topo.
+// Write renders r in any format but Topo and DOT.
 func (r Report) Write(w io.Writer, format Format) error { return write(w, reportWriters, format, r) }
 
 func write[T any](w io.Writer, writers map[Format]func(T, *bufio.Writer) error, format Format, subject T) error {

@@ -30,9 +30,11 @@ var topologyWriters = map[Format]func(Topology, *bufio.Writer) error{
 	Topo:  Topology.topo,
 	Table: Topology.table,
 	JSON:  Topology.json,
+	CSV:   Topology.csv,
+	DOT:   Topology.dot,
 }
 
-// Write renders t as Topo, Table or JSON.
+// Write renders t as Topo, Table, JSON, CSV or DOT.
 func (t Topology) Write(w io.Writer, format Format) error {
 	return write(w, topologyWriters, format, t)
 }
@@ -91,6 +93,63 @@ func (t Topology) table(b *bufio.Writer) error {
 		fmt.Fprintf(b, "\n%s\n", links.Render())
 	}
 	return nil
+}
+
+// cablesByName returns each cable once, and then those whose far end is not known.
+func (t Topology) cablesByName() []*discover.Port {
+	cables := slices.DeleteFunc(t.linksByName(), (*discover.Port).Internal)
+	for p := range t.Fabric.Ports() {
+		if p.Cabled() && p.Peer == nil {
+			cables = append(cables, p)
+		}
+	}
+	return cables
+}
+
+func (t Topology) csv(b *bufio.Writer) error {
+	headings := slices.Concat(endHeadings, []string{"type", "peer_type", "state", "width", "speed"})
+	return writeCSV(b, t.Simulated, headings, func(yield func([]string) bool) {
+		for _, p := range t.cablesByName() {
+			rate, state, peerType := p.LinkRate(), p.State, ""
+			if p.Peer != nil {
+				state, peerType = min(state, p.Peer.State), p.Peer.Node.Type.String()
+			}
+			if !yield(append(endCells(health.EndOf(p), health.EndOf(p.Peer)),
+				p.Node.Type.String(), peerType, unlessZero(state), unlessZero(rate.Width), unlessZero(rate.Speed))) {
+				return
+			}
+		}
+	})
+}
+
+// A census counts what can be touched: no aggregation node, nor its link.
+type census struct{ switches, hosts, routers, cables int }
+
+func censusOf(f *discover.Fabric) (c census) {
+	for _, n := range f.Nodes {
+		switch {
+		case n.Type == smp.Switch:
+			c.switches++
+		case n.Type == smp.Router:
+			c.routers++
+		case n.IsHost():
+			c.hosts++
+		}
+	}
+	for p := range f.Links() {
+		if !p.Internal() {
+			c.cables++
+		}
+	}
+	return c
+}
+
+func (c census) String() string {
+	text := count(c.switches, "switch", "switches") + ", " + count(c.hosts, "host adapter", "host adapters") + ", "
+	if c.routers > 0 {
+		text += count(c.routers, "router", "routers") + ", "
+	}
+	return text + count(c.cables, "cable", "cables")
 }
 
 func (t Topology) json(b *bufio.Writer) error {

@@ -24,11 +24,13 @@ func discoverCommand() *cobra.Command {
 		Long: `Walk the fabric by directed route and print its nodes and links. It needs no
 subnet manager. The exit status is 0 if all of the fabric was seen, else 3.`,
 		Example: `  ibsweep discover > cabling.topo   # for sweep --expect
-  ibsweep discover --format table`,
+  ibsweep discover --format table
+  ibsweep discover --format csv -o cables.csv
+  ibsweep discover --format dot | dot -Tsvg > fabric.svg`,
 		Args: cobra.NoArgs,
 		RunE: j.run,
 	}
-	j.output.register(cmd, report.Topo, report.Table, report.JSON)
+	j.output.register(cmd, report.Topo, report.Table, report.JSON, report.CSV, report.DOT)
 	j.nameMap.register(cmd.Flags())
 	j.fabric.register(cmd.Flags(), defaultDeadline)
 	return cmd

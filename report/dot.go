@@ -1,0 +1,58 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// In a label, Graphviz expands backslash sequences and HTML entities.
+var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `\n`)
+
+func dotLabel(lines ...string) string {
+	return `"` + dotEscaper.Replace(strings.Join(lines, "\n")) + `"`
+}
+
+var dotStyles = map[smp.NodeType]string{
+	smp.Switch: `style=filled, fillcolor="#dde5ee", height=0.8`,
+	smp.CA:     `style=rounded`,
+	smp.Router: `shape=hexagon`,
+}
+
+// dot writes an edge for each cable. Tiers run from left to right, so that the
+// many hosts form a column.
+func (t Topology) dot(b *bufio.Writer) error {
+	title := []string{censusOf(t.Fabric).String(), describeRun(t.Source, t.Time)}
+	if t.Simulated {
+		title[0] = "SIMULATED fabric: " + title[0]
+	}
+	if !t.Fabric.Complete() {
+		title = append(title, "INCOMPLETE: part of the fabric could not be seen")
+	}
+	fmt.Fprintf(b, `graph fabric {
+	graph [label=%s, labelloc=t, fontname=Helvetica, rankdir=LR, ranksep=3, nodesep=0.1, splines=line];
+	node [shape=box, height=0.3, fontname=Helvetica, fontsize=11];
+	edge [color="#8793a1", fontname=Helvetica, fontsize=8];
+`, dotLabel(title...))
+	for _, n := range t.Fabric.Nodes {
+		if !n.Device.IsAggregationNode() {
+			fmt.Fprintf(b, "\t\"%v\" [label=%s, %s];\n", n.GUID, dotLabel(n.Name()), dotStyles[n.Type])
+		}
+	}
+	tiers := t.Fabric.Tiers()
+	for _, p := range t.cablesByName() {
+		if p.Peer == nil {
+			fmt.Fprintf(b, "\t\"%v/%d\" [label=\"not seen\", style=dashed];\n", p.Node.GUID, p.Number)
+			fmt.Fprintf(b, "\t\"%[1]v\" -- \"%[1]v/%[2]d\" [taillabel=%[2]d, style=dashed];\n", p.Node.GUID, p.Number)
+			continue
+		}
+		if tiers[p.Node] < tiers[p.Peer.Node] { // the first end is ranked first
+			p = p.Peer
+		}
+		fmt.Fprintf(b, "\t\"%v\" -- \"%v\" [taillabel=%d, headlabel=%d, tooltip=\"%v\"];\n", p.Node.GUID, p.Peer.Node.GUID, p.Number, p.Peer.Number, p.LinkRate())
+	}
+	fmt.Fprintln(b, "}")
+	return nil
+}
