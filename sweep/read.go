@@ -32,6 +32,9 @@ type Options struct {
 	// PerPort reads every port, even of a switch whose sums are zero.
 	PerPort bool
 
+	// Uncabled keeps the readings of ports that have neither a cable nor errors.
+	Uncabled bool
+
 	// Prior goes into the snapshot. A switch that had errors in it is read port by port.
 	Prior Prior
 
@@ -83,7 +86,7 @@ func Read(ctx context.Context, c *mad.Client, f *discover.Fabric, opts Options) 
 		mu.Lock()
 		defer mu.Unlock()
 		for i, p := range ports {
-			if p.Cabled() || p.State == 0 || readings[i].Values.Nonzero()&pma.Errors != 0 || opts.Prior.HadCable(p.ID()) {
+			if opts.Uncabled || p.Cabled() || p.State == 0 || readings[i].Values.Nonzero()&pma.Errors != 0 || opts.Prior.HadCable(p.ID()) {
 				s.Readings[p.ID()] = readings[i]
 			}
 		}

@@ -39,8 +39,8 @@ func (r *reader) read(ports []*discover.Port) []*Reading {
 	return readings
 }
 
-// unsupported returns the counters that the agent is known to lack.
-func (r *reader) unsupported() pma.Set {
+// reading returns values with what the agent can do, and so what it lacks.
+func (r *reader) reading(values pma.Values) *Reading {
 	caps := r.agent.Capabilities
 	lacks := (standard | r.opts.Wanted&pma.Traffic) &^ caps.Counters(pma.PortCounters) &^ caps.Counters(pma.PortCountersExtended)
 	// This looks like the agent in Linux's mlx5 driver, which answers attributes
@@ -48,7 +48,7 @@ func (r *reader) unsupported() pma.Set {
 	if caps == pma.CapExtended {
 		lacks |= pma.Details | pma.FEC
 	}
-	return lacks
+	return &Reading{Values: values, Unsupported: lacks, Capabilities: caps}
 }
 
 // screen returns the reading of all the ports if the switch's sums prove them
@@ -71,7 +71,9 @@ func (r *reader) screen(ports []*discover.Port) *Reading {
 	if err != nil || sums.Nonzero()&wanted != 0 {
 		return nil
 	}
-	return &Reading{Values: sums.Only(standard &^ sums.Nonzero()), Unsupported: r.unsupported(), Screened: true}
+	clean := r.reading(sums.Only(standard &^ sums.Nonzero()))
+	clean.Screened = true
+	return clean
 }
 
 // query reads one attribute, and gives the agent up once it has gone silent.
@@ -100,7 +102,7 @@ func (r *reader) readPort(p *discover.Port) *Reading {
 			keep &^= pma.Traffic // some agents leave the narrow ones at zero
 		}
 	}
-	reading := &Reading{Values: values.Only(keep), Unsupported: r.unsupported()}
+	reading := r.reading(values.Only(keep))
 	if wanted&pma.FEC != 0 {
 		r.readFEC(p, reading)
 	}
@@ -108,38 +110,40 @@ func (r *reader) readPort(p *discover.Port) *Reading {
 }
 
 func (r *reader) readFEC(p *discover.Port, reading *Reading) {
-	attr, reason := r.fecAttribute(p)
-	var values pma.Values
-	if reason == "" {
-		values, reason = r.query(attr, p)
+	reason := Refused
+	if p.Speed >= smp.FDR && reading.Unsupported&pma.FEC == 0 {
+		reading.FEC, reason = r.fecMode(p)
 	}
-	if reading.Values = reading.Values.With(values); reason == Refused {
+	attr := pma.PortExtendedSpeedsCounters
+	if mode := reading.FEC; mode != nil && *mode >= smp.ReedSolomon && reading.Capabilities.Has(pma.CapRSFEC) {
+		attr = pma.PortExtendedSpeedsCountersRSFEC
+		if *mode != smp.ReedSolomon && *mode != smp.ReedSolomon2 {
+			reason = Refused // no public source says which layout other modes have
+		}
+	}
+	if reason == "" {
+		var values pma.Values
+		values, reason = r.query(attr, p)
+		reading.Values = reading.Values.With(values)
+	}
+	if reason == Refused {
 		reading.Unsupported |= pma.FEC
 	}
 }
 
-// fecAttribute returns the layout in which p reports its FEC counters.
-func (r *reader) fecAttribute(p *discover.Port) (pma.Attribute, Reason) {
-	if p.Speed < smp.FDR || r.unsupported()&pma.FEC != 0 {
-		return 0, Refused
-	}
+// fecMode returns p's mode, or nil if it has none to report.
+func (r *reader) fecMode(p *discover.Port) (*smp.FECMode, Reason) {
 	to, routed := p.Route()
-	if !r.agent.Capabilities.Has(pma.CapRSFEC) || !p.Capabilities.Has(smp.CapPortInfoExtended) {
-		return pma.PortExtendedSpeedsCounters, ""
-	} else if !routed || r.noFEC {
-		return 0, Interrupted
+	switch {
+	case !p.Capabilities.Has(smp.CapPortInfoExtended):
+		return nil, ""
+	case !routed || r.noFEC:
+		return nil, Silent
 	}
 	info, err := smp.GetPortInfoExtended(r.ctx, r.agent.Client, to, p.Number)
-	switch mode, ok := info.FEC(); {
-	case err != nil:
-		if ReasonFor(err) == Silent {
-			r.noFEC = true
-		}
-		return 0, ReasonFor(err)
-	case !ok || mode < smp.ReedSolomon:
-		return pma.PortExtendedSpeedsCounters, ""
-	case mode == smp.ReedSolomon || mode == smp.ReedSolomon2:
-		return pma.PortExtendedSpeedsCountersRSFEC, ""
+	r.noFEC = ReasonFor(err) == Silent
+	if mode, ok := info.FEC(); ok {
+		return &mode, ""
 	}
-	return 0, Refused // no public source says which layout other modes have
+	return nil, ReasonFor(err)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
 // A Snapshot is what was observed on a fabric, and what could not be read and
@@ -60,6 +61,9 @@ type Reading struct {
 	Unsupported pma.Set    `json:"unsupported,omitempty"`
 	Screened    bool       `json:"screened,omitempty"` // proved zero by the switch's sums
 	Unread      Reason     `json:"unread,omitempty"`
+
+	Capabilities pma.Capabilities `json:"pma_capabilities,omitempty"`
+	FEC          *smp.FECMode     `json:"fec_mode,omitempty"` // read with the FEC counters
 }
 
 // A Reason says why something was not read. More may be added.

@@ -4,7 +4,7 @@ edits:
   # What a healthy, busy fabric shows, and which must raise no alarm.
   - {match: "node*", load: 0.2, counters: {LinkDownedCounter: 14, PortXmitWait: 81234567}}
   - {match: "spine*", load: 0.35}
-  - {match: "leaf[01-03]", counters: {PortRcvSwitchRelayErrors: 446, PortXmitDiscards: 138}}
+  - {match: "leaf[01-03]/[1-28]", counters: {PortRcvSwitchRelayErrors: 446, PortXmitDiscards: 138}}
   - {match: "leaf01/[17-19]", growth: {PortXmitWait: 90000}}
 
   # A dying optic: its errors come back after a clear.

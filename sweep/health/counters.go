@@ -172,7 +172,7 @@ func (j *judge) rankCongestion() {
 	for rank, w := range waits[:min(len(waits), most)] {
 		value, _ := j.Reading(w.port).Values.Get(pma.PortXmitWait)
 		f := about(w.port, Info, CheckCongestion, "congestion rank %d: PortXmitWait is %d on %v", rank+1, w.ticks, w.port)
-		if f.Counter, f.Value = new(pma.PortXmitWait), &value; w.recent {
+		if f.Counter, f.Value, f.Rank = new(pma.PortXmitWait), &value, rank+1; w.recent {
 			f.Message, f.Increase = fmt.Sprintf("congestion rank %d: PortXmitWait rose by %d on %v", rank+1, w.ticks, w.port), &w.ticks
 		}
 		if share, ok := j.Utilisation(w.port); ok {

@@ -108,6 +108,8 @@ type Finding struct {
 	PerHour  *float64     `json:"per_hour,omitempty"`
 	Limit    *float64     `json:"limit,omitempty"` // the one that was exceeded
 
+	Rank int `json:"rank,omitempty"` // among the most congested, from 1
+
 	Message string `json:"message"`
 	Cause   string `json:"cause"`
 	Action  string `json:"action"`            // ends in Command, if there is one
@@ -125,7 +127,7 @@ type Finding struct {
 
 func (f Finding) compare(other Finding) int {
 	return cmp.Or(
-		cmp.Compare(other.Severity, f.Severity), f.At.compare(other.At), cmp.Compare(f.Check, other.Check),
+		cmp.Compare(other.Severity, f.Severity), cmp.Compare(f.Rank, other.Rank), f.At.compare(other.At), cmp.Compare(f.Check, other.Check),
 		cmp.Compare(*cmp.Or(f.Counter, new(pma.Counter)), *cmp.Or(other.Counter, new(pma.Counter))),
 		cmp.Compare(f.Message, other.Message))
 }

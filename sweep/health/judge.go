@@ -106,7 +106,11 @@ type advice struct{ cause, action, command string }
 
 func (j *judge) add(f Finding, a advice) {
 	f.Cause, f.Action = a.cause, a.action
-	if a.command != "" {
+	switch p := j.Fabric.Port(f.At.ID()); {
+	case a.command == "":
+	case j.Scope == sweep.LocalHost && p != nil && p.GUID == 0: // sysfs hid the GUIDs
+		f.Action += " ibsweep " + a.command + " on this host's adapter."
+	default:
 		f.Command = "ibsweep " + a.command + " " + j.target(f.At)
 		f.Action += " " + f.Command
 	}

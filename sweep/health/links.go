@@ -23,7 +23,7 @@ func (j *judge) checkLink(p *discover.Port) {
 // port, so that ports which are not Active are one finding and not one each.
 func (j *judge) unmanaged() bool {
 	start := j.Fabric.Start
-	return !j.qualifying && start != nil && start.Phys == smp.LinkUp && start.State == smp.Initialize && !start.SMLID.Unicast()
+	return j.Scope != sweep.LocalHost && start != nil && start.Phys == smp.LinkUp && start.State == smp.Initialize && !start.SMLID.Unicast()
 }
 
 func (j *judge) checkState(p *discover.Port) {

@@ -295,6 +295,9 @@ func parseName[T any, P interface {
 		if err := P(&s.value).UnmarshalText([]byte(n.Value)); err != nil {
 			return faultAt(n, "%v", err)
 		}
+		if strings.HasPrefix(n.Value, "unknown") { // as a saved file may hold
+			return faultAt(n, "%s is not a limit", describe(n))
+		}
 	}
 	return nil
 }
@@ -330,7 +333,7 @@ func parseLimit(n *yaml.Node, m measure) (setting[float64], error) {
 		err = faultAt(n, "want a decimal number or off, not %s", describe(n))
 	case v < 0:
 		err = faultAt(n, "%s is negative; to have no limit, write off", n.Value)
-	case m != perHour && v != math.Trunc(v):
+	case m != perHour && (v != math.Trunc(v) || strings.Contains(n.Value, ".")): // 1.000 may mean a thousand
 		err = faultAt(n, "%s is not a whole number", n.Value)
 	}
 	return on(math.Abs(v)), err

@@ -124,7 +124,7 @@ func (j *judge) checkHost(h *host) {
 		f.Message += ": " + list(inactive)
 	}
 	// From afar, a port that was not seen may be behind a silent switch or on another subnet.
-	if j.Scope != sweep.LocalHost && (!j.Fabric.Complete() || len(j.Unswept) > 0) {
+	if j.Scope != sweep.LocalHost && (!j.Fabric.Complete() || len(j.Unswept) > 0 || j.unmanaged()) {
 		f.Severity, f.Check = Unknown, CheckUnreachable
 		down = advice{cause: "Its other ports may be where this sweep could not see.", action: "Run ibsweep qualify on the host itself."}
 	}

@@ -63,6 +63,7 @@ func (j *judge) checkUnread() {
 				continue
 			}
 			switch wanted++; {
+			case r.Unread == sweep.LocalInactive && p.State == smp.Down: // it has no link to vouch for
 			case r.Unread == sweep.LocalInactive || r.Unread == sweep.Interrupted:
 				general[r.Unread]++
 			case r.Unread != "":

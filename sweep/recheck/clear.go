@@ -55,7 +55,15 @@ func eachEnd(cables []*Cable, do func(*End)) {
 	for _, cable := range cables {
 		for _, e := range cable.Ends {
 			if e.Problem == "" {
-				pool.Go(func() error { do(e); return nil })
+				pool.Go(func() error {
+					defer func() {
+						if cause := recover(); cause != nil {
+							e.Problem = fmt.Sprint("internal error: ", cause)
+						}
+					}()
+					do(e)
+					return nil
+				})
 			}
 		}
 	}

@@ -1,0 +1,77 @@
+package sweep_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+var (
+	epoch = time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	port  = discover.PortID{Node: 1, Port: 1}
+)
+
+func readingAt(after time.Duration, c pma.Counter, n uint64) *sweep.Snapshot {
+	r := &sweep.Reading{}
+	r.Values.Put(c, n, n == c.Max())
+	return &sweep.Snapshot{Time: epoch.Add(after), Readings: map[discover.PortID]*sweep.Reading{port: r}}
+}
+
+func TestBaselineIsTheNewestThatIsAnHourOld(t *testing.T) {
+	prior := sweep.Prior{MinAge: time.Hour}
+	for _, step := range []struct {
+		after    time.Duration
+		value    uint64
+		increase uint64
+		young    bool
+	}{
+		{0, 100, 0, false},
+		{30 * time.Minute, 110, 10, true},
+		{24 * time.Hour, 500, 390, false},
+		{24*time.Hour + time.Minute, 500, 390, false}, // a rerun stays red
+		{48 * time.Hour, 500, 0, false},
+		{72 * time.Hour, 7, 7, false},         // someone cleared it
+		{96 * time.Hour, 65535, 65528, false}, // it ran into its ceiling
+		{120 * time.Hour, 65535, 0, false},
+	} {
+		s := readingAt(step.after, pma.SymbolErrorCounter, step.value)
+		s.Prior = prior
+		if got, ok := s.Change(port, pma.SymbolErrorCounter); ok != (step.after > 0) || got.Increase != step.increase || got.Young != step.young {
+			t.Errorf("after %v: got %+v, %v", step.after, got, ok)
+		}
+		prior.Add(s)
+	}
+}
+
+func TestSamplesStayFew(t *testing.T) {
+	prior := sweep.Prior{MinAge: time.Hour}
+	prior.Add(readingAt(0, pma.FECUncorrectableBlocks, 3))
+	for minute := range 3000 {
+		prior.Add(readingAt(time.Duration(minute)*time.Minute, pma.SymbolErrorCounter, 1))
+		if n := len(prior.Samples[port]); n > 7 {
+			t.Fatalf("%d samples after %d minutes", n, minute)
+		}
+	}
+	if base, _, ok := prior.Baseline(port, pma.FECUncorrectableBlocks, epoch.AddDate(0, 0, 9)); !ok || !base.Time.Equal(epoch) {
+		t.Errorf("a counter that was read once lost its baseline: %+v", base)
+	}
+}
+
+func TestResetKeepsOtherCounters(t *testing.T) {
+	prior := sweep.Prior{MinAge: time.Hour}
+	s := readingAt(0, pma.SymbolErrorCounter, 5)
+	s.Readings[port].Values.Put(pma.PortXmitData, 9, false)
+	prior.Add(s)
+	prior.Reset(port, sweep.Sample{Time: epoch.Add(2 * time.Hour), Values: s.Readings[port].Values.Only(pma.Errors).Zeroed()})
+	s = readingAt(150*time.Minute, pma.SymbolErrorCounter, 20)
+	s.Readings[port].Values.Put(pma.PortXmitData, 10, false)
+	s.Prior = prior
+	errors, _ := s.Change(port, pma.SymbolErrorCounter)
+	data, _ := s.Change(port, pma.PortXmitData)
+	if errors.Increase != 20 || data.Increase != 1 {
+		t.Errorf("errors %+v, data %+v", errors, data)
+	}
+}
