@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
@@ -41,10 +43,12 @@ func (h History) json(b *bufio.Writer) error {
 
 func (h History) table(b *bufio.Writer) error {
 	t := newTable(column{"when, and who", 23}, column{"port, and its peer", 28}, column{"erased", 45})
+	shown := map[discover.PortID]map[pma.Counter]uint64{}
 	for _, e := range h.Entries {
-		// The Set for the 64-bit counters is worth a row only if it erased any.
-		if erased := e.erased(); erased != "" || e.Attribute == pma.PortCounters.String() {
-			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + e.User, e.At.String() + "\n" + e.Peer.String(), cmp.Or(erased, "nothing")})
+		// The Set for the 64-bit counters is worth a row only if they had moved since the one before.
+		repeats := e.Attribute != pma.PortCounters.String() && maps.Equal(shown[e.At.ID()], e.Extended)
+		if shown[e.At.ID()] = e.Extended; !repeats {
+			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + e.User, e.At.String() + "\n" + e.Peer.String(), cmp.Or(e.erased(), "nothing")})
 		}
 	}
 	heading := count(len(h.Entries), "record", "records") + " in the journal"

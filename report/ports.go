@@ -68,24 +68,17 @@ func counterMap(v pma.Values) map[pma.Counter]uint64 {
 	return m
 }
 
-func (r Report) portTable(b *bufio.Writer) {
-	t := newTable(column{"port", 24}, column{"peer", 24}, column{"link", 10}, column{"counters", 36})
-	for _, p := range r.listedPorts() {
+func (r Report) portTable(b *bufio.Writer, ports []*discover.Port) {
+	t := newTable(column{"port", 22}, column{"peer", 22}, column{"link", 10}, column{"counters", 40})
+	for _, p := range ports {
 		row := r.portRow(p)
 		link := p.Rate.String()
 		if p.State != smp.Active {
-			link = cmp.Or(stateText(p.State), "unknown")
+			link = cmp.Or(unlessZero(p.State), "unknown")
 		}
 		t.AppendRow(table.Row{row.At, row.Peer, link, row.text()})
 	}
 	fmt.Fprintf(b, "\n%s\n", t.Render())
-}
-
-func stateText(s smp.State) string {
-	if s == 0 {
-		return ""
-	}
-	return s.String()
 }
 
 func (row portRow) text() string {

@@ -115,26 +115,35 @@ func (r Report) headline() string {
 	return fmt.Sprintf("%s (%s)%s; %s", count(len(alarms), "finding", "findings"), tally(alarms), fresh, coverage)
 }
 
-func (r Report) table(b *bufio.Writer) error {
+func (r Report) heading(b *bufio.Writer, headline string) {
 	s, v := r.Snapshot, r.Verdict
-	paragraph(b, "%s: %s", r.paint(v.Status, v.Status.String()), r.headline())
+	paragraph(b, "%s: %s", r.paint(v.Status, v.Status.String()), headline)
 	paragraph(b, "%s", describeFabric(v.Coverage, s.Simulated))
 	paragraph(b, "%s", describeRun(s.Source, s.Time))
+}
+
+func (r Report) table(b *bufio.Writer) error {
+	r.heading(b, r.headline())
 	if len(r.Cables) > 0 {
 		r.cableTable(b)
 	}
 	if r.Ports {
-		r.portTable(b)
+		r.portTable(b, r.listedPorts())
 	}
 	r.findingTable(b)
-	if len(v.Resolved) > 0 {
+	if len(r.Verdict.Resolved) > 0 {
 		fmt.Fprintln(b, "\nResolved since the last sweep:")
-		for _, f := range v.Resolved {
+		for _, f := range r.Verdict.Resolved {
 			fmt.Fprintln(b, "  "+strings.ReplaceAll(wrap(f.Message, screenWidth-4), "\n", "\n    "))
 		}
 	}
-	notes := v.Notes
-	if n := countSeverity(v.Findings, health.Info); n > 0 && !r.All && !r.clears() {
+	r.notes(b)
+	return nil
+}
+
+func (r Report) notes(b *bufio.Writer) {
+	notes := r.Verdict.Notes
+	if n := countSeverity(r.Verdict.Findings, health.Info); n > 0 && !r.All && !r.clears() {
 		notes = append(slices.Clone(notes), count(n, "info finding is", "info findings are")+" shown only with --all.")
 	}
 	if len(notes) > 0 {
@@ -143,7 +152,6 @@ func (r Report) table(b *bufio.Writer) error {
 	for _, note := range notes {
 		paragraph(b, "%s", note)
 	}
-	return nil
 }
 
 func (r Report) findingTable(b *bufio.Writer) {

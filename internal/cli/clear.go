@@ -36,6 +36,7 @@ type clearJob struct {
 	state     string
 	dryRun    bool
 	maxCables int
+	named     []*discover.Port // those given with /PORT
 }
 
 func clearCommand() *cobra.Command {
@@ -99,6 +100,7 @@ func (j *clearJob) stateDir() (string, error) {
 // choose resolves the targets, and refuses a name that could mean the wrong switch.
 func (j *clearJob) choose(f *discover.Fabric) (selection, error) {
 	chosen, err := j.require(f)
+	j.named = chosen.singlePorts()
 	for _, term := range chosen.terms {
 		var switches []string
 		for _, m := range term.Matches {
@@ -138,12 +140,12 @@ func (j *clearJob) run(cmd *cobra.Command, targets []string, watch func(*connect
 		return r, err
 	}
 	defer c.close()
-	snapshot, chosen, err := j.read(cmd, c, memory.Prior, j.choose, nil)
+	snapshot, err := j.read(cmd, c, memory.Prior, j.choose, nil)
 	if err != nil {
 		return r, err
 	}
 	r = report.Report{Kind: cmd.Name(), Snapshot: snapshot, Color: j.output.color(cmd)}
-	r.Cables = recheck.Plan(snapshot, j.thresholds, chosen.singlePorts()...)
+	r.Cables = recheck.Plan(snapshot, j.thresholds, j.named...)
 	r.Verdict = health.Judge(snapshot, j.thresholds)
 	if len(r.Cables) > j.maxCables {
 		tooMany := fmt.Errorf("%d cables would be cleared, more than %d; name fewer, or give --max-cables %[1]d", len(r.Cables), j.maxCables)

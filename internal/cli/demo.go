@@ -2,7 +2,6 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 func demoCommand() *cobra.Command {
@@ -18,8 +17,6 @@ no InfiniBand and no root. It is the same as: sweep --sim demo --fail-on never`,
 	job := new(sweepJob)
 	job.register(cmd, "never")
 	job.fabric.sim = "demo"
-	fabricOnly := pflag.NewFlagSet("", pflag.ContinueOnError)
-	new(fabricFlags).register(fabricOnly, 0)
-	fabricOnly.VisitAll(func(f *pflag.Flag) { cmd.Flags().Lookup(f.Name).Hidden = true })
+	hideFabricFlags(cmd)
 	return cmd
 }

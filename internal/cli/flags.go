@@ -8,7 +8,15 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
+
+// hideFabricFlags leaves those that do not matter to cmd out of its help.
+func hideFabricFlags(cmd *cobra.Command, except ...string) {
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	new(fabricFlags).register(all, 0)
+	all.VisitAll(func(f *pflag.Flag) { cmd.Flags().Lookup(f.Name).Hidden = !slices.Contains(except, f.Name) })
+}
 
 // A choice is a flag that takes one of a few words.
 type choice[T ~string] struct {

@@ -33,6 +33,15 @@ func (s *survey) openHost() (*localHost, error) {
 	if err != nil && (!errors.Is(err, umad.ErrNoPort) || s.fabric.adapter != "" || s.fabric.port != 0) {
 		return nil, err
 	}
+	if !s.fabric.simulated() && s.fabric.adapter == "" && s.fabric.port == 0 {
+		// An adapter so broken that it lists no port must not pass for absent.
+		adapters, _ := s.fabric.host.Adapters() // localPorts has reported any error
+		for _, a := range adapters {
+			if a.Err != nil && len(a.Ports) == 0 {
+				ports = append(ports, s.fabric.realPort(umad.Port{Adapter: a.Name, Number: 1}))
+			}
+		}
+	}
 	if err := s.fabric.loadKey(); err != nil {
 		return nil, err
 	}

@@ -83,11 +83,7 @@ func (j *qualifyJob) run(cmd *cobra.Command, targets []string) error {
 		}
 		defer c.close()
 		transportErr, take = c.Err, func(prior sweep.Prior) (*sweep.Snapshot, error) {
-			s, chosen, err := j.read(cmd, c, prior, j.find, nil)
-			if err == nil {
-				s.Absent = chosen.absent
-			}
-			return s, err
+			return j.read(cmd, c, prior, j.find, nil)
 		}
 	}
 	snapshot, err := twice(cmd, j.memory.wait, prior, take)

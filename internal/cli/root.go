@@ -72,6 +72,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
   ibsweep sweep --state /var/lib/ibsweep   # the nightly sweep
   ibsweep qualify                          # is this host fit for a job?
   ibsweep recheck leaf05/9                 # clear a cable and watch it`,
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: bindSL,
@@ -91,12 +92,21 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 
 	root.AddCommand(
 		sweepCommand(), demoCommand(), qualifyCommand(), clearCommand(), recheckCommand(),
-		discoverCommand(), reportCommand(), thresholdsCommand(), compatCommand(),
+		discoverCommand(), reportCommand(), showCommand(), inventoryCommand(), localCommand(),
+		thresholdsCommand(), compatCommand(),
 	)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
 	}
 	return root
+}
+
+// version is what the go command recorded: a release's tag, or a commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version + " (" + info.GoVersion + ")"
+	}
+	return "unknown"
 }
 
 // warn writes a diagnostic.

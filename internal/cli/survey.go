@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -22,8 +21,7 @@ type survey struct {
 	nameMap        nameMapFlag
 	thresholdsFile thresholdsFlag
 	targetFlags
-	perPort bool
-	wanted  pma.Set
+	options sweep.Options // those that flags set
 
 	// Set by load.
 	names      target.NameMap
@@ -34,7 +32,7 @@ func (s *survey) register(cmd *cobra.Command, deadline time.Duration) {
 	flags := cmd.Flags()
 	s.thresholdsFile.register(flags)
 	s.nameMap.register(flags)
-	flags.BoolVar(&s.perPort, "per-port", false, "read each port even of a switch whose sums are zero, in case its sums are wrong")
+	flags.BoolVar(&s.options.PerPort, "per-port", false, "read each port even of a switch whose sums are zero, in case its sums are wrong")
 	s.fabric.register(flags, deadline)
 }
 
@@ -68,32 +66,34 @@ func walk(ctx context.Context, cmd *cobra.Command, c *connection, names target.N
 // the deadline. Then it calls more, if set, while there is still time.
 func (s *survey) read(cmd *cobra.Command, c *connection, prior sweep.Prior, choose func(*discover.Fabric) (selection, error),
 	more func(context.Context, *sweep.Snapshot),
-) (*sweep.Snapshot, selection, error) {
+) (*sweep.Snapshot, error) {
 	began := time.Now()
 	ctx, cancel := s.fabric.reading(cmd.Context())
 	defer cancel()
 	f, err := walk(ctx, cmd, c, s.names, discover.Options{})
 	if err != nil {
-		return nil, selection{}, err
+		return nil, err
 	}
 	chosen, err := choose(f)
 	if err != nil {
-		return nil, chosen, errors.Join(c.Err(), err)
+		return nil, cmp.Or(c.Err(), err)
 	}
 	var p progress
 	defer showProgress(cmd.ErrOrStderr(), p.String)()
-	snapshot := sweep.Read(ctx, c.Client, f, sweep.Options{
-		Select: chosen.has, Scope: chosen.scope, Wanted: s.wanted | s.thresholds.Wanted(), PerPort: s.perPort, Prior: prior, Progress: p.read,
-	})
+	opts := s.options
+	opts.Select, opts.Scope, opts.Prior, opts.Progress = chosen.has, chosen.scope, prior, p.read
+	opts.Wanted |= s.thresholds.Wanted()
+	snapshot := sweep.Read(ctx, c.Client, f, opts)
 	snapshot.Simulated, snapshot.Source, snapshot.Unswept = s.fabric.simulated(), c.source, c.unswept(f)
+	snapshot.Absent = chosen.absent
 	if len(snapshot.Readings) == 0 && chosen.ports != nil && len(chosen.absent) == 0 {
-		return nil, chosen, errNoCable
+		return nil, errNoCable
 	}
 	if more != nil {
 		more(ctx, snapshot)
 	}
 	snapshot.Duration = time.Since(began)
-	return snapshot, chosen, nil
+	return snapshot, nil
 }
 
 // twice takes a snapshot or, with a wait, takes two and returns the second with

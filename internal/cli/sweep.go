@@ -57,10 +57,10 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 		return err
 	}
 	if j.fec {
-		j.wanted |= pma.FEC
+		j.options.Wanted |= pma.FEC
 	}
 	if j.traffic {
-		j.wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
+		j.options.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
 		j.report.all = true // the ranking is info
 	}
 	defer j.memory.close()
@@ -74,13 +74,12 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	}
 	defer c.close()
 	snapshot, err := twice(cmd, j.memory.wait, prior, func(prior sweep.Prior) (*sweep.Snapshot, error) {
-		s, _, err := j.read(cmd, c, prior, j.require, func(ctx context.Context, s *sweep.Snapshot) {
+		return j.read(cmd, c, prior, j.require, func(ctx context.Context, s *sweep.Snapshot) {
 			s.ReadDetails(ctx, c.Client, health.Judge(s, j.thresholds).Tripped())
 			if j.firmware {
 				s.ReadFirmware(ctx, c.Client, s.Fabric.Nodes) // all, for the majority
 			}
 		})
-		return s, err
 	})
 	if err != nil {
 		return err
