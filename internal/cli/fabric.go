@@ -34,6 +34,7 @@ type fabricFlags struct {
 	keyFile  string
 	sl       slFlag
 	pkey     int
+	trace    traceFlag
 }
 
 func (f *fabricFlags) register(flags *pflag.FlagSet, deadline time.Duration) {
@@ -49,6 +50,7 @@ func (f *fabricFlags) register(flags *pflag.FlagSet, deadline time.Duration) {
 	flags.StringVar(&f.keyFile, "m-key-file", "", "`FILE` that holds the fabric's M_Key")
 	flags.Var(&f.sl, "sl", "service level of counter queries, or sa to ask the subnet administrator for each path's")
 	flags.Var(within(&f.pkey, 0, 0, 0xffff), "pkey-index", "P_Key index of counter queries")
+	flags.Var(&f.trace, "trace", "record every packet, without keys, in a pcap file for Wireshark")
 	flags.StringVar(&f.host.Root, "root", "", "`DIR` that holds the host's sys and dev, as in a container")
 	_ = flags.MarkHidden("root") // the flag exists
 }
@@ -113,18 +115,19 @@ func (f *fabricFlags) localPorts() (ports []localPort, err error) {
 	return ports, err
 }
 
-// loadKey reads --m-key-file, once, since it may be a pipe.
-func (f *fabricFlags) loadKey() (err error) {
-	if f.keyFile == "" || f.options.MKey != 0 {
-		return nil
+// prepare opens the files that the flags name, once: the key may come from a pipe.
+func (f *fabricFlags) prepare() (err error) {
+	if f.keyFile != "" && f.options.MKey == 0 {
+		if f.options.MKey, err = readFile(f.keyFile, readKey); err != nil {
+			return err
+		}
 	}
-	f.options.MKey, err = readFile(f.keyFile, readKey)
-	return err
+	return f.trace.create()
 }
 
 // client opens a local port.
 func (f *fabricFlags) client(port localPort) (*mad.Client, error) {
-	if err := f.loadKey(); err != nil {
+	if err := f.prepare(); err != nil {
 		return nil, err
 	}
 	opts := f.options
@@ -133,7 +136,7 @@ func (f *fabricFlags) client(port localPort) (*mad.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mad.NewClient(t, opts), nil
+	return mad.NewClient(f.trace.wrap(t), opts), nil
 }
 
 // A connection is an open local port.

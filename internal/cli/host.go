@@ -42,7 +42,7 @@ func (s *survey) openHost() (*localHost, error) {
 			}
 		}
 	}
-	if err := s.fabric.loadKey(); err != nil {
+	if err := s.fabric.prepare(); err != nil {
 		return nil, err
 	}
 	h := &localHost{s, ports, make([]*mad.Client, len(ports)), make([]error, len(ports))}

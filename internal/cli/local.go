@@ -44,7 +44,7 @@ func (j *localJob) run(cmd *cobra.Command, _ []string) error {
 	if f.simulated() {
 		return errors.New("local shows this host's own adapters, which a simulator has not; try ibsweep qualify -v")
 	}
-	if err := f.loadKey(); err != nil {
+	if err := f.prepare(); err != nil {
 		return err
 	}
 	adapters, err := f.host.Adapters()

@@ -47,7 +47,10 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) (status i
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
+	if traceErr := closeTrace(cmd); traceErr != nil {
+		err = traceErr
+	}
 	var exit exitStatus
 	switch {
 	case err == nil:

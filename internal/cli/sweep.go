@@ -59,10 +59,10 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	if j.fec {
 		j.options.Wanted |= pma.FEC
 	}
-	if j.traffic {
+	if j.traffic || j.report.format == report.Prometheus {
 		j.options.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
-		j.report.all = true // the ranking is info
 	}
+	j.report.all = j.report.all || j.traffic // the ranking is info
 	defer j.memory.close()
 	prior, err := j.memory.open(cmd, &j.survey, 0)
 	if err != nil {
