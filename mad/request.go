@@ -96,8 +96,11 @@ func (p Packet) answers(req Packet) bool {
 	}
 	if class == ClassDirected {
 		// A reply keeps its outward route, which tells a mangled one from a sound one.
-		// The hop pointer and the return path differ between devices.
-		if LID(fDrSLID.Get(p)) != Permissive || !bytes.Equal(p.exits(), req.exits()) {
+		// The hop pointer and the return path differ between devices. At zero hops
+		// the local firmware fills a zeroed buffer, and nothing obliges it to echo.
+		slid := LID(fDrSLID.Get(p))
+		echoed := slid == Permissive || slid == 0 && len(req.exits()) == 0
+		if !echoed || !bytes.Equal(p.exits(), req.exits()) {
 			return false
 		}
 	}

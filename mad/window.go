@@ -123,6 +123,14 @@ func (w *window) lost(sent time.Time) {
 	}
 	w.size = max(w.size/2, cap(w.slots)/4, 1)
 	w.answers, w.shrunk = 0, time.Now()
+	// Free slots are withheld now, and the others as they come back.
+	for ; w.withheld < cap(w.slots)-w.size; w.withheld++ {
+		select {
+		case w.slots <- struct{}{}:
+		default:
+			return
+		}
+	}
 }
 
 // overdue returns how long a request keeps its slots. After that it is in no

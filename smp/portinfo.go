@@ -165,10 +165,16 @@ func (p PortInfo) Link(caps Capabilities) Link {
 	}
 	l.WidthsEnabled, l.WidthsSupported = Widths(fWidthEnabled.Get(p[:])), Widths(fWidthSupported.Get(p[:]))
 	l.Speed = fSpeedActive.decode(p[:], caps).Best()
+	if caps.Has(capSpeeds2) && fSpeedActive.ext2.Get(p[:]) > speedTable[XDR].bit {
+		l.Speed = 0 // newer than XDR, and not the slower one that the other fields give
+	}
 	l.SpeedsEnabled, l.SpeedsSupported = fSpeedEnabled.decode(p[:], caps), fSpeedSupported.decode(p[:], caps)
 	l.MTU = MTU(fMTU.Get(p[:]))
 	return l
 }
+
+// capSpeeds2 is what makes the LinkSpeedExt...2 fields valid.
+const capSpeeds2 = CapExtendedSpeeds | CapMask2 | CapExtendedSpeeds2
 
 // speedFields are the three fields that together make one set of speeds.
 type speedFields struct{ base, ext, ext2 mad.Field }
@@ -187,7 +193,7 @@ func (f speedFields) decode(data []byte, caps Capabilities) Speeds {
 	if ext := f.ext.Get(data); caps.Has(CapExtendedSpeeds) && ext != allDisabled {
 		set |= tierExt.decode(ext)
 	}
-	if caps.Has(CapExtendedSpeeds | CapMask2 | CapExtendedSpeeds2) {
+	if caps.Has(capSpeeds2) {
 		set |= tierExt2.decode(f.ext2.Get(data))
 	}
 	return set

@@ -71,6 +71,11 @@ func (a Agent) Read(ctx context.Context, attr Attribute, port mad.PortNum) (Valu
 	if err != nil {
 		return Values{}, err
 	}
+	// Linux's mlx5 agent, known by echoing no port, answers any attribute that
+	// it lacks with PortCounters.
+	if attr > PortCountersExtended && port != 0 && fPortSelect.Get(data) == 0 {
+		return Values{}, fmt.Errorf("%v at LID %d: %w", attr, a.LID, mad.StatusUnsupported)
+	}
 	return attr.Decode(data, a.Capabilities), nil
 }
 

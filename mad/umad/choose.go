@@ -34,7 +34,9 @@ func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 		if adapter != "" && a.Name != adapter {
 			continue
 		}
-		broken = cmp.Or(broken, a.Err)
+		if len(a.Ports) == 0 {
+			broken = cmp.Or(broken, a.Err)
+		}
 		for _, p := range a.Ports {
 			switch {
 			case number != 0 && p.Number != number, p.Plane && adapter == "":
@@ -50,10 +52,10 @@ func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 		return ports, nil
 	case len(adapters) == 0:
 		return nil, fmt.Errorf("%w: this host has no adapter in /sys/class/infiniband; load its driver (modprobe mlx5_ib) or run on a cluster node", ErrNoPort)
-	case len(ethernet) > 0:
-		return nil, fmt.Errorf("%w: found only Ethernet ports (%s); set one to InfiniBand or run on a host that has one", ErrNoPort, strings.Join(ethernet, ", "))
 	case broken != nil:
 		return nil, fmt.Errorf("%w can be read (%w); look for the adapter's errors in dmesg", ErrNoPort, broken)
+	case len(ethernet) > 0:
+		return nil, fmt.Errorf("%w: found only Ethernet ports (%s); set one to InfiniBand or run on a host that has one", ErrNoPort, strings.Join(ethernet, ", "))
 	case !slices.Contains(all, adapter) && adapter != "":
 		return nil, fmt.Errorf("there is no adapter %q; choose one of %s", adapter, strings.Join(all, ", "))
 	}
@@ -90,22 +92,33 @@ func (h Host) smiPort(p Port) (Port, error) {
 	if p.CapMask&capSMDisabled == 0 {
 		return p, nil
 	}
-	adapters, err := h.Adapters()
-	if err != nil {
-		return p, err
+	if plane, ok := h.partner(p); ok {
+		return plane, nil
 	}
-	var planes []Port
+	return p, noSMI(p)
+}
+
+// gsiPort returns the port through which p's other MADs go: p, or the port of
+// which it is a plane.
+func (h Host) gsiPort(p Port) Port {
+	if p.Plane {
+		p, _ = h.partner(p)
+	}
+	return p
+}
+
+// partner returns the best port of the other device of an XDR adapter, or else p.
+func (h Host) partner(p Port) (best Port, ok bool) {
+	adapters, _ := h.Adapters() // p came from there; if they are gone, so is its partner
+	best = p
 	for _, a := range adapters {
 		for _, q := range a.Ports {
-			if q.Plane && q.GUID == p.GUID {
-				planes = append(planes, q)
+			if q.GUID == p.GUID && q.Plane != p.Plane && (!ok || q.rank() < best.rank()) {
+				best, ok = q, true
 			}
 		}
 	}
-	if len(planes) == 0 {
-		return p, noSMI(p)
-	}
-	return slices.MinFunc(planes, func(p, q Port) int { return cmp.Compare(p.rank(), q.rank()) }), nil
+	return best, ok
 }
 
 func noSMI(p Port) error {

@@ -124,7 +124,7 @@ func markPlanes(adapters []Adapter) {
 	}
 	for _, a := range adapters {
 		for i, p := range a.Ports {
-			a.Ports[i].Plane = withoutSMI[p.GUID] && p.CapMask&capSMDisabled == 0
+			a.Ports[i].Plane = p.InfiniBand() && withoutSMI[p.GUID] && p.CapMask&capSMDisabled == 0
 		}
 	}
 }

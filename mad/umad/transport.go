@@ -52,10 +52,7 @@ func Open() (mad.Transport, error) {
 // it succeeds, and the first SMP fails with [ErrNoSMI].
 func (h Host) Open(p Port) (mad.Transport, error) {
 	t := &transport{port: p, agents: map[mad.Class]agent{}, incoming: make(chan message), closed: make(chan struct{})}
-	var err error
-	if !p.Plane {
-		err = t.attach(h, p, mad.ClassPerformance, mad.ClassMellanox, mad.ClassSA)
-	}
+	err := t.attach(h, h.gsiPort(p), mad.ClassPerformance, mad.ClassMellanox, mad.ClassSA)
 	if err == nil {
 		var smi Port
 		if smi, err = h.smiPort(p); err == nil {
@@ -121,7 +118,7 @@ func (t *transport) Send(to mad.Address, p mad.Packet, timeout time.Duration) er
 	case !ok && p.Class().IsSMP():
 		return t.smiErr
 	case !ok:
-		return fmt.Errorf("%v cannot send class 0x%02x; choose the adapter's ordinary device", t.port, p.Class())
+		return fmt.Errorf("%v has no agent for class 0x%02x", t.port, p.Class())
 	}
 	_, err := a.file.Write(frame(a.id, to, p, timeout))
 	switch {
