@@ -12,7 +12,10 @@ import (
 // MaxNames is the most names that one hostlist may stand for.
 const MaxNames = 100_000
 
-const maxNameBytes = 16 << 20 // of all the names together
+const (
+	maxNameBytes = 16 << 20 // of all the names together
+	maxDigits    = 19
+)
 
 var errTooMany = fmt.Errorf("stands for more than %d names", MaxNames)
 
@@ -73,7 +76,7 @@ func expandRanges(body string) (numbers []string, err error) {
 		first, err1 := strconv.ParseUint(from, 10, 63)
 		last, err2 := strconv.ParseUint(to, 10, 63)
 		switch {
-		case err1 != nil || err2 != nil || last < first || len(from) > 19:
+		case err1 != nil || err2 != nil || last < first || len(from) > maxDigits:
 			return nil, fmt.Errorf("has %q where a number or a rising range belongs", item)
 		case last-first >= uint64(MaxNames-len(numbers)):
 			return nil, errTooMany
@@ -96,7 +99,7 @@ func Hostlist(names []string) string {
 		h := host{stem: strings.TrimRight(name, "0123456789")}
 		h.digits = name[len(h.stem):]
 		var err error
-		if h.number, err = strconv.ParseUint(h.digits, 10, 63); err != nil {
+		if h.number, err = strconv.ParseUint(h.digits, 10, 63); err != nil || len(h.digits) > maxDigits {
 			h = host{stem: name}
 		}
 		hosts = append(hosts, h)

@@ -2,7 +2,6 @@ package target
 
 import (
 	"bufio"
-	"bytes"
 	"fmt"
 	"io"
 	"regexp"
@@ -22,6 +21,9 @@ type NameMap map[mad.GUID]string
 
 const maxNameMap = 16 << 20
 
+// With bare CRs, a map that opens with a comment would be all comment.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // ReadNameMap reads infiniband-diags' node name map: a GUID and a name on each
 // line, and # comments. The first entry for a GUID wins. Errors begin with
 // name and the line.
@@ -34,7 +36,7 @@ func ReadNameMap(r io.Reader, name string) (NameMap, error) {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MB", name, maxNameMap>>20)
 	}
 	names := NameMap{}
-	lines := bufio.NewScanner(bytes.NewReader(data))
+	lines := bufio.NewScanner(strings.NewReader(lineEnds.Replace(string(data))))
 	line := 1
 	for ; lines.Scan(); line++ {
 		text := strings.TrimSpace(lines.Text())
@@ -43,8 +45,9 @@ func ReadNameMap(r io.Reader, name string) (NameMap, error) {
 		}
 		end := strings.IndexAny(text+" ", " \t\"#")
 		guid, err := strconv.ParseUint(text[:end], 0, 64)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %q is not a GUID; want a line such as 0x0002c90300b20020 \"leaf01\"", name, line, text[:end])
+		// Sixteen digits without 0x are hexadecimal to their writer, but not to C.
+		if err != nil || end == 16 && !strings.ContainsAny(text[:end], "xX") {
+			return nil, fmt.Errorf("%s:%d: %q is not a GUID; want a line such as 0x0002c90300b20020 \"leaf01\"", name, line, clip(text[:end]))
 		}
 		alias, quoted := strings.CutPrefix(strings.TrimSpace(text[end:]), `"`)
 		if quoted {

@@ -52,11 +52,14 @@ type parser struct {
 	autoGUID     map[smp.NodeType]mad.GUID
 
 	startNode, startPort mad.GUID
+	rated                bool // a port's line has given a width and speed
+	listing              listing
 }
 
 func newParser() *parser {
 	return &parser{
 		byID: map[string]*discover.Node{}, lineOf: map[mad.GUID]int{},
+		listing:  listing{sawPort1: map[*discover.Node]bool{}},
 		autoGUID: map[smp.NodeType]mad.GUID{smp.CA: 0x100000, smp.Switch: 0x200000, smp.Router: 0x300000},
 	}
 }
@@ -210,11 +213,12 @@ func (p *parser) port(text string) error {
 	port.Rate = smp.Rate{Width: 4, Speed: smp.SDR} // ibsim's default
 	for word := range strings.FieldsSeq(after) {
 		if m := ratePattern.FindStringSubmatch(word); m != nil {
+			p.rated = true
 			port.Rate, err = rate(m[1], m[2])
 			return err
 		}
 	}
-	if quotes == 2 && nodeID.MatchString(m[3]) {
+	if (quotes == 2 || p.rated) && nodeID.MatchString(m[3]) {
 		return errors.New("the port's line is cut short: it has no width and speed")
 	}
 	return nil
@@ -290,6 +294,13 @@ func (p *parser) finish() (*discover.Fabric, error) {
 	if len(p.nodes) == 0 {
 		p.line = 1
 		return nil, errors.New("no Switch or Ca record; is this the output of ibnetdiscover?")
+	}
+	// Most cuts leave a link with one end. These are the ones that need not.
+	if _, listed := p.lineOf[p.startNode]; p.startNode != 0 && !listed && len(p.claims) == 0 {
+		return nil, fmt.Errorf("node %v, where the walk began, has no record; is the file cut short?", p.startNode)
+	}
+	if n := p.listing.unfinished(); n != nil {
+		return nil, fmt.Errorf("the file ends before port 1 of %s; is it cut short?", n.Name())
 	}
 	for _, c := range p.claims {
 		p.line = c.line

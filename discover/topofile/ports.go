@@ -18,6 +18,21 @@ var (
 	portsLine  = regexp.MustCompile(`(?i)^` + portsEnd + `\s+(\S+)\s+(\S+)\s+(?:'(.*)'|-\s+` + portsEnd + `\s+\(\s*'(.*?)'\s+-\s+'.*'\s*\))$`)
 )
 
+// A listing follows a --ports file, which counts each switch's ports down to 1.
+type listing struct {
+	last       *discover.Node
+	sawPort1   map[*discover.Node]bool
+	unfiltered bool // ports without a link are listed too
+}
+
+// unfinished returns the switch in the middle of which the file ends, or nil.
+func (l listing) unfinished() *discover.Node {
+	if l.unfiltered && l.last.Type == smp.Switch && !l.sawPort1[l.last] {
+		return l.last
+	}
+	return nil
+}
+
 func (p *parser) portsLine(text string) error {
 	m := portsLine.FindStringSubmatch(text)
 	if m == nil {
@@ -48,7 +63,11 @@ func (p *parser) portsLine(text string) error {
 		}
 	}
 	n.NumPorts = max(n.NumPorts, own)
+	if p.listing.last = n; own == 1 {
+		p.listing.sawPort1[n] = true
+	}
 	if !linked {
+		p.listing.unfiltered = true
 		return nil
 	}
 	port, err := p.link(n, number, peerGUID.String(), peerNumber)

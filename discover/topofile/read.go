@@ -32,16 +32,31 @@ func ReadFile(path string) (*discover.Fabric, error) {
 		return nil, err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	compressed := strings.EqualFold(filepath.Ext(path), ".gz")
+	if info.Size() > MaxBytes || compressed && expandsTooFar(io.NewSectionReader(f, 0, info.Size())) {
 		return nil, fmt.Errorf("%s: %w", path, errTooLong)
 	}
 	var r io.Reader = f
-	if strings.EqualFold(filepath.Ext(path), ".gz") {
+	if compressed {
 		if r, err = gzip.NewReader(f); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	return Read(r, path)
+}
+
+// expandsTooFar measures first, which takes a second where parsing up to the
+// limit can take a minute. Other faults are left for Read, which knows the line.
+func expandsTooFar(compressed io.Reader) bool {
+	r, err := gzip.NewReader(compressed)
+	if err == nil {
+		_, err = io.CopyN(io.Discard, r, MaxBytes+1)
+	}
+	return err == nil
 }
 
 // Read reads a topology. Errors begin with name and the line.
