@@ -33,8 +33,8 @@ func (w *walker) rival(from *Port, info smp.NodeInfo) *Port {
 // whether the new one may be made. The caller holds w.mu, which is released meanwhile.
 func (w *walker) contest(from *Port, info smp.NodeInfo, rival *Port) bool {
 	old := rival.Peer
-	sameKind := rival == from || rival.Node.Type == info.Type() && rival.Node.NumPorts == info.NumPorts()
-	if sameKind {
+	ownLink := rival == from && old != nil
+	if ownLink || rival.Node.Type == info.Type() && rival.Node.NumPorts == info.NumPorts() {
 		w.mu.Unlock()
 		holds := w.holds(old, rival)
 		w.mu.Lock()
@@ -47,7 +47,7 @@ func (w *walker) contest(from *Port, info smp.NodeInfo, rival *Port) bool {
 		}
 	}
 	place := from
-	if rival == from {
+	if ownLink {
 		place = nil // what is really behind from has no record to point at
 	}
 	w.accuse(rival, old, place)

@@ -1,6 +1,8 @@
 package discover
 
 import (
+	"errors"
+
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -25,7 +27,12 @@ func ask[T any](w *walker, p *Port, query func(mad.Route) (T, error)) (T, error)
 	t := &trip{walker: w}
 	w.mu.Lock()
 	t.node, t.exit = p.approach()
+	reachable := t.node.walked
 	w.mu.Unlock()
+	if !reachable { // its cable has been moved, and the empty path is the local node
+		var none T
+		return none, errors.New("no path leads there")
+	}
 	return travel(t, query)
 }
 

@@ -45,6 +45,7 @@ func (w *walker) visitSwitch(entry *Port) {
 	offset := int(uint64(n.GUID) * 0x9e3779b97f4a7c15 >> 48)
 	for i := range ports {
 		p := ports[(i+offset)%len(ports)]
+		p.Address = management.Address
 		try(NoPortInfo, p, func() error { return w.readPort(p, management) })
 		if !w.opts.OneCable {
 			w.follow(p)
@@ -70,17 +71,15 @@ func (w *walker) describe(p *Port) error {
 }
 
 // readPort fills in p. For a switch's external port, management is its port 0.
+// It needs no lock: until the walk ends, only the task that reads a port uses
+// its Link, Address and Info.
 func (w *walker) readPort(p, management *Port) error {
 	get := func(extended bool) (smp.PortInfo, error) {
 		return ask(w, p, func(to mad.Route) (smp.PortInfo, error) {
 			return smp.GetPortInfo(w.ctx, w.client, to, p.Number, extended)
 		})
 	}
-	extended := false
-	if management != nil {
-		p.Address = management.Address
-		extended = p.Capabilities.Has(smp.CapExtendedSpeeds)
-	}
+	extended := management != nil && p.Capabilities.Has(smp.CapExtendedSpeeds)
 	info, err := get(extended)
 	if extended && errors.Is(err, mad.StatusBadValue) {
 		info, err = get(false)
@@ -109,18 +108,31 @@ func (w *walker) readPort(p, management *Port) error {
 		link.Speed, link.SpeedsEnabled, link.SpeedsSupported = 0, 0, 0
 	}
 	if link.Speed == smp.QDR && p.Number != 0 && p.Node.Device.HasMlnxExtPortInfo() {
-		mlnx, err := ask(w, p, func(to mad.Route) (smp.MlnxExtPortInfo, error) {
-			return smp.GetMlnxExtPortInfo(w.ctx, w.client, to, p.Number)
-		})
-		if err == nil {
-			link = link.WithMlnx(mlnx)
-		}
+		link = w.withFDR10(p, link)
 	}
 	p.Link = link
 	if w.opts.Detail {
 		p.Info = new(info)
 	}
 	return nil
+}
+
+// withFDR10 asks whether link, which reads as QDR, is FDR10. A node that
+// ignores the question is not waited for on each of its ports.
+func (w *walker) withFDR10(p *Port, link smp.Link) smp.Link {
+	if _, ignores := w.ignoresMlnx.Load(p.Node); ignores {
+		return link
+	}
+	mlnx, err := ask(w, p, func(to mad.Route) (smp.MlnxExtPortInfo, error) {
+		return smp.GetMlnxExtPortInfo(w.ctx, w.client, to, p.Number)
+	})
+	if errors.Is(err, mad.ErrTimeout) {
+		w.ignoresMlnx.Store(p.Node, true)
+	}
+	if err != nil {
+		return link
+	}
+	return link.WithMlnx(mlnx)
 }
 
 // follow queues a probe through p if it leads somewhere not yet known.

@@ -42,7 +42,9 @@ type walker struct {
 	tasks  sync.WaitGroup
 	panics chan string // from workers
 
-	mu      sync.Mutex // guards the graph and everything below
+	ignoresMlnx sync.Map // the nodes that left MlnxExtPortInfo unanswered
+
+	mu      sync.Mutex // guards the graph's shape and paths, and everything below
 	nodes   map[mad.GUID]*Node
 	ports   int
 	gaps    map[gapKey][]PortID

@@ -1,0 +1,3 @@
+# The walk starts on a switch.
+topology: mixed.topo
+host: right
