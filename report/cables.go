@@ -47,6 +47,11 @@ func (r Report) cableTable(b *bufio.Writer) {
 		if c.Measured {
 			lines = append(lines, fmt.Sprintf("Traffic: %s in %v", size(float64(c.Bytes)), c.Watched.Round(100*time.Millisecond)))
 		}
+		for _, e := range c.Ends {
+			if c.Outcome == recheck.Planned && e.Problem != "" {
+				lines = append(lines, fmt.Sprintf("%v will be left alone: %s", e.Port, e.Problem))
+			}
+		}
 		if c.Message != "" {
 			lines = append(lines, "Result: "+c.Message)
 		}
@@ -69,8 +74,8 @@ func endLines(e *recheck.End) (lines []string) {
 		lines = append(lines, line)
 	}
 	switch {
-	case e.Problem != "" && e.After.Known() == 0 && e.Cleared.IsZero():
-		return append([]string{fmt.Sprintf("%v, left alone:", e.Port)}, append(lines, "  "+e.Problem)...)
+	case e.Before.Known() == 0:
+		return []string{fmt.Sprintf("%v: not read", e.Port)}
 	case lines == nil:
 		return []string{fmt.Sprintf("%v: no errors", e.Port)}
 	}

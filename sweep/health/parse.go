@@ -44,6 +44,7 @@ func faultAt(n *yaml.Node, format string, args ...any) error {
 
 var (
 	nameEqualsNumber = regexp.MustCompile(`(?m)\A(\s*(#.*)?\n)*[ \t]*\w+[ \t]*=`)
+	invisible        = regexp.MustCompile(`(?m)^ *\t[ \t]*[^#\s]|^[^#\n]*:\x{a0}`)
 	yamlLine         = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
@@ -84,7 +85,12 @@ func yamlTree(data []byte) (*yaml.Node, error) {
 	switch m := yamlLine.FindStringSubmatch(err.Error()); {
 	case m != nil:
 		line, _ := strconv.Atoi(m[1])
-		return nil, lineError{max(line, 1), "not valid YAML: " + err.Error()[len(m[0]):]}
+		cause := err.Error()[len(m[0]):]
+		// The library's words for these do not say what to look for.
+		if at := invisible.FindIndex(data); at != nil {
+			line, cause = 1+bytes.Count(data[:at[0]], []byte("\n")), "there is a tab or a no-break space where a space belongs"
+		}
+		return nil, lineError{max(line, 1), "not valid YAML: " + cause}
 	case !errors.Is(err, io.EOF):
 		return nil, lineError{1, err.Error()}
 	case len(document.Content) == 0:

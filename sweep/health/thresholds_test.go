@@ -109,7 +109,7 @@ func TestThresholdsAreStrict(t *testing.T) {
 		"silences:\n  - {match: a}":                         "f:2: a silence needs a match and an until",
 		"silences:\n  - {match: a, until: 01/02/2027}":      `f:2: "01/02/2027" is not a date`,
 		"counters: {}\n---\nlinks: {}":                      "f:2: a second YAML document",
-		"counters:\n\tPortRcvErrors: 1":                     "f:2: not valid YAML",
+		"counters:\n\tPortRcvErrors: 1":                     "f:2: not valid YAML: there is a tab",
 		"$ cat limits\ncounters: {}":                        "f:2: not valid YAML",
 		"PortRcvErrors=1\nVL15Dropped":                      `f:2: "VL15Dropped" is not of the form Name=N`,
 		"# x\nSymbolErrors=1":                               "f:2: unknown counter",

@@ -36,36 +36,53 @@ type Recorder func(Record) error
 // Failed. Before each Set it confirms that the LID still belongs to the port,
 // reads again and records; afterwards it reads back. A port that fails stops no other.
 func Clear(ctx context.Context, c *mad.Client, cables []*Cable, record Recorder) {
-	eachEnd(cables, func(e *End) {
-		if err := (&clearer{End: e, client: c, record: record}).run(ctx); err != nil {
-			e.Problem = err.Error()
-		}
-	})
+	eachEnd(cables, func(e *End) error { return (&clearer{End: e, client: c, record: record}).run(ctx) })
 	for _, cable := range cables {
 		cable.Outcome, cable.Message = Cleared, "cleared, and read back"
 		cable.noteProblems("was not cleared")
 	}
 }
 
-// eachEnd runs do on the ends that have no problem yet.
-func eachEnd(cables []*Cable, do func(*End)) {
+// eachEnd runs do on the ends that have no problem yet, and makes its error
+// theirs. The ports of one switch take turns, so that no queue lies between a
+// port's last reading and its Set, and they are given up together on silence.
+func eachEnd(cables []*Cable, do func(*End) error) {
 	const atOnce = 128
-	var pool errgroup.Group
-	pool.SetLimit(atOnce)
+	byLID := map[mad.LID][]*End{}
 	for _, cable := range cables {
 		for _, e := range cable.Ends {
 			if e.Problem == "" {
-				pool.Go(func() error {
-					defer func() {
-						if cause := recover(); cause != nil {
-							e.Problem = fmt.Sprint("internal error: ", cause)
-						}
-					}()
-					do(e)
-					return nil
-				})
+				byLID[e.Port.LID] = append(byLID[e.Port.LID], e)
 			}
 		}
+	}
+	safely := func(e *End) (err error) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				err = fmt.Errorf("internal error: %v", cause)
+			}
+		}()
+		return do(e)
+	}
+	var pool errgroup.Group
+	pool.SetLimit(atOnce)
+	for _, ends := range byLID {
+		pool.Go(func() error {
+			silences := 0
+			for _, e := range ends {
+				err := mad.ErrTimeout
+				if silences < 2 {
+					err = safely(e)
+				}
+				if silences++; !errors.Is(err, mad.ErrTimeout) {
+					silences = 0
+				}
+				if err != nil {
+					e.Problem = err.Error()
+				}
+			}
+			return nil
+		})
 	}
 	_ = pool.Wait() // each end keeps its own problem
 }

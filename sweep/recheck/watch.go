@@ -1,7 +1,9 @@
 package recheck
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -45,19 +47,16 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	began := time.Now()
 	wait(ctx)
 	second := sweep.Read(reading, c, s.Fabric, opts)
-	eachEnd(watched, func(e *End) {
-		switch r := second.Reading(e.Port); {
-		case r == nil: // down, and without errors
-			e.After = pma.Values{}
-		case r.Unread != "":
-			e.Problem = string(r.Unread)
-		default:
-			if err := confirm(reading, c, e.Port); err != nil {
-				e.Problem = err.Error()
-			} else {
-				e.After = r.Values
-			}
+	eachEnd(watched, func(e *End) error {
+		r := cmp.Or(second.Reading(e.Port), &sweep.Reading{})
+		if r.Unread != "" {
+			return errors.New(string(r.Unread))
 		}
+		err := confirm(reading, c, e.Port)
+		if err == nil {
+			e.After = r.Values
+		}
+		return err
 	})
 	over := health.Judge(second, t).Tripped()
 	for _, cable := range watched {
