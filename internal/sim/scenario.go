@@ -91,7 +91,7 @@ func Parse(text []byte, dir string) (*Fabric, error) {
 	strict := yaml.NewDecoder(bytes.NewReader(text))
 	strict.KnownFields(true)
 	var raw struct{ Edits []yaml.Node }
-	if err := cmp.Or(strict.Decode(&s), yaml.Unmarshal(text, &raw)); err != nil {
+	if err := cmp.Or(strict.Decode(&s), yaml.Unmarshal(text, &raw)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	g, err := s.graph(dir)
@@ -167,6 +167,9 @@ func (f *Fabric) apply(index *target.Index, e edit, raw *yaml.Node) error {
 			peers, err := find(index, e.Plug)
 			if err != nil {
 				return err
+			}
+			if p == peers[0] || p.Number == 0 || peers[0].Number == 0 {
+				return fmt.Errorf("%v cannot be cabled to %v", p, peers[0])
 			}
 			Plug(p, peers[0], smp.Rate{Width: 4, Speed: max(fastest(p.Node), fastest(peers[0].Node))})
 		}
