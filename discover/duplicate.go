@@ -75,6 +75,26 @@ func (w *walker) accuse(twin *Port, places ...*Port) {
 	w.gaps[key] = seen
 }
 
+// checkUnevenLinks probes from both ends each link between switches whose ends
+// disagree. Other links are probed from one end only, which takes a link to a
+// switch's twin for a link to the switch, and so hides what is really there.
+func (w *walker) checkUnevenLinks() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	up := func(p *Port) bool { return p != nil && p.Node.Type == smp.Switch && p.Phys == smp.LinkUp }
+	var uneven []*Port
+	for _, n := range w.nodes {
+		for _, p := range n.Ports {
+			if up(p) && up(p.Peer) && (p.State != p.Peer.State || p.Rate != p.Peer.Rate) {
+				uneven = append(uneven, p)
+			}
+		}
+	}
+	for _, p := range uneven {
+		w.spawn(func() { w.probe(p, false) })
+	}
+}
+
 // checkDownLinks looks into ports that have a peer although they read as down:
 // the link changed during the walk, or the peer faces a twin of the switch.
 func (w *walker) checkDownLinks() {

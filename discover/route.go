@@ -159,7 +159,7 @@ func (w *walker) resume() (resumed bool) {
 	for _, p := range far {
 		if p.Node.path.Hops() < w.opts.MaxHops {
 			delete(w.gaps, gapKey{TooFar, p.ID()})
-			w.spawn(func() { w.probe(p) })
+			w.spawn(func() { w.probe(p, true) })
 			resumed = true
 		}
 	}

@@ -144,13 +144,13 @@ func (w *walker) follow(p *Port) {
 	case p.Node.path.Hops() >= w.opts.MaxHops:
 		w.gaps[gapKey{TooFar, p.ID()}] = nil
 	default:
-		w.spawn(func() { w.probe(p) })
+		w.spawn(func() { w.probe(p, true) })
 	}
 }
 
 // probe finds out what is behind from, links it, and visits it if it is new.
-func (w *walker) probe(from *Port) {
-	info, path, err := w.identify(from, true)
+func (w *walker) probe(from *Port, unlessLinked bool) {
+	info, path, err := w.identify(from, unlessLinked)
 	if errors.Is(err, mad.ErrWithdrawn) {
 		return
 	}

@@ -85,6 +85,8 @@ func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
 	for w.resume() {
 		w.wait()
 	}
+	w.checkUnevenLinks()
+	w.wait()
 	w.checkDownLinks()
 	w.wait()
 	w.settleTwins()
