@@ -78,6 +78,11 @@ func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, uma
 		}
 		chosen = f.realPort(best)
 	}
+	open := chosen.open
+	chosen.open = func() (mad.Transport, error) {
+		t, err := open()
+		return a.Tap(t), err
+	}
 	client, err := f.client(chosen)
 	if err != nil {
 		return nil, umad.Port{}, err

@@ -3,19 +3,51 @@
 package compat
 
 import (
+	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
-// Tools returns the names of the tools, in alphabetical order.
-func Tools() []string {
-	return []string{"iblinkinfo", "ibnetdiscover", "ibqueryerrors", "ibstat", "perfquery", "smpquery", "vendstat"}
+// The exit statuses of infiniband-diags.
+const (
+	exitFound  = 1 // also iblinkinfo's failures
+	exitUsage  = 2
+	exitFailed = 255
+)
+
+// A tool declares its flags, and returns what to run once they are parsed.
+type tool struct {
+	operands string
+	declare  func(*session) (run func(args []string) error)
 }
+
+var tools = map[string]tool{
+	"iblinkinfo":    {"", iblinkinfo},
+	"ibnetdiscover": {"[FILE]", ibnetdiscover},
+	"ibqueryerrors": {"", ibqueryerrors},
+	"ibstat":        {"[ADAPTER [PORT]]", ibstat},
+	"perfquery":     {"[LID|GUID [PORTS [RESET_MASK]]]", perfquery},
+	"smpquery":      {"nodeinfo|nodedesc|switchinfo|portinfo|portinfoextended|mlnxextportinfo LID|GUID|PATH [PORT]", smpquery},
+	"vendstat":      {"[LID|GUID [PORT]]", vendstat},
+}
+
+// Tools returns the names of the tools, in alphabetical order.
+func Tools() []string { return slices.Sorted(maps.Keys(tools)) }
 
 // An Env is what a tool runs in.
 type Env struct {
@@ -34,10 +66,134 @@ type Access struct {
 	Timeout   time.Duration
 	MKey      mad.Key
 	SMPWindow int
+
+	// Tap goes between the client and its transport.
+	Tap func(mad.Transport) mad.Transport
+}
+
+// A session is one run of one tool.
+type session struct {
+	ctx      context.Context
+	env      Env
+	name     string
+	operands string
+	flags    *pflag.FlagSet
+	out      *bufio.Writer
+
+	access  accessFlags
+	nameMap string
+
+	// Set by open.
+	client *mad.Client
+	local  umad.Port
+	sent   atomic.Int64
+
+	warning sync.Mutex // guards env.Stderr
+}
+
+// A failure ends a tool. Scripts may read the line that upstream puts on
+// standard output, so it is kept, and the cause goes to standard error.
+type failure struct {
+	status int
+	line   string
+	cause  error
+}
+
+func (f failure) Error() string { return fmt.Sprintf("exit status %d", f.status) }
+
+func failed(cause error, format string, args ...any) error {
+	return failure{exitFailed, fmt.Sprintf(format, args...), cause}
+}
+
+// quietly turns a failure into one with another status and no line.
+func quietly(status int, err error) error {
+	var f failure
+	if errors.As(err, &f) {
+		err = f.cause
+	}
+	return failure{status: status, cause: err}
 }
 
 // Run runs one of [Tools] and returns its exit status.
-func Run(_ context.Context, env Env, name string, _ []string) int {
-	fmt.Fprintf(env.Stderr, "%s: not implemented\n", name)
-	return 255
+func Run(ctx context.Context, env Env, name string, args []string) int {
+	s := &session{ctx: ctx, env: env, name: name, operands: tools[name].operands, flags: pflag.NewFlagSet(name, pflag.ContinueOnError), out: bufio.NewWriter(env.Stdout)}
+	run := tools[name].declare(s)
+	err := s.parse(args)
+	if err == nil {
+		err = run(s.flags.Args())
+	}
+	var f failure
+	if err != nil && !errors.As(err, &f) {
+		f = failure{status: exitFailed, cause: err}
+	}
+	if f.line != "" {
+		s.printf("%s: iberror: failed: %s\n", name, f.line)
+	}
+	if s.client != nil {
+		_ = s.client.Close() // nothing is lost if that fails
+	}
+	if err := s.out.Flush(); err != nil {
+		f = failure{status: exitFailed, cause: err}
+	}
+	if f.cause != nil {
+		s.warn("%v", f.cause)
+	}
+	return f.status
+}
+
+func (s *session) printf(format string, args ...any) { fmt.Fprintf(s.out, format, args...) }
+
+func (s *session) warn(format string, args ...any) {
+	s.warning.Lock()
+	defer s.warning.Unlock()
+	fmt.Fprintf(s.env.Stderr, "%s: %s\n", s.name, smp.Printable(fmt.Sprintf(format, args...)))
+}
+
+// open connects to the fabric, once.
+func (s *session) open() error {
+	if s.client != nil {
+		return nil
+	}
+	a, err := s.access.resolve(s)
+	if err != nil {
+		return err
+	}
+	a.Tap = func(t mad.Transport) mad.Transport { return counting{t, &s.sent} }
+	if s.client, s.local, err = s.env.Open(s.ctx, a); err != nil {
+		return failed(err, "Failed to open '%s' port '%d'", cmp.Or(a.Adapter, "(null)"), a.Port)
+	}
+	if s.env.Simulated {
+		s.warn("this fabric is simulated")
+	}
+	return nil
+}
+
+// cutShort returns why the run cannot go on. What it has then is only a part,
+// and must not pass for the whole.
+func (s *session) cutShort() error { return cmp.Or(context.Cause(s.ctx), s.client.Err()) }
+
+type counting struct {
+	mad.Transport
+	sent *atomic.Int64
+}
+
+func (c counting) Send(to mad.Address, p mad.Packet, timeout time.Duration) error {
+	c.sent.Add(1)
+	return c.Transport.Send(to, p, timeout)
+}
+
+// inParallel returns do's result for each item. The client's windows bound the
+// load on the fabric; the pool is large so that waits for silent nodes overlap.
+func inParallel[T, R any](items []T, do func(T) R) []R {
+	results := make([]R, len(items))
+	var pool errgroup.Group
+	pool.SetLimit(1024)
+	for i, item := range items {
+		pool.Go(func() error {
+			results[i] = do(item)
+			return nil
+		})
+	}
+	_ = pool.Wait() // no task fails
+	return results
 }
