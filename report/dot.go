@@ -32,7 +32,7 @@ func (t Topology) dot(b *bufio.Writer) error {
 		title = append(title, "INCOMPLETE: part of the fabric could not be seen")
 	}
 	fmt.Fprintf(b, `graph fabric {
-	graph [label=%s, labelloc=t, fontname=Helvetica, rankdir=LR, ranksep=3, nodesep=0.1, splines=line];
+	graph [label=%s, labelloc=t, fontname=Helvetica, rankdir=LR, ranksep=1.5, nodesep=0.1];
 	node [shape=box, height=0.3, fontname=Helvetica, fontsize=11];
 	edge [color="#8793a1", fontname=Helvetica, fontsize=8];
 `, dotLabel(title...))
@@ -45,13 +45,13 @@ func (t Topology) dot(b *bufio.Writer) error {
 	for _, p := range t.cablesByName() {
 		if p.Peer == nil {
 			fmt.Fprintf(b, "\t\"%v/%d\" [label=\"not seen\", style=dashed];\n", p.Node.GUID, p.Number)
-			fmt.Fprintf(b, "\t\"%[1]v\" -- \"%[1]v/%[2]d\" [taillabel=%[2]d, style=dashed];\n", p.Node.GUID, p.Number)
+			fmt.Fprintf(b, "\t\"%[1]v\" -- \"%[1]v/%[2]d\" [label=%[2]d, style=dashed];\n", p.Node.GUID, p.Number)
 			continue
 		}
 		if tiers[p.Node] < tiers[p.Peer.Node] { // the first end is ranked first
 			p = p.Peer
 		}
-		fmt.Fprintf(b, "\t\"%v\" -- \"%v\" [taillabel=%d, headlabel=%d, tooltip=\"%v\"];\n", p.Node.GUID, p.Peer.Node.GUID, p.Number, p.Peer.Number, p.LinkRate())
+		fmt.Fprintf(b, "\t\"%v\" -- \"%v\" [label=\"%d–%d\", tooltip=\"%v\"];\n", p.Node.GUID, p.Peer.Node.GUID, p.Number, p.Peer.Number, p.LinkRate())
 	}
 	fmt.Fprintln(b, "}")
 	return nil
