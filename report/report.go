@@ -49,6 +49,7 @@ var reportWriters = map[Format]func(Report, *bufio.Writer) error{
 	CSV:        Report.csv,
 	Line:       Report.line,
 	Hostlist:   Report.hostlist,
+	HTML:       Report.html,
 	Prometheus: Report.prometheus,
 }
 

@@ -98,7 +98,7 @@ type reportFlags struct {
 	all, ports, quiet bool
 }
 
-var reportFormats = []report.Format{report.Table, report.JSON, report.CSV, report.Line, report.Hostlist, report.Prometheus}
+var reportFormats = []report.Format{report.Table, report.JSON, report.CSV, report.Line, report.Hostlist, report.HTML, report.Prometheus}
 
 func (r *reportFlags) register(cmd *cobra.Command, initial failOn) {
 	r.outputFlags.register(cmd, reportFormats...)

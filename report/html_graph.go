@@ -1,0 +1,163 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// A mapGraph is what the page shows: the fabric that was found, and what the
+// findings say is absent from it. It has no aggregation nodes.
+type mapGraph struct {
+	nodes  []*mapNode // by name
+	byGUID map[mad.GUID]*mapNode
+	cables []*mapCable
+	at     map[discover.PortID]*mapCable
+}
+
+type mapNode struct {
+	*discover.Node
+	index    int
+	absent   bool       // known only from the prior cabling
+	hosts    []*mapNode // for each cable to an adapter or a router
+	switches []*mapNode // the neighbouring ones, each once
+
+	// Its place, if it is not folded into its switch.
+	shown bool
+	row   int // 0 is the lowest
+	box   mapBox
+	group *mapGroup
+}
+
+func (n *mapNode) isSwitch() bool { return n.Type == smp.Switch }
+
+type mapCable struct {
+	ends   [2]*mapNode
+	ports  [2]mad.PortNum
+	absent bool
+}
+
+// far returns the end of c that is not id.
+func (c *mapCable) far(id discover.PortID) (*mapNode, mad.PortNum) {
+	if c.ends[0].GUID == id.Node && c.ports[0] == id.Port {
+		return c.ends[1], c.ports[1]
+	}
+	return c.ends[0], c.ports[0]
+}
+
+func newMapGraph(s *sweep.Snapshot, findings []health.Finding) *mapGraph {
+	g := &mapGraph{byGUID: map[mad.GUID]*mapNode{}, at: map[discover.PortID]*mapCable{}}
+	for _, n := range s.Fabric.Nodes {
+		if !n.Device.IsAggregationNode() {
+			g.add(n, false)
+		}
+	}
+	for p := range s.Fabric.Links() {
+		g.connect(p.ID(), p.Peer.ID(), false)
+	}
+	if s.Prior.Cabling != nil {
+		g.addAbsent(s.Prior.Cabling, findings)
+	}
+	slices.SortFunc(g.nodes, func(a, b *mapNode) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.GUID, b.GUID)) })
+	for i, n := range g.nodes {
+		n.index = i
+	}
+	for _, c := range g.cables {
+		for i, n := range c.ends {
+			switch other := c.ends[1-i]; {
+			case !other.isSwitch():
+				n.hosts = append(n.hosts, other)
+			case other != n && !slices.Contains(n.switches, other):
+				n.switches = append(n.switches, other)
+			}
+		}
+	}
+	return g
+}
+
+func (g *mapGraph) add(n *discover.Node, absent bool) {
+	g.byGUID[n.GUID] = &mapNode{Node: n, absent: absent}
+	g.nodes = append(g.nodes, g.byGUID[n.GUID])
+}
+
+// connect adds a cable. A port that has one already keeps it as its own.
+func (g *mapGraph) connect(a, b discover.PortID, absent bool) {
+	c := &mapCable{[2]*mapNode{g.byGUID[a.Node], g.byGUID[b.Node]}, [2]mad.PortNum{a.Port, b.Port}, absent}
+	if c.ends[0] == nil || c.ends[1] == nil || g.at[a] != nil && g.at[a] == g.at[b] {
+		return
+	}
+	g.cables = append(g.cables, c)
+	g.at[a], g.at[b] = cmp.Or(g.at[a], c), cmp.Or(g.at[b], c)
+}
+
+// addAbsent adds the nodes and cables that findings miss, and what lay behind
+// those nodes. Not every GUID that is gone is absent: it may have been replaced.
+func (g *mapGraph) addAbsent(plan *discover.Fabric, findings []health.Finding) {
+	newcomers := map[string]bool{}
+	for _, n := range g.nodes {
+		if plan.Node(n.GUID) == nil {
+			newcomers[n.Name()] = true
+		}
+	}
+	var queue []*discover.Node
+	visit := func(n *discover.Node) {
+		if n != nil && g.byGUID[n.GUID] == nil {
+			g.add(n, true)
+			queue = append(queue, n)
+		}
+	}
+	for _, f := range findings {
+		if f.Check == health.CheckMissing || f.Check == health.CheckUnreachable {
+			visit(plan.Node(f.At.GUID))
+		}
+		if f.Check == health.CheckMissing && f.Peer.Port != 0 {
+			g.connect(f.At.ID(), f.Peer.ID(), true)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, p := range queue[0].Ports {
+			if p.Peer == nil || p.Internal() {
+				continue
+			}
+			if !newcomers[p.Peer.Node.Name()] {
+				visit(p.Peer.Node)
+			}
+			g.connect(p.ID(), p.Peer.ID(), true)
+		}
+	}
+}
+
+// cableOf returns the cable that f is about, or nil.
+func (g *mapGraph) cableOf(f health.Finding) *mapCable {
+	for _, ends := range [][2]health.End{{f.At, f.Peer}, {f.Peer, f.At}} {
+		if c := g.at[ends[0].ID()]; c != nil {
+			if n, port := c.far(ends[0].ID()); n.GUID == ends[1].GUID && port == ends[1].Port {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// nodesAt returns the nodes of those ends that have one.
+func (g *mapGraph) nodesAt(ends []health.End) (nodes []*mapNode) {
+	for _, end := range ends {
+		if n := g.byGUID[end.GUID]; n != nil {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// seat returns the node that stands for n on the map: n, or its switch.
+func (n *mapNode) seat() *mapNode {
+	if n.shown {
+		return n
+	}
+	return n.switches[0]
+}

@@ -1,0 +1,269 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/mad"
+)
+
+// The map's measures, in pixels at its natural size.
+const (
+	mapWidth    = 1200
+	mapLeft     = 96 // the rows' names stand to the left
+	mapSpan     = mapWidth - mapLeft - 14
+	mapPerRow   = 10 // tiles with a name
+	mapMaxNamed = 90 // with more switches, each is a small square
+	hostHeight  = 26
+	groupPad    = 5
+	groupGap    = 6
+	groupTitle  = 18
+)
+
+// A mapGroup is switches that are cabled alike, whose cables are drawn as one.
+// On a small map each node is a group, without a frame.
+type mapGroup struct {
+	members []*mapNode
+	box     mapBox
+	framed  bool
+}
+
+type mapRowName struct {
+	Y          int
+	Name, Note string
+}
+
+// A mapLayout gives each node that is shown its box.
+type mapLayout struct {
+	root   *mapNode // nil for a tree
+	rows   [][]*mapGroup
+	names  []mapRowName
+	height int
+
+	grouped bool
+	tile    mapBox // the size of a switch
+	gap     int
+}
+
+func (g *mapGraph) layOut(wanted []*mapNode) *mapLayout {
+	l := &mapLayout{root: g.rankSwitches(), tile: mapBox{W: 100, H: 40}, gap: 6}
+	if l.root == nil {
+		g.unfold(wanted)
+	}
+	rows, switches := [][]*mapNode{nil}, 0
+	for _, n := range g.nodes {
+		if n.isSwitch() {
+			switches++
+		}
+		if n.shown = n.shown || n.isSwitch() || len(n.switches) == 0; n.shown {
+			for len(rows) <= n.row {
+				rows = append(rows, nil)
+			}
+			rows[n.row] = append(rows[n.row], n)
+			l.grouped = l.grouped || n.isSwitch() && len(rows[n.row]) > mapPerRow
+		}
+	}
+	switch {
+	case !l.grouped:
+	case switches > 1000:
+		l.tile, l.gap = mapBox{W: 10, H: 10}, 2
+	case switches > mapMaxNamed:
+		l.tile, l.gap = mapBox{W: 13, H: 13}, 2
+	}
+	l.rows = make([][]*mapGroup, len(rows))
+	for i := 1; i < len(rows); i++ {
+		l.rows[i] = l.group(rows[i])
+	}
+	l.order()
+	y, between := 24, max(40, min(120, 330/len(rows)))
+	for i := len(rows) - 1; i > 0; i-- {
+		if len(rows[i]) > 0 {
+			height := l.placeRow(l.rows[i], y)
+			l.names = append(l.names, mapRowName{y + height/2, l.rowName(i), count(len(rows[i]), "switch", "switches")})
+			y += height + between
+		}
+	}
+	if hosts := rows[0]; len(hosts) > 0 {
+		placeHosts(hosts, y)
+		l.names = append(l.names, mapRowName{y + hostHeight/2, "Hosts", fmt.Sprintf("%d of %d", len(hosts), len(g.nodes)-switches)})
+		y += hostHeight + between
+	}
+	l.height = max(y-between, 0) + 16
+	return l
+}
+
+// unfold shows all the hosts if they fit in a row, and else those of wanted that
+// do. The others stay folded into their switch.
+func (g *mapGraph) unfold(wanted []*mapNode) {
+	if hosts := slices.DeleteFunc(slices.Clone(g.nodes), (*mapNode).isSwitch); len(hosts) <= mapPerRow {
+		wanted = hosts
+	}
+	room := mapPerRow
+	for _, n := range wanted {
+		if room > 0 && !n.shown && !n.isSwitch() && len(n.switches) > 0 && n.switches[0].row == 1 {
+			n.shown, room = true, room-1
+		}
+	}
+}
+
+func (l *mapLayout) rowName(row int) string {
+	top := len(l.rows) - 1
+	switch {
+	case l.root != nil:
+		return count(top-row, "hop", "hops")
+	case top == 1:
+		return "Switches"
+	case row <= 3:
+		return []string{"Leaves", "Spines", "Core"}[row-1]
+	}
+	return fmt.Sprintf("Tier %d", row)
+}
+
+// group divides a row by chassis, and by the pod that its cables make.
+func (l *mapLayout) group(row []*mapNode) (groups []*mapGroup) {
+	if len(row) == 0 {
+		return nil
+	}
+	type key struct {
+		pod     int
+		chassis mad.GUID
+	}
+	pod, boards := pods(row, cmp.Or(row[0].row-1, 2)), map[mad.GUID]int{}
+	for _, n := range row {
+		boards[n.SystemGUID]++
+	}
+	byKey := map[key]*mapGroup{}
+	for _, n := range row {
+		k := key{pod: pod[n]}
+		switch {
+		case !l.grouped:
+			k.pod = n.index
+		case n.SystemGUID != 0 && boards[n.SystemGUID] > 2:
+			k = key{chassis: n.SystemGUID}
+		}
+		if byKey[k] == nil {
+			byKey[k] = &mapGroup{framed: l.grouped}
+			groups = append(groups, byKey[k])
+		}
+		n.group, byKey[k].members = byKey[k], append(byKey[k].members, n)
+	}
+	if most := min(32, mapSpan/(l.tile.W+2*groupPad+groupGap)); l.grouped && len(groups) > most {
+		var merged []*mapGroup
+		for part := range slices.Chunk(groups, (len(groups)+most-1)/most) {
+			for _, other := range part[1:] {
+				part[0].members = append(part[0].members, other.members...)
+			}
+			for _, n := range part[0].members {
+				n.group = part[0]
+			}
+			merged = append(merged, part[0])
+		}
+		return merged
+	}
+	return groups
+}
+
+// order puts each group near those that it is cabled to in the row before.
+// The first row, and groups that are cabled alike, stay in order of name.
+func (l *mapLayout) order() {
+	rows := slices.Clone(l.rows[1:])
+	if l.root != nil {
+		slices.Reverse(rows)
+	}
+	place := map[*mapGroup]float64{}
+	for _, row := range rows {
+		pull := map[*mapGroup]float64{}
+		for _, group := range row {
+			sum, weight := 0.0, 0.0
+			for _, n := range group.members {
+				for _, other := range n.switches {
+					if at, placed := place[other.group]; placed {
+						sum, weight = sum+at, weight+1
+					}
+				}
+			}
+			pull[group] = float64(int(8*sum/max(weight, 1) + 0.5)) // coarse, so that one lost cable moves nothing
+		}
+		slices.SortStableFunc(row, func(a, b *mapGroup) int { return cmp.Compare(pull[a], pull[b]) })
+		for i, group := range row {
+			place[group] = (float64(i) + 0.5) / float64(len(row))
+		}
+	}
+}
+
+// placeRow spreads groups over the width, each as low as lets them all fit.
+func (l *mapLayout) placeRow(groups []*mapGroup, y int) (height int) {
+	tile, pad, title := l.tile, groupPad, groupTitle
+	if !l.grouped {
+		tile.W, pad, title = min(150, mapSpan/len(groups)-groupGap), 0, 0
+	}
+	columns := func(group *mapGroup, lines int) int { return (len(group.members) + lines - 1) / lines }
+	lines, spare := 0, -1
+	for spare < groupGap*len(groups) {
+		lines, spare = lines+1, mapSpan
+		for _, group := range groups {
+			group.box.W = columns(group, lines)*(tile.W+l.gap) - l.gap + 2*pad
+			spare -= group.box.W
+		}
+	}
+	height = title + lines*(tile.H+l.gap) - l.gap + 2*pad
+	x := mapLeft
+	for i, group := range groups {
+		group.box = mapBox{x + spare*(2*i+1)/(2*len(groups)), y, group.box.W, height}
+		x += group.box.W
+		across := columns(group, lines)
+		for k, n := range group.members {
+			n.box = mapBox{group.box.X + pad + k%across*(tile.W+l.gap), y + title + pad + k/across*(tile.H+l.gap), tile.W, tile.H}
+		}
+	}
+	return height
+}
+
+// placeHosts puts each host as nearly under its switch as the others allow.
+func placeHosts(hosts []*mapNode, y int) {
+	pitch := max(groupGap+1, min(158, mapSpan/len(hosts)))
+	wish := func(n *mapNode) int {
+		if len(n.switches) == 0 {
+			return mapLeft + mapSpan/2
+		}
+		return n.switches[0].box.Centre().X
+	}
+	slices.SortStableFunc(hosts, func(a, b *mapNode) int { return cmp.Compare(wish(a), wish(b)) })
+	var wishes []int
+	for _, n := range hosts {
+		wishes = append(wishes, wish(n))
+	}
+	for i, x := range spaceOut(wishes, pitch) {
+		n := hosts[i]
+		n.box = mapBox{x + groupGap/2, y, pitch - groupGap, hostHeight}
+		n.group = &mapGroup{members: []*mapNode{n}, box: n.box}
+	}
+}
+
+// spaceOut returns the left edges of slots that do not overlap and are centred
+// as near to the ascending wishes as can be. Slots that would touch move as a run.
+func spaceOut(wishes []int, pitch int) (lefts []int) {
+	type run struct{ slots, sum int }
+	left := func(r run) int {
+		return max(mapLeft, min(r.sum/r.slots-r.slots*pitch/2, mapLeft+mapSpan-r.slots*pitch))
+	}
+	var runs []run
+	for _, wish := range wishes {
+		r := run{1, wish}
+		for len(runs) > 0 {
+			last := runs[len(runs)-1]
+			if left(last)+last.slots*pitch <= left(r) {
+				break
+			}
+			r, runs = run{r.slots + last.slots, r.sum + last.sum}, runs[:len(runs)-1]
+		}
+		runs = append(runs, r)
+	}
+	for _, r := range runs {
+		for i := range r.slots {
+			lefts = append(lefts, left(r)+i*pitch)
+		}
+	}
+	return lefts
+}
