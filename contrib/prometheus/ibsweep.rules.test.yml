@@ -1,0 +1,84 @@
+# promtool test rules ibsweep.rules.test.yml
+rule_files: [ibsweep.rules.yml]
+evaluation_interval: 5m
+tests:
+  - name: a fault alerts until it is fixed, and an info finding never
+    interval: 5m
+    input_series:
+      - series: 'ibsweep_finding{instance="adm1",severity="critical",check="counter",counter="SymbolErrorCounter",node="leaf01",port="3",peer="node003",peer_port="1"}'
+        values: 1 1 stale
+      - series: 'ibsweep_finding{instance="adm1",severity="warning",check="saturated",counter="PortRcvErrors",node="leaf02",port="4"}'
+        values: 1 1 stale
+      - series: 'ibsweep_finding{instance="adm1",severity="warning",check="sm"}'
+        values: 1 1 stale
+      - series: 'ibsweep_finding{instance="adm1",severity="info",check="width",node="leaf07",port="12"}'
+        values: 1 1 1
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: IbsweepFault
+        exp_alerts:
+          - exp_labels: {instance: adm1, severity: critical, check: counter, counter: SymbolErrorCounter, node: leaf01, port: 3, peer: node003, peer_port: 1}
+            exp_annotations:
+              summary: SymbolErrorCounter at leaf01 port 3, cabled to node003 port 1
+              description: &advice ibsweep's report on adm1 gives the likely cause and what to do.
+          - exp_labels: {instance: adm1, severity: warning, check: saturated, counter: PortRcvErrors, node: leaf02, port: 4}
+            exp_annotations: {summary: PortRcvErrors stuck at leaf02 port 4, description: *advice}
+          - exp_labels: {instance: adm1, severity: warning, check: sm}
+            exp_annotations: {summary: sm at the fabric, description: *advice}
+      - {eval_time: 10m, alertname: IbsweepFault}
+
+  - name: unread and simulated fabrics
+    interval: 5m
+    input_series:
+      - {series: 'ibsweep_findings{instance="adm1",severity="unknown"}', values: 0 3}
+      - {series: 'ibsweep_simulated{instance="adm1"}', values: 0 1}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: IbsweepIncomplete}
+      - {eval_time: 0m, alertname: IbsweepSimulated}
+      - eval_time: 5m
+        alertname: IbsweepIncomplete
+        exp_alerts:
+          - exp_labels: {instance: adm1, severity: warning}
+            exp_annotations:
+              summary: Part of the fabric could not be read from adm1
+              description: Faults there raise no alert. The series ibsweep_finding{severity="unknown"} say where.
+      - eval_time: 5m
+        alertname: IbsweepSimulated
+        exp_alerts:
+          - exp_labels: {instance: adm1, severity: warning}
+            exp_annotations:
+              summary: The metrics from adm1 are of a simulated fabric
+              description: They say nothing about a real one. Remove --sim or --ibsim from the sweep.
+
+  - name: one host sweeps nightly, one has stopped, and one has vanished
+    interval: 5m
+    input_series:
+      - {series: 'ibsweep_sweep_timestamp_seconds{instance="nightly"}', values: 0x287 86400x50}
+      - {series: 'ibsweep_sweep_timestamp_seconds{instance="stopped"}', values: 0x338}
+      - {series: 'ibsweep_sweep_timestamp_seconds{instance="vanished"}', values: 0x11 stale}
+    alert_rule_test:
+      - {eval_time: 25h, alertname: IbsweepNoRecentSweep}
+      - eval_time: 27h
+        alertname: IbsweepNoRecentSweep
+        exp_alerts:
+          - exp_labels: {instance: stopped, severity: warning}
+            exp_annotations:
+              summary: The last sweep on stopped was 1d 3h 0m 0s ago
+              description: The metrics are stale. Check the timer or cron job, and its log.
+      - {eval_time: 75m, alertname: IbsweepNoMetrics}
+      - eval_time: 2h
+        alertname: IbsweepNoMetrics
+        exp_alerts:
+          - exp_labels: {instance: vanished, severity: warning}
+            exp_annotations:
+              summary: No ibsweep metrics from vanished
+              description: &collector Check that node_exporter is scraped, and that its textfile directory holds ibsweep's file.
+
+  - name: there has never been a sweep
+    interval: 5m
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: IbsweepNoMetrics
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: No ibsweep metrics from any host, description: *collector}

@@ -1,0 +1,55 @@
+# Alerts on the metrics of `ibsweep sweep --format prometheus`.
+#
+# They follow ibsweep's findings and not the raw counters, so that limits, overrides
+# and silences are set in one place: the thresholds file. Nothing changes between
+# sweeps, so a finding alerts at once.
+groups:
+  - name: ibsweep
+    rules:
+      - alert: IbsweepFault
+        expr: ibsweep_finding{severity=~"critical|warning"}
+        annotations:
+          summary: >-
+            {{ or $labels.counter $labels.check }}{{ if eq $labels.check "saturated" }} stuck{{ end }}
+            at {{ or $labels.node "the fabric" }}{{ with $labels.port }} port {{ . }}{{ end }}
+            {{- with $labels.peer }}, cabled to {{ . }} port {{ $labels.peer_port }}{{ end }}
+          description: ibsweep's report on {{ $labels.instance }} gives the likely cause and what to do.
+
+      # One alert for a fabric: a single silent switch can leave many things unknown.
+      - alert: IbsweepIncomplete
+        expr: ibsweep_findings{severity="unknown"} > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Part of the fabric could not be read from {{ $labels.instance }}
+          description: Faults there raise no alert. The series ibsweep_finding{severity="unknown"} say where.
+
+      # 26 hours suits a nightly sweep. Shorten it if you sweep more often.
+      - alert: IbsweepNoRecentSweep
+        expr: time() - ibsweep_sweep_timestamp_seconds > 26 * 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: The last sweep on {{ $labels.instance }} was {{ $value | humanizeDuration }} ago
+          description: The metrics are stale. Check the timer or cron job, and its log.
+
+      # The first half notices one host of several, for a day. The second notices none at all.
+      - alert: IbsweepNoMetrics
+        expr: >-
+          (group by (job, instance) (last_over_time(ibsweep_sweep_timestamp_seconds[1d]))
+            unless group by (job, instance) (ibsweep_sweep_timestamp_seconds))
+          or absent_over_time(ibsweep_sweep_timestamp_seconds[1d])
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: No ibsweep metrics from {{ or $labels.instance "any host" }}
+          description: Check that node_exporter is scraped, and that its textfile directory holds ibsweep's file.
+
+      - alert: IbsweepSimulated
+        expr: ibsweep_simulated == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: The metrics from {{ $labels.instance }} are of a simulated fabric
+          description: They say nothing about a real one. Remove --sim or --ibsim from the sweep.
