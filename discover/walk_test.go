@@ -97,7 +97,7 @@ func TestDuplicateGUIDs(t *testing.T) {
 			}
 		})
 	}
-	// The twin is entered by a port on which the other switch has a host.
+	// Each twin is entered by a port on which the other has a host.
 	for name, differ := range map[string]func(*discover.Port){
 		"left unconfigured": func(p *discover.Port) { p.State = smp.Initialize },
 		"at another rate":   func(p *discover.Port) { p.Speed = smp.EDR },
@@ -107,10 +107,13 @@ func TestDuplicateGUIDs(t *testing.T) {
 			twin := b.add(smp.Switch, 3)
 			sim.Plug(b[1].AddPort(3), twin.AddPort(3), hdr)
 			sim.Plug(b[2].AddPort(3), b.add(smp.CA, 1).AddPort(1), hdr)
+			sim.Plug(twin.AddPort(1), b.add(smp.CA, 1).AddPort(1), hdr)
 			s := b.simulate()
 			s.Node(twin).GUID = b[2].GUID
-			differ(twin.Port(3))
-			differ(twin.Port(3).Peer)
+			for _, p := range []*discover.Port{twin.Port(1), twin.Port(3)} {
+				differ(p)
+				differ(p.Peer)
+			}
 			for seed := range uint64(20) {
 				s.Faults = sim.Faults{Jitter: time.Duration(seed) * time.Millisecond}
 				if got := gaps(walk(s, discover.Options{})); !strings.Contains(got, "more than one node has GUID 0x0000000000000300") {
