@@ -135,16 +135,18 @@ func TestDuplicateGUIDs(t *testing.T) {
 
 // A cable that moves during the walk looks like a duplicate at first.
 func TestMovedCableIsNoDuplicate(t *testing.T) {
-	for after := range 40 {
-		run(t, fmt.Sprint(after), func(t *testing.T) {
+	for i := range 80 {
+		run(t, fmt.Sprint(i), func(t *testing.T) {
 			b := chain(4, hdr)
 			host := b.add(smp.CA, 1).AddPort(1)
 			sim.Plug(b[1].AddPort(3), host, hdr)
 			s, requests := b.simulate(), 0
 			s.Faults.Latency = time.Millisecond
+			s.Node(host.Node).Silent = []mad.AttrID{smp.AttrPortInfo} // so that it is still being read
+			end := []*discover.Port{host, host.Peer}[i%2]
 			s.Observe = func(*discover.Node, mad.Address, mad.Packet) {
-				if requests++; requests == after {
-					sim.Plug(b[4].Port(3), host, hdr)
+				if requests++; requests == i/2 {
+					sim.Plug(b[4].Port(3), end, hdr)
 				}
 			}
 			f := walk(s, discover.Options{})
