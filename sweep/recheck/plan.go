@@ -52,6 +52,8 @@ type End struct {
 	After   pma.Values // read back after the clear, and again after the wait
 	Cleared time.Time  // when the clear was verified, if it was
 	Problem string     // why it was not, or will not be
+
+	reread bool // After is from after the wait
 }
 
 // Counters returns those that are cleared at e: never the traffic counters.
@@ -96,25 +98,35 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 }
 
 // Summarize returns the verdict on a clear or a recheck, given that of the
-// sweep before it. What that sweep could not see stays a finding. What it found
-// in the counters has been dealt with, and remains as Info.
+// sweep before it. What that sweep could not see stays a finding, and so does a
+// degraded link on one of the cables. What it found in the counters has been
+// dealt with, and remains as Info.
 func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 	v := health.Verdict{Coverage: before.Coverage, Notes: before.Notes}
+	ends := map[discover.PortID]bool{}
+	for _, c := range cables {
+		v.Status = max(v.Status, c.Outcome.Severity())
+		for _, e := range c.Ends {
+			ends[e.Port.ID()] = true
+		}
+	}
 	for _, f := range before.Findings {
 		switch f.Check {
 		case health.CheckUnread, health.CheckUnreachable, health.CheckDuplicateGUID, health.CheckDuplicateLID:
-			v.Status = max(v.Status, health.Unknown)
 			f.Severity = health.Unknown
 		case health.CheckCounter, health.CheckSaturated:
 			f.Severity, f.Hosts = health.Info, nil
+		case health.CheckWidth, health.CheckSpeed:
+			if !ends[f.At.ID()] {
+				continue
+			}
 		default:
 			continue
 		}
-		v.Findings = append(v.Findings, f)
+		if v.Findings = append(v.Findings, f); f.Severity > health.Info {
+			v.Status = max(v.Status, f.Severity)
+		}
 	}
 	slices.SortStableFunc(v.Findings, func(a, b health.Finding) int { return int(b.Severity) - int(a.Severity) })
-	for _, c := range cables {
-		v.Status = max(v.Status, c.Outcome.Severity())
-	}
 	return v
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
@@ -175,5 +176,36 @@ func TestInterruptedWaitStillReads(t *testing.T) {
 	})
 	if cables[0].Outcome != recheck.Returned {
 		t.Errorf("%s: %s", cables[0].Outcome, cables[0].Message)
+	}
+}
+
+func TestCableThatDiesIsNotQuiet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := simtest.Tree(t, "{match: leaf02/5, counters: {SymbolErrorCounter: 99}}")
+		s := lab.Sweep(sweep.Options{})
+		cables := recheck.Plan(s, nil)
+		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
+		recheck.Watch(t.Context(), lab.Client, s, nil, cables, func(context.Context) {
+			lab.Set("leaf02/5", pma.PortXmitData, 1<<40)
+			lab.Set("leaf02/5", pma.LinkDownedCounter, 1)
+			lab.Recable("leaf02/5", "")
+		})
+		if c := cables[0]; c.Outcome != recheck.Failed || !strings.Contains(c.Message, "is now Down") {
+			t.Errorf("%s: %s", c.Outcome, c.Message)
+		}
+	})
+}
+
+func TestQuietButNarrowIsNotOK(t *testing.T) {
+	s := simtest.Tree(t, faulty, "{match: 'node002,node012', width: 1x}").Sweep(sweep.Options{})
+	cables := recheck.Plan(s, nil)
+	cables[0].Outcome = recheck.Quiet
+	v := recheck.Summarize(health.Judge(s, nil), cables)
+	want := []string{
+		"critical width: node002 mlx5_0 port 1 runs at 1x though both ends have 4x enabled",
+		"info counter: SymbolErrorCounter is 70000 on leaf01 port 2 (limit 10)",
+	}
+	if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || v.Status != health.Critical {
+		t.Errorf("%v\n%s", v.Status, diff)
 	}
 }

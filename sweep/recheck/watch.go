@@ -12,6 +12,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -53,10 +54,13 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 			return errors.New(string(r.Unread))
 		}
 		err := confirm(reading, c, e.Port)
-		if err == nil {
-			e.After = r.Values
+		if err != nil {
+			return err
 		}
-		return err
+		if e.After, e.reread = r.Values, true; e.Port.Cabled() && e.After.Nonzero().Has(pma.LinkDownedCounter) {
+			return stillUp(reading, c, e.Port)
+		}
+		return nil
 	})
 	over := health.Judge(second, t).Tripped()
 	for _, cable := range watched {
@@ -66,12 +70,27 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	}
 }
 
+// stillUp keeps a cable that has died during the wait from passing for quiet.
+func stillUp(ctx context.Context, c *mad.Client, p *discover.Port) error {
+	info, err := smp.GetPortInfo(ctx, c, mad.Route{LID: p.LID}, p.Number, false)
+	if to, routed := p.Route(); err != nil && routed {
+		info, err = smp.GetPortInfo(ctx, c, to, p.Number, false)
+	}
+	if err != nil {
+		return plain(err)
+	}
+	if state := info.Link(0).State; state != smp.Active {
+		return fmt.Errorf("its link went down during the wait, and is now %v", state)
+	}
+	return nil
+}
+
 func (c *Cable) measure(s *sweep.Snapshot) {
 	for _, e := range c.Ends {
 		for _, counter := range []pma.Counter{pma.PortXmitData, pma.PortRcvData} {
 			change, ok := s.Change(e.Port.ID(), counter)
 			// A narrow counter that filled during the wait still gives a lower bound.
-			if ok && e.Problem == "" && (change.Increase > 0 || !e.After.Stuck().Has(counter)) {
+			if ok && e.reread && (change.Increase > 0 || !e.After.Stuck().Has(counter)) {
 				c.Bytes, c.Measured = max(c.Bytes, 4*min(change.Increase, math.MaxUint64/4)), true
 			}
 		}
@@ -82,7 +101,7 @@ func (c *Cable) classify(over map[discover.PortID]pma.Set) {
 	var risen []string
 	for _, e := range c.Ends {
 		for counter := range (e.Tripped&e.After.Nonzero() | over[e.Port.ID()]).Each() {
-			if n, _ := e.After.Get(counter); e.Problem == "" {
+			if n, _ := e.After.Get(counter); e.reread {
 				risen = append(risen, fmt.Sprintf("%v is %d on %v", counter, n, e.Port))
 			}
 		}
@@ -99,7 +118,7 @@ func (c *Cable) classify(over map[discover.PortID]pma.Set) {
 		c.Outcome = Quiet
 		c.Message = fmt.Sprintf("no new errors: the bit error rate is below %.1e, with 95%% confidence", c.BitErrorRate())
 	}
-	c.noteProblems("was not read again")
+	c.noteProblems("cannot be vouched for")
 }
 
 // BitErrorRate returns the rate that the traffic seen on a Quiet cable rules
