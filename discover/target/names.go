@@ -55,8 +55,9 @@ func ReadNameMap(r io.Reader, name string) (NameMap, error) {
 		} else {
 			alias, _, _ = strings.Cut(alias, "#")
 		}
-		if _, seen := names[mad.GUID(guid)]; !seen && strings.TrimSpace(alias) != "" {
-			names[mad.GUID(guid)] = strings.TrimSpace(smp.Printable(alias))
+		alias = strings.TrimSpace(smp.Printable(alias))
+		if _, seen := names[mad.GUID(guid)]; !seen && alias != "" {
+			names[mad.GUID(guid)] = alias
 		}
 	}
 	if err := lines.Err(); err != nil {

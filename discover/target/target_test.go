@@ -169,6 +169,7 @@ func TestNameMap(t *testing.T) {
 		"0x1 \"a\x1b[2J\"":                 "1=a [2J",
 		"\nleaf01 0x1":                     `m:2: "leaf01" is not a GUID`,
 		"# names\r0x1 a\r0x2 b":            "1=a|2=b",
+		"0x1 \x00\n0x1 a":                  "1=a",
 		"0x1,a":                            `m:1: "0x1,a" is not a GUID`,
 		"0000000000100000 a":               `m:1: "0000000000100000" is not a GUID`,
 		"0x12345678901234567 a":            `m:1: "0x12345678901234567" is not a GUID`,
