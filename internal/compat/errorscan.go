@@ -119,16 +119,18 @@ func (a *agentScan) read(port mad.PortNum) (*portReading, error) {
 		// Beside 64-bit traffic counters, the narrow ones may be left at zero.
 		r.values = values.Only(judged).Widen(extended)
 	}
-	if q.details && !q.onlyData {
-		for c := range q.exceeded(r.values).Each() {
-			if attr, ok := detailsOf[c]; ok && err == nil {
-				values, err = a.agent.Read(q.ctx, attr, port)
-				r.values = r.values.With(values)
-			}
+	if r.partial = err != nil; r.partial || !q.details || q.onlyData {
+		return r, err
+	}
+	var problems []error
+	for c := range q.exceeded(r.values).Each() {
+		if attr, ok := detailsOf[c]; ok {
+			values, err := a.agent.Read(q.ctx, attr, port)
+			r.values, problems = r.values.With(values), append(problems, err)
+			r.partial = r.partial || err != nil && !refused(err) // one that refuses has none to lose
 		}
 	}
-	r.partial = err != nil
-	return r, err
+	return r, errors.Join(problems...)
 }
 
 // checked returns how many ports were read or proved clean. Upstream takes a

@@ -123,6 +123,7 @@ const readingLines = `
 	ibqueryerrors --counters
 	ibqueryerrors --counters -r --ca
 	ibqueryerrors --switch
+	ibqueryerrors --details --ca
 	ibqueryerrors --ca --router
 	ibqueryerrors --ca -s PortRcvErrors,SymbolErrorCounter,PortRcvSwitchRelayErrors
 	ibqueryerrors --threshold-file LIMITS
