@@ -105,13 +105,14 @@ func failed(cause error, format string, args ...any) error {
 	return failure{exitFailed, fmt.Sprintf(format, args...), cause}
 }
 
-// quietly turns a failure into one with another status and no line.
-func quietly(status int, err error) error {
+// reword gives err another status and line, which may be empty. A failure
+// without a cause is about a flag, and its line is all that says so.
+func reword(err error, status int, line string) error {
 	var f failure
-	if errors.As(err, &f) {
-		err = f.cause
+	if errors.As(err, &f) && f.cause == nil {
+		return err
 	}
-	return failure{status: status, cause: err}
+	return failure{status, line, cmp.Or(f.cause, err)}
 }
 
 // Run runs one of [Tools] and returns its exit status.

@@ -121,6 +121,10 @@ func TestQueryErrors(t *testing.T) {
 		contains(t, m.run(t, "ibqueryerrors --details --ca -k", exitFound).stdout, "[PortRcvErrors == 2 (2.000)]\n", " 1 PMA query failures")
 		contains(t, strings.Join(m.sets, "\n"), "node002/1 PortCounters 10fff")
 	})
+	inModel(t, "the mlx5 driver's agent", `{match: node002, pma_capabilities: 0x200, counters: {PortRcvErrors: 2, PortLoopingErrors: 2}}`, func(t *testing.T, m *model) {
+		contains(t, m.run(t, "ibqueryerrors --details -k -D 0,1,2", exitFound).stdout, "[PortRcvErrors == 2]\n")
+		m.sent(t, "node002/1 PortCounters fff")
+	})
 	inModel(t, "a shared LID", `{match: node002, lid: 77}, {match: spine01, lid: 77}`, func(t *testing.T, m *model) {
 		contains(t, m.run(t, "ibqueryerrors -K", 0).stderr, "LID 77 belongs to more than one port")
 		m.sent(t, "leaf01/255 PortCounters f000", "leaf01/255 PortCountersExtended ff", "node001/1 PortCounters f000", "node001/1 PortCountersExtended ff")

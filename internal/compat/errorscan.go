@@ -79,6 +79,12 @@ func (a *agentScan) hasAllPorts() bool {
 	return a.ports[0].Node.Type == smp.Switch && a.agent.Capabilities.Has(pma.CapAllPortSelect)
 }
 
+// wantsDetails leaves out what looks like the agent in Linux's mlx5 driver,
+// which takes an attribute that it lacks for PortCounters.
+func (a *agentScan) wantsDetails() bool {
+	return a.query.details && a.agent.Capabilities != pma.CapExtended
+}
+
 // screen reads the switch's sums. Only sums of zero prove the ports free of
 // errors, and not even those on a SwitchX, which has left a counter out.
 func (a *agentScan) screen() {
@@ -119,7 +125,7 @@ func (a *agentScan) read(port mad.PortNum) (*portReading, error) {
 		// Beside 64-bit traffic counters, the narrow ones may be left at zero.
 		r.values = values.Only(judged).Widen(extended)
 	}
-	if r.partial = err != nil; r.partial || !q.details || q.onlyData {
+	if r.partial = err != nil; r.partial || !a.wantsDetails() || q.onlyData {
 		return r, err
 	}
 	var problems []error
@@ -188,7 +194,7 @@ func (a *agentScan) clearPort(port mad.PortNum) error {
 			return err
 		}
 	}
-	if !q.clearErrors || !q.details {
+	if !q.clearErrors || !a.wantsDetails() {
 		return nil
 	}
 	for _, attr := range []pma.Attribute{pma.PortXmitDiscardDetails, pma.PortRcvErrorDetails} {

@@ -51,6 +51,20 @@ func TestBadKeyIsNotPrinted(t *testing.T) {
 	}
 }
 
+// The lines are what Debian's tools print for an adapter that is not there.
+func TestNoPort(t *testing.T) {
+	for tool, want := range map[string]result{
+		"ibnetdiscover": {stdout: "ibnetdiscover: iberror: failed: discover failed\n\n", status: exitFailed},
+		"ibqueryerrors": {stdout: "ibqueryerrors: iberror: failed: Failed to open port; foo:0\n\n", status: exitFailed},
+		"perfquery":     {stdout: "perfquery: iberror: failed: Failed to open 'foo' port '0'\n", status: exitFailed},
+		"iblinkinfo":    {status: exitFound},
+	} {
+		if want.stderr = tool + ": there is no fabric\n"; runIn(t, noFabric, tool+" -C foo") != want {
+			t.Errorf("got %+v, want %+v", runIn(t, noFabric, tool+" -C foo"), want)
+		}
+	}
+}
+
 func TestFailedWalkKeepsOldFiles(t *testing.T) {
 	old := write(t, "topology", "yesterday's")
 	got := runIn(t, noFabric, "ibnetdiscover --cache "+old+" "+old)

@@ -25,7 +25,7 @@ func iblinkinfo(s *session) func([]string) error {
 	return func([]string) error {
 		_, nodes, err := source.chosen(s)
 		if err != nil {
-			return quietly(exitFound, err)
+			return reword(err, exitFound, "")
 		}
 		for _, n := range nodes {
 			if only == 0 || n.Type == only {

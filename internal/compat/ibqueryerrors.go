@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -103,13 +104,13 @@ func (q *errorQuery) run() error {
 		return err
 	}
 	if err := q.open(); err != nil {
-		return err
+		return reword(err, exitFailed, fmt.Sprintf("Failed to open port; %s:%s\n", cmp.Or(q.access.adapter, "(null)"), cmp.Or(q.access.port, "0")))
 	}
 	fabric, nodes, err := q.source.chosen(q.session)
 	if errors.Is(err, errNoAnswer) {
-		return quietly(0, err) // a failed query is only a warning
+		return reword(err, 0, "") // a failed query is only a warning
 	} else if err != nil {
-		return quietly(exitFailed, err)
+		return reword(err, exitFailed, "")
 	}
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(n *discover.Node) bool { return len(q.types) > 0 && !q.types[n.Type] })
 	q.chooseSLs(nodes)

@@ -46,11 +46,7 @@ func (t *topologyFlags) whole(s *session) (top topology, err error) {
 			return top, failed(err, "loading cached fabric failed\n")
 		}
 	} else if top, err = s.walk(); err != nil {
-		var f failure
-		if errors.As(err, &f) && f.cause == nil { // a bad flag, not a bad port
-			return top, err
-		}
-		return top, failed(cmp.Or(f.cause, err), "discover failed\n")
+		return top, reword(err, exitFailed, "discover failed\n")
 	}
 	s.readNames().Apply(top.Fabric)
 	return top, nil

@@ -158,6 +158,9 @@ const readingLines = `
 	perfquery 99 1
 	perfquery -G 0x55
 	perfquery -t 0
+	iblinkinfo -t 0
+	ibnetdiscover -t x
+	ibqueryerrors -t 0
 	smpquery nodeinfo 21
 	smpquery -D NI 0,1,5,7
 	smpquery -G nodeinfo 0x0002c90300c30041

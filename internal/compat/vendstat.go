@@ -61,9 +61,9 @@ func vendstat(s *session) func([]string) error {
 		// With -i and -c, a failed query is only a warning.
 		switch {
 		case *groups:
-			return quietly(0, q.printGroups())
+			return reword(q.printGroups(), 0, "")
 		case selectors != nil:
-			return quietly(0, q.selectGroups(selectors[0], selectors[1]))
+			return reword(q.selectGroups(selectors[0], selectors[1]), 0, "")
 		case !*general && !*waits:
 			return failed(nil, "at least one of -N and -w must be specified")
 		}
