@@ -20,7 +20,7 @@ const (
 
 	// A table costs the SA much work, so it gets two long tries and no more.
 	firstTry = 2 * time.Second
-	patience = 3 * firstTry
+	patience = 5 * time.Second // ends before the second try, which is twice as long
 )
 
 // The bits of the component mask.
