@@ -78,7 +78,7 @@ func (m NameMap) Apply(f *discover.Fabric) {
 var (
 	managedSwitch = regexp.MustCompile(`^MF0;([^:]+):`)
 	hostname      = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
-	factory       = regexp.MustCompile(`(?i)mellanox technologies|^(MT\d{5}|ConnectX|BlueField|QLogic|Voltaire|ISR\d|SilverStorm|Infini(scale|host)|localhost)\b|^(ConnectX|ISR)\d`)
+	factory       = regexp.MustCompile(`(?i)^((MT\d{5}|ConnectX|BlueField|QLogic|Voltaire|SilverStorm|Infini(scale|host)|localhost)\b|(ConnectX|ISR)\d)`)
 )
 
 // ShortName returns leaf-01 for "MF0;leaf-01:MQM8700/U1" and node01 for
@@ -110,7 +110,7 @@ func split(n *discover.Node, full string) (short, device string) {
 		return "", ""
 	case managedSwitch.MatchString(full):
 		short = managedSwitch.FindStringSubmatch(full)[1]
-	case factory.MatchString(full) || n.Type != smp.CA && len(words) > 1:
+	case n.Type != smp.CA && len(words) > 1, factory.MatchString(full), strings.Contains(strings.ToLower(full), "mellanox technologies"):
 		return "", ""
 	case len(words) > 1:
 		short, device = words[0], words[1]

@@ -75,7 +75,7 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	defer c.close()
 	snapshot, err := twice(cmd, j.memory.wait, prior, func(prior sweep.Prior) (*sweep.Snapshot, error) {
 		return j.read(cmd, c, prior, j.require, func(ctx context.Context, s *sweep.Snapshot) {
-			s.ReadDetails(ctx, c.Client, health.Judge(s, j.thresholds).Tripped())
+			s.ReadDetails(ctx, c.Client, health.Tripped(s, j.thresholds))
 			if j.firmware {
 				s.ReadFirmware(ctx, c.Client, s.Fabric.Nodes) // all, for the majority
 			}

@@ -39,6 +39,9 @@ func (pl *plan) checkAbsent() {
 		case !pl.covers(places...):
 		case proved:
 			pl.reportGone(a)
+		case !slices.ContainsFunc(places, func(p *discover.Port) bool { return !settled(p) }):
+			// Its own ports were seen down, though what lies behind it may live on elsewhere.
+			pl.reportGone(&absence{node: a.node, border: a.border})
 		default:
 			pl.reportSilent(a, places)
 		}

@@ -32,6 +32,9 @@ func TestCabling(t *testing.T) {
 		"a port seen down is proof, though another node is silent": {"{match: node009, unplug: true}, {match: node002, dead_sma: true}", `
 			unknown unreachable: node002 mlx5_0 does not answer; its link is up at leaf01 port 2
 			info missing: node009 mlx5_0 is gone from leaf03 port 1`},
+		"a lost spine beside a silent leaf": {"{match: spine02, unplug: true}, {match: leaf03, dead_sma: true}", `
+			unknown unreachable: leaf03 does not answer, with 4 adapters behind it; its link is up at spine01 port 5 and spine01 port 6
+			warning missing: switch spine02 is gone`},
 		"replaced adapter": {"{match: node009, guid: '0x1230'}", "info miswired: node009 mlx5_0 was replaced: its GUID was 0x0c42a10300000090 and is now 0x0000000000001230"},
 		"replaced switch":  {"{match: leaf03, guid: '0x1230'}", "info miswired: leaf03 was replaced: its GUID was 0xb8cef60300000030 and is now 0x0000000000001230"},
 	} {

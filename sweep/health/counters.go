@@ -16,14 +16,36 @@ import (
 // blinding are the counters without which a job's cable cannot be vouched for.
 const blinding pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.PortRcvErrors | 1<<pma.LinkErrorRecoveryCounter
 
+// Tripped returns the counters of s that are stuck or over a limit, by port:
+// those of which [Judge] makes a counter or saturated finding above Info.
+func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
+	j := newJudge(s, t)
+	j.unadvised = true
+	for p := range s.Fabric.Ports() {
+		if r := s.Reading(p); r != nil {
+			j.checkCounters(p, r)
+		}
+	}
+	j.applySilences()
+	tripped := map[discover.PortID]pma.Set{}
+	for _, f := range j.Findings {
+		if f.Severity > Info && f.Check != CheckFEC {
+			tripped[f.At.ID()] |= pma.Of(*f.Counter)
+		}
+	}
+	return tripped
+}
+
 // checkCounters judges one port, and reports whether someone has cleared it.
 func (j *judge) checkCounters(p *discover.Port, r *sweep.Reading) (cleared bool) {
-	if r.Values.Nonzero() == 0 && j.Prior.Samples == nil {
-		return false
-	}
 	// Some ports count noise while nothing is plugged in.
 	uncabled := !p.Cabled() && !j.hadCable(p)
-	for c := range (r.Values.Known() & limitable).Each() {
+	// A counter that is zero matters only if it has fallen.
+	moved := r.Values.Nonzero()
+	for _, sample := range j.Prior.Samples[p.ID()] {
+		moved |= sample.Values.Nonzero()
+	}
+	for c := range (r.Values.Known() & moved & limitable).Each() {
 		limits := j.rules(p).counters[c]
 		if !limits.limited() {
 			continue

@@ -151,15 +151,3 @@ type Verdict struct {
 	Resolved []Finding // failing before and not now, if a state directory says so
 	Notes    []string
 }
-
-// Tripped returns the counters that are stuck or over a limit, by port.
-// Silenced ones are left out.
-func (v Verdict) Tripped() map[discover.PortID]pma.Set {
-	tripped := map[discover.PortID]pma.Set{}
-	for _, f := range v.Findings {
-		if f.Severity > Info && (f.Check == CheckCounter || f.Check == CheckSaturated) {
-			tripped[f.At.ID()] |= pma.Of(*f.Counter)
-		}
-	}
-	return tripped
-}

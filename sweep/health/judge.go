@@ -18,6 +18,7 @@ type judge struct {
 	*sweep.Snapshot
 	Verdict
 	thresholds *Thresholds
+	unadvised  bool // no commands, which need an index of all names
 
 	qualifying bool
 	hosts      []*host // those being qualified
@@ -107,7 +108,7 @@ type advice struct{ cause, action, command string }
 func (j *judge) add(f Finding, a advice) {
 	f.Cause, f.Action = a.cause, a.action
 	switch p := j.Fabric.Port(f.At.ID()); {
-	case a.command == "":
+	case a.command == "" || j.unadvised:
 	case j.Scope == sweep.LocalHost && p != nil && p.GUID == 0: // sysfs hid the GUIDs
 		f.Action += " ibsweep " + a.command + " on this host's adapter."
 	default:

@@ -191,7 +191,7 @@ func TestDetailsSharpenTheCause(t *testing.T) {
 		`{match: "node00[2-4]", counters: {PortRcvErrors: 40, PortLocalPhysicalErrors: 1, PortMalformedPktErrors: 39}}`,
 		"{match: node003, no_details: true}", "{match: node004, pma_capabilities: 0x200}")
 	s := lab.Sweep(sweep.Options{})
-	s.ReadDetails(t.Context(), lab.Client, health.Judge(s, nil).Tripped())
+	s.ReadDetails(t.Context(), lab.Client, health.Tripped(s, nil))
 	for i, f := range health.Judge(s, nil).Findings {
 		if strings.Contains(f.Cause, "PortMalformedPktErrors is 39") != (i == 0) || f.Command != []string{"ibsweep show node002/1", "ibsweep recheck node003/1", "ibsweep recheck node004/1"}[i] {
 			t.Errorf("%v: %s %s", f.At, f.Cause, f.Action)

@@ -63,11 +63,11 @@ func (e *End) Counters() pma.Set { return pma.Errors | e.Tripped&^pma.Traffic&^p
 // or over a limit on its increase, and those of the ports in regardless.
 // Unread and silenced ports come with a Problem, and will not be cleared.
 func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port) []*Cable {
-	tripped := health.Judge(s, t).Tripped()
+	tripped := health.Tripped(s, t)
 	if s.Prior.Samples != nil {
 		totals := *s
 		totals.Prior.Samples = nil
-		for id, counters := range health.Judge(&totals, t).Tripped() {
+		for id, counters := range health.Tripped(&totals, t) {
 			tripped[id] |= counters
 		}
 	}

@@ -62,7 +62,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 		}
 		return nil
 	})
-	over := health.Judge(second, t).Tripped()
+	over := health.Tripped(second, t)
 	for _, cable := range watched {
 		cable.Watched = second.Time.Sub(began)
 		cable.measure(second)
