@@ -35,9 +35,10 @@ type window struct {
 
 	mu       sync.Mutex // guards everything below
 	nodes    map[nodeKey]*nodeWindow
-	size     int // at most cap(slots)
-	withheld int // slots left occupied to make up the difference
-	answers  int // since size last changed
+	spare    []*nodeWindow // idle ones, for reuse
+	size     int           // at most cap(slots)
+	withheld int           // slots left occupied to make up the difference
+	answers  int           // since size last changed
 	shrunk   time.Time
 	rtt      time.Duration // smoothed
 }
@@ -52,13 +53,22 @@ func (w *window) acquire(ctx context.Context, stop <-chan struct{}, key nodeKey)
 	w.mu.Lock()
 	node := w.nodes[key]
 	if node == nil {
-		node = &nodeWindow{slots: make(chan struct{}, perNode)}
+		if last := len(w.spare) - 1; last >= 0 {
+			node, w.spare = w.spare[last], w.spare[:last]
+		} else {
+			node = &nodeWindow{slots: make(chan struct{}, perNode)}
+		}
 		w.nodes[key] = node
 	}
 	node.users++
 	w.mu.Unlock()
 
 	take := func(slots chan struct{}) bool {
+		select {
+		case slots <- struct{}{}: // far cheaper than the select below
+			return true
+		default:
+		}
 		select {
 		case slots <- struct{}{}:
 			return true
@@ -82,6 +92,7 @@ func (w *window) acquire(ctx context.Context, stop <-chan struct{}, key nodeKey)
 func (w *window) leave(key nodeKey, node *nodeWindow) {
 	if node.users--; node.users == 0 {
 		delete(w.nodes, key)
+		w.spare = append(w.spare, node)
 	}
 }
 
