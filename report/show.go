@@ -134,7 +134,12 @@ func (d Detail) sideBySide(b *bufio.Writer, ports []*discover.Port, facts []fact
 	for _, p := range ports {
 		columns = append(columns, column{"", (screenWidth-nameWidth)/len(ports) - 2})
 		if p.Peer == nil && len(ports) == 1 && p.Number != 0 {
-			facts = slices.Insert(facts, 1, fact{"Peer", func(*discover.Port) string { return "none" }})
+			facts = slices.Insert(facts, 1, fact{"Peer", func(*discover.Port) string {
+				if p.Cabled() {
+					return "does not answer"
+				}
+				return "none"
+			}})
 		}
 	}
 	t := newTable(columns...)

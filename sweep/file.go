@@ -38,6 +38,7 @@ func (s *Snapshot) Save(path string) error {
 			w.field("start", s.Fabric.Start.ID())
 		}
 		writeList(w, "gaps", slices.Values(s.Fabric.Gaps))
+		writeList(w, "sought", slices.Values(s.Sought))
 		writeList(w, "nodes", encodeNodes(s.Fabric, s))
 		s.Prior.write(w, maps.Keys(s.Readings))
 	})
@@ -122,7 +123,9 @@ func (d *fileDecoder) field(r *documentReader, key string) error {
 	case "start":
 		return r.Decode(&d.start)
 	case "gaps":
-		return readList(r, d.addGap)
+		return readList(r, appendTo(&d.gaps))
+	case "sought":
+		return readList(r, appendTo(&d.Sought))
 	case "nodes":
 		d.nodes = newGraphDecoder()
 		return readList(r, d.nodes.add)
@@ -140,12 +143,14 @@ func (d *fileDecoder) field(r *documentReader, key string) error {
 	return r.Decode(new(json.RawMessage)) // added by a later release
 }
 
-func (d *fileDecoder) addGap(g discover.Gap) error {
-	printable((*string)(&g.Kind))
-	if d.gaps = append(d.gaps, g); len(d.gaps) > discover.MaxPorts {
-		return discover.ErrTooLarge
+// appendTo collects a list that has at most one entry for each port.
+func appendTo[T any](list *[]T) func(T) error {
+	return func(item T) error {
+		if *list = append(*list, item); len(*list) > discover.MaxPorts {
+			return discover.ErrTooLarge
+		}
+		return nil
 	}
-	return nil
 }
 
 func (d *fileDecoder) addSamples(in samplesJSON) error {
@@ -178,6 +183,9 @@ func (d *fileDecoder) finish() (err error) {
 	d.Fabric.Start, d.Fabric.Gaps = d.Fabric.Port(d.start), d.gaps
 	d.Readings, d.Inventory = d.nodes.readings, d.nodes.inventory
 	printable(&d.Source)
+	for i := range d.gaps {
+		printable((*string)(&d.gaps[i].Kind))
+	}
 	for _, list := range [][]string{d.Notes, d.Unswept} {
 		for i := range list {
 			printable(&list[i])

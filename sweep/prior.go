@@ -51,15 +51,23 @@ func (p *Prior) Add(s *Snapshot) {
 	}
 	for id, r := range s.Readings {
 		values := r.Values.Only(^pma.Details)
-		if values.Known() == 0 {
+		if values.Known() == 0 || !s.HadCable(id) {
 			continue
 		}
 		var kept []Sample
-		var settled, recent pma.Set
+		var settled, recent, fell pma.Set
 		for _, old := range slices.Backward(p.Samples[id]) {
 			age, known := s.Time.Sub(old.Time), old.Values.Known()
 			if age < 0 || known&^settled == 0 { // from a clock that was wrong, or superseded
 				continue
+			}
+			// After someone else's clear, all that the counter shows is new.
+			for c := range (old.Values.Nonzero() & values.Known() &^ values.Stuck()).Each() {
+				now, _ := values.Get(c)
+				if then, _ := old.Values.Get(c); now < then || fell.Has(c) {
+					old.Values.Put(c, 0, false)
+					fell |= pma.Of(c)
+				}
 			}
 			kept = append(kept, old)
 			if age >= p.MinAge {
@@ -77,10 +85,11 @@ func (p *Prior) Add(s *Snapshot) {
 	}
 }
 
-// Reset makes now the only baseline of its counters, as after a clear.
+// Reset makes now the only baseline of its counters, as after a clear. A port
+// that has no baseline gets none.
 func (p *Prior) Reset(id discover.PortID, now Sample) {
-	if p.Samples == nil {
-		p.Samples = map[discover.PortID][]Sample{}
+	if p.Samples[id] == nil {
+		return
 	}
 	var kept []Sample
 	for _, old := range p.Samples[id] {
@@ -91,21 +100,29 @@ func (p *Prior) Reset(id discover.PortID, now Sample) {
 	p.Samples[id] = append(kept, now)
 }
 
-// HadCable reports whether a port is known to have had a cable.
-func (p Prior) HadCable(id discover.PortID) bool {
-	if p.Cabling != nil {
-		if port := p.Cabling.Port(id); port != nil && port.Peer != nil {
+// HadCable reports whether a port has a cable, or is known to have had one.
+// Some ports count noise while nothing has ever been plugged in.
+func (s *Snapshot) HadCable(id discover.PortID) bool {
+	if p := s.Fabric.Port(id); p != nil && (p.Cabled() || p.State == 0) {
+		return true
+	}
+	if r := s.Readings[id]; r != nil && r.Values.Nonzero().Has(pma.LinkDownedCounter) {
+		return true
+	}
+	if s.Prior.Cabling != nil {
+		if p := s.Prior.Cabling.Port(id); p != nil && p.Peer != nil {
 			return true
 		}
 	}
-	return p.Samples[id] != nil
+	return s.Prior.Samples[id] != nil
 }
 
 // A Change is what a counter has done since its baseline.
 type Change struct {
 	Increase uint64
 	Since    time.Time
-	Young    bool // the baseline is not yet as old as it should be
+	AtLeast  bool // the increase may be greater
+	Weak     bool // the baseline is too young, or not comparable, to excuse the total
 	Cleared  bool // the counter fell, so the increase is its present value
 }
 
@@ -119,16 +136,25 @@ func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	}
 	now, _ := r.Values.Get(c)
 	then, _ := base.Values.Get(c)
-	change := Change{Since: base.Time, Young: young}
-	switch stuck := r.Values.Stuck().Has(c); {
+	stuck := r.Values.Stuck().Has(c)
+	change := Change{Since: base.Time, Weak: young, AtLeast: stuck}
+	fell := slices.ContainsFunc(s.Prior.Samples[id], func(later Sample) bool {
+		n, _ := later.Values.Get(c)
+		return now < n && !later.Time.Before(base.Time) && !later.Time.After(s.Time)
+	})
+	switch {
 	case stuck && now <= then:
 		// Blind, which is a finding of its own.
-	case now < then:
+	case fell && !stuck:
 		change.Increase, change.Cleared = now, true
 	case base.Values.Stuck().Has(c) && !stuck:
 		return Change{}, false
-	default:
+	case (pma.Traffic | pma.FEC).Has(c) || then >= c.Max() || now <= c.Max():
 		change.Increase = now - then
+	default:
+		// The value now comes from the 64-bit counter, which need not have
+		// been cleared when the narrow one last was.
+		change.Increase, change.AtLeast, change.Weak = c.Max()-then, true, true
 	}
 	return change, true
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -17,7 +18,9 @@ var (
 func readingAt(after time.Duration, c pma.Counter, n uint64) *sweep.Snapshot {
 	r := &sweep.Reading{}
 	r.Values.Put(c, n, n == c.Max())
-	return &sweep.Snapshot{Time: epoch.Add(after), Readings: map[discover.PortID]*sweep.Reading{port: r}}
+	node := &discover.Node{GUID: port.Node}
+	node.AddPort(port.Port).Phys = smp.LinkUp
+	return &sweep.Snapshot{Fabric: discover.NewFabric([]*discover.Node{node}), Time: epoch.Add(after), Readings: map[discover.PortID]*sweep.Reading{port: r}}
 }
 
 func TestBaselineIsTheNewestThatIsAnHourOld(t *testing.T) {
@@ -39,7 +42,7 @@ func TestBaselineIsTheNewestThatIsAnHourOld(t *testing.T) {
 	} {
 		s := readingAt(step.after, pma.SymbolErrorCounter, step.value)
 		s.Prior = prior
-		if got, ok := s.Change(port, pma.SymbolErrorCounter); ok != (step.after > 0) || got.Increase != step.increase || got.Young != step.young {
+		if got, ok := s.Change(port, pma.SymbolErrorCounter); ok != (step.after > 0) || got.Increase != step.increase || got.Weak != step.young {
 			t.Errorf("after %v: got %+v, %v", step.after, got, ok)
 		}
 		prior.Add(s)
@@ -73,5 +76,24 @@ func TestResetKeepsOtherCounters(t *testing.T) {
 	data, _ := s.Change(port, pma.PortXmitData)
 	if errors.Increase != 20 || data.Increase != 1 {
 		t.Errorf("errors %+v, data %+v", errors, data)
+	}
+}
+
+func TestAnotherClearRebasesTheCounter(t *testing.T) {
+	prior := sweep.Prior{MinAge: time.Hour}
+	prior.Add(readingAt(0, pma.LinkDownedCounter, 14))
+	prior.Add(readingAt(24*time.Hour, pma.LinkDownedCounter, 10))
+	s := readingAt(24*time.Hour+time.Minute, pma.LinkDownedCounter, 15)
+	s.Prior = prior
+	if got, _ := s.Change(port, pma.LinkDownedCounter); got.Increase != 15 {
+		t.Errorf("got %+v, want all 15 to be new", got)
+	}
+}
+
+func TestStepFromNarrowToWideIsALowerBound(t *testing.T) {
+	s := readingAt(24*time.Hour, pma.LinkDownedCounter, 901)
+	s.Prior.Add(readingAt(0, pma.LinkDownedCounter, 254))
+	if got, _ := s.Change(port, pma.LinkDownedCounter); got.Increase != 1 || !got.AtLeast || !got.Weak {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -86,7 +86,7 @@ func Read(ctx context.Context, c *mad.Client, f *discover.Fabric, opts Options) 
 		mu.Lock()
 		defer mu.Unlock()
 		for i, p := range ports {
-			if opts.Uncabled || p.Cabled() || p.State == 0 || readings[i].Values.Nonzero()&pma.Errors != 0 || opts.Prior.HadCable(p.ID()) {
+			if opts.Uncabled || p.Cabled() || readings[i].Values.Nonzero()&pma.Errors != 0 || s.HadCable(p.ID()) {
 				s.Readings[p.ID()] = readings[i]
 			}
 		}

@@ -28,6 +28,9 @@ type Snapshot struct {
 
 	// Prior is what the readings and the cabling are to be compared with.
 	Prior Prior
+
+	// Sought are the ports of Prior.Cabling that were asked for and have no link now.
+	Sought []discover.PortID
 }
 
 // Run says how a snapshot was taken.

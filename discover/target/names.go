@@ -2,6 +2,7 @@ package target
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -82,21 +83,28 @@ var (
 )
 
 // ShortName returns leaf-01 for "MF0;leaf-01:MQM8700/U1" and node01 for
-// "node01 mlx5_0", from the alias if that yields one. A description from the
+// "node01 mlx5_0". A switch's alias comes before its description, and an adapter's
+// after, since a map may name each adapter of a host. A description from the
 // factory yields "". A short name holds only characters that are safe in a shell.
 func ShortName(n *discover.Node) string {
-	if name, _ := split(n, n.Alias); name != "" {
-		return name
+	alias, _ := split(n, n.Alias)
+	own, _ := split(n, n.Description)
+	if n.Type == smp.CA {
+		return cmp.Or(own, alias)
 	}
-	name, _ := split(n, n.Description)
-	return name
+	return cmp.Or(alias, own)
 }
 
-// HostOf returns the host's name in a term such as "node01:mlx5_0/1", or "" if
-// the term is an address, a pattern or no host name.
+// Namesakes reports whether b could be a's replacement: of its type, and by its name.
+func Namesakes(a, b *discover.Node) bool {
+	return a.Type == b.Type && (a.Description == b.Description || ShortName(a) != "" && ShortName(a) == ShortName(b))
+}
+
+// HostOf returns the host's name in a term such as "node01:mlx5_0", or "" if the
+// term is an address, a pattern, a port or no host name.
 func HostOf(term string) string {
-	name := term[:strings.IndexAny(term+" ", ":/ ")]
-	if isAddress(term) || isAddress(name) || !hostname.MatchString(name) {
+	name := term[:strings.IndexAny(term+" ", ": ")]
+	if isAddress(term) || isAddress(name) || strings.Contains(term, "/") || !hostname.MatchString(name) {
 		return ""
 	}
 	return name

@@ -95,7 +95,7 @@ func TestShortNames(t *testing.T) {
 	if got := strings.Join(shortest, "|"); got != "leaf-01|spine-a|node01:mlx5_0|node01:mlx5_1|node02.example.org|0x6|0x7|0x8|0x9" {
 		t.Error(got)
 	}
-	for term, want := range map[string]string{"node01:mlx5_0/1": "node01", "node01": "node01", "0x1/2": "", "lid:3": "", "node*": ""} {
+	for term, want := range map[string]string{"node01:mlx5_0": "node01", "node01/2": "", "node01": "node01", "0x1/2": "", "lid:3": "", "node*": ""} {
 		if got := HostOf(term); got != want {
 			t.Errorf("HostOf(%s) = %q", term, got)
 		}

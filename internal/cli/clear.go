@@ -59,7 +59,8 @@ func clearCommand() *cobra.Command {
 			}
 			failed := slices.ContainsFunc(r.Cables, func(c *recheck.Cable) bool { return c.Outcome == recheck.Failed })
 			// A target that could not be read has not been cleared either.
-			if c := r.Verdict.Coverage; failed || len(targets) > 0 && c.PortsRead < c.Ports || c.PortsRead == 0 || cmd.Context().Err() != nil {
+			unread := slices.ContainsFunc(r.Verdict.Findings, func(f health.Finding) bool { return f.Severity == health.Unknown })
+			if failed || unread && (len(targets) > 0 || r.Verdict.Coverage.PortsRead == 0 || r.Snapshot.Fabric.Interrupted()) {
 				return exitStatus(exitUnknown)
 			}
 			return nil

@@ -76,8 +76,8 @@ func (m *memoryFlags) open(cmd *cobra.Command, s *survey, patience time.Duration
 	switch {
 	case m.baseline != "" && (m.state != "" || m.wait != 0):
 		return prior, errors.New("--baseline cannot be combined with --state or --wait, which bring their own")
-	case m.acceptCabling && m.state == "":
-		return prior, errors.New("--accept-cabling needs --state")
+	case m.acceptCabling && (m.state == "" || len(s.targets)+len(s.types) > 0):
+		return prior, errors.New("--accept-cabling is about the whole fabric: it needs --state, and takes no target or --type")
 	case m.state != "":
 		path := s.fabric.stateDir(m.state)
 		if m.dir, err = state.Open(cmd.Context(), path, patience); err != nil {

@@ -50,6 +50,7 @@ func (j *reportJob) run(cmd *cobra.Command, args []string) error {
 	if s.Prior, err = j.prior.over(s.Prior, j.names, s.Simulated, s.Time); err != nil {
 		return err
 	}
+	j.cabling = s.Prior.Cabling
 	chosen, err := j.require(s.Fabric)
 	if err != nil {
 		return err
@@ -60,13 +61,16 @@ func (j *reportJob) run(cmd *cobra.Command, args []string) error {
 				return errors.New("the snapshot was taken of other targets, and lacks some of these")
 			}
 		}
+		s.Absent, s.Sought = nil, chosen.sought
 		if s.Restrict(chosen.scope, chosen.has); len(s.Readings) == 0 {
 			return errNoCable
 		}
 	}
 	var verdict health.Verdict
 	if s.Qualifying {
-		verdict = health.Qualify(s, j.thresholds)
+		if verdict = health.Qualify(s, j.thresholds); !cmd.Flags().Changed("fail-on") {
+			j.report.failOn = "critical" // as it was in the live run
+		}
 	} else {
 		verdict = health.Judge(s, j.thresholds)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 const maxShown = 64
@@ -80,14 +81,15 @@ func (j *showJob) run(cmd *cobra.Command, targets []string) (err error) {
 	if err != nil {
 		return err
 	}
-	err = cmp.Or(c.Err(), j.output.write(cmd, detail.Write))
-	for _, m := range detail.Subjects {
-		for _, p := range m.Ports() {
-			for _, end := range []*discover.Port{p, p.Peer} {
-				if r := detail.Snapshot.Reading(end); r != nil && r.Unread != "" && (end == p || len(m.Ports()) == 1) {
-					err = cmp.Or[error](err, exitStatus(exitUnknown))
-				}
-			}
+	if err := cmp.Or(c.Err(), j.output.write(cmd, detail.Write)); err != nil {
+		return err
+	}
+	// The checks already know how to say what was not seen.
+	detail.Snapshot.Scope, detail.Snapshot.Wanted, detail.Snapshot.Inventory = sweep.Named, 0, nil
+	for _, f := range health.Judge(detail.Snapshot, nil).Findings {
+		if f.Severity == health.Unknown {
+			warn(cmd, "%s", f.Message)
+			err = exitStatus(exitUnknown)
 		}
 	}
 	return err

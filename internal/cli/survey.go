@@ -74,6 +74,7 @@ func (s *survey) read(cmd *cobra.Command, c *connection, prior sweep.Prior, choo
 	if err != nil {
 		return nil, err
 	}
+	s.cabling = prior.Cabling
 	chosen, err := choose(f)
 	if err != nil {
 		return nil, cmp.Or(c.Err(), err)
@@ -85,7 +86,7 @@ func (s *survey) read(cmd *cobra.Command, c *connection, prior sweep.Prior, choo
 	opts.Wanted |= s.thresholds.Wanted()
 	snapshot := sweep.Read(ctx, c.Client, f, opts)
 	snapshot.Simulated, snapshot.Source, snapshot.Unswept = s.fabric.simulated(), c.source, c.unswept(f)
-	snapshot.Absent = chosen.absent
+	snapshot.Absent, snapshot.Sought = chosen.absent, chosen.sought
 	if len(snapshot.Readings) == 0 && chosen.ports != nil && len(chosen.absent) == 0 {
 		return nil, errNoCable
 	}

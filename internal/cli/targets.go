@@ -18,6 +18,7 @@ type selection struct {
 	scope  sweep.Scope
 	terms  []target.Term
 	ports  map[*discover.Port]bool // nil for all
+	sought []discover.PortID       // of the prior cabling, which were asked for and have no link now
 	absent []string                // terms that match nothing
 }
 
@@ -40,6 +41,7 @@ func (s selection) singlePorts() (ports []*discover.Port) {
 type targetFlags struct {
 	targets []string
 	types   []string
+	cabling *discover.Fabric // what should be there, if that is known
 }
 
 func (t *targetFlags) register(cmd *cobra.Command) {
@@ -58,16 +60,60 @@ func (t *targetFlags) nodeTypes() ([]smp.NodeType, error) {
 
 // find resolves the targets on f. Terms that match nothing are listed, not refused.
 func (t *targetFlags) find(f *discover.Fabric) (selection, error) {
+	s, err := t.resolve(f)
+	if err != nil || s.ports == nil || t.cabling == nil {
+		return s, err
+	}
+	// What was asked for and is not there at all shows only in the cabling.
+	planned, err := t.resolve(t.cabling)
+	if err != nil {
+		return s, err
+	}
+	absent := map[string]bool{}
+	for _, text := range s.absent {
+		absent[text] = true
+	}
+	for _, term := range planned.terms {
+		for _, m := range term.Matches {
+			// A host that is booting has its factory description, but its own GUID.
+			if n := f.Node(m.Node.GUID); n != nil && n.IsHost() && target.ShortName(n) == "" && !term.HasPort && slices.ContainsFunc(m.Ports(), planned.has) {
+				for _, p := range n.Ports {
+					s.ports[p], absent[term.Text] = true, false
+				}
+			}
+		}
+		for _, m := range term.Matches {
+			for _, p := range m.Ports() {
+				planned.ports[p] = planned.ports[p] && (!absent[term.Text] || term.Wildcard) // else reported by name
+			}
+		}
+	}
+	s.absent = slices.DeleteFunc(s.absent, func(text string) bool { return !absent[text] })
+	for p := range t.cabling.Ports() {
+		if now := f.Port(p.ID()); planned.ports[p] && p.Peer != nil && (now == nil || now.Peer == nil) {
+			s.sought = append(s.sought, p.ID())
+		}
+	}
+	return s, nil
+}
+
+func (t *targetFlags) resolve(f *discover.Fabric) (selection, error) {
 	types, err := t.nodeTypes()
 	if err != nil || len(t.targets)+len(types) == 0 {
 		return selection{}, err
 	}
 	s := selection{scope: sweep.Named, ports: map[*discover.Port]bool{}}
+	add := func(ports []*discover.Port) {
+		for _, p := range ports {
+			if len(types) == 0 || slices.Contains(types, p.Node.Type) {
+				s.ports[p] = true
+			}
+		}
+	}
 	if len(t.targets) == 0 {
 		s.scope = sweep.Matching
-		for p := range f.Ports() {
-			s.ports[p] = true
-		}
+		add(slices.Collect(f.Ports()))
+		return s, nil
 	}
 	index := target.NewIndex(f)
 	for _, text := range t.targets {
@@ -85,18 +131,11 @@ func (t *targetFlags) find(f *discover.Fabric) (selection, error) {
 			s.absent = append(s.absent, term.Text)
 		}
 		for _, m := range term.Matches {
-			for _, p := range m.Ports() {
-				s.ports[p] = true
-			}
+			add(m.Ports())
 		}
 	}
 	slices.Sort(s.absent)
 	s.absent = slices.Compact(s.absent)
-	for p := range s.ports {
-		if len(types) > 0 && !slices.Contains(types, p.Node.Type) {
-			delete(s.ports, p)
-		}
-	}
 	return s, nil
 }
 

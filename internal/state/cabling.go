@@ -44,7 +44,10 @@ func (m *Memory) learnCabling(now *discover.Fabric, at time.Time) {
 	cutShort := now.Interrupted()
 	replaced := func(p *discover.Port) bool {
 		place := now.Port(p.Peer.ID())
-		return now.Node(p.Node.GUID) == nil && place != nil && place.Peer != nil && old.Node(place.Peer.Node.GUID) == nil
+		if now.Node(p.Node.GUID) != nil || place == nil || place.Peer == nil || old.Node(place.Peer.Node.GUID) != nil {
+			return false
+		}
+		return p.Node.Type != smp.Switch || target.Namesakes(p.Node, place.Peer.Node)
 	}
 	silent := func(p *discover.Port) bool {
 		return p != nil && p.Peer == nil && (p.Phys == smp.LinkUp || p.State == 0)

@@ -111,6 +111,26 @@ func TestReplacedAdapterIsMentionedOnce(t *testing.T) {
 	})
 }
 
+func TestAnotherSwitchIsNoReplacement(t *testing.T) {
+	inSite(t, func(s site) {
+		tree := func(edits string) *simtest.Lab {
+			return simtest.New(s.T, "{fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1}, edits: ["+edits+"]}")
+		}
+		s.sweeps(0, tree(""))
+		other := tree("{match: spine01, guid: '0x1230', description: core}")
+		s.sweeps(day, other, "new: miswired leaf01 port 2", "new: missing spine01")
+		s.sweeps(day, other, "since Jan 2: miswired leaf01 port 2", "since Jan 2: missing spine01")
+	})
+}
+
+func TestNoiseDoesNotMakeAPortCabled(t *testing.T) {
+	inSite(t, func(s site) {
+		lab := simtest.Tree(s.T, "{match: leaf01/30, counters: {SymbolErrorCounter: 99}}")
+		s.sweeps(0, lab, "info: counter leaf01 port 30")
+		s.sweeps(time.Minute, lab, "info: counter leaf01 port 30")
+	})
+}
+
 func TestTwoSubnetsShareADirectory(t *testing.T) {
 	inSite(t, func(s site) {
 		other := simtest.Tree(s.T)

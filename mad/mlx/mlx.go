@@ -88,8 +88,10 @@ func (g GeneralInfo) Firmware() Firmware {
 		Uptime:   get("Uptime"),
 	}
 	// Recent devices fill only the extended version, and old firmware only the other.
-	if fw.Version == (Version{}) {
-		fw.Version = Version{get("FwMajor"), get("FwMinor"), get("FwSubMinor")}
+	// The oldest adapters have their software version where ExtMajor is, and nothing after it.
+	short := Version{get("FwMajor"), get("FwMinor"), get("FwSubMinor")}
+	if fw.Version[1]|fw.Version[2] == 0 && short != (Version{}) {
+		fw.Version = short
 	}
 	date := fmt.Sprintf("%04x-%02x-%02x", get("Year"), get("Month"), get("Day")) // BCD
 	if _, err := time.Parse(time.DateOnly, date); err == nil {

@@ -36,7 +36,7 @@ func (pl *plan) checkAbsent() {
 			places = append(places, pl.ports[p])
 		}
 		switch {
-		case !pl.covers(places...):
+		case !pl.covers(places...) && !slices.ContainsFunc(append(a.behind, a.node), pl.seeks):
 		case proved:
 			pl.reportGone(a)
 		case !slices.ContainsFunc(places, func(p *discover.Port) bool { return !settled(p) }):
@@ -128,13 +128,17 @@ func (a *absence) company() string {
 
 func (pl *plan) reportGone(a *absence) {
 	n, place := a.node, a.border[0]
-	f := Finding{Severity: pl.severity(Warning), Check: CheckMissing, At: nodeEnd(n), Hosts: hostNames(append(a.behind, n)...)}
+	lost := slices.Concat(a.behind, []*discover.Node{n})
+	if pl.qualifying { // only those that were asked about may be drained
+		lost = slices.DeleteFunc(lost, func(n *discover.Node) bool { return !pl.seeks(n) })
+	}
+	f := Finding{Severity: pl.severityOfLoss(Warning, lost...), Check: CheckMissing, At: nodeEnd(n), Hosts: hostNames(lost...)}
 	if n.Type == smp.Switch {
 		f.Message = fmt.Sprintf("switch %s is gone%s", n.Name(), a.company())
 		pl.add(f, advice{cause: "It has lost power, or all its cables.", action: "Check the switch's power and LEDs. " + pl.accept()})
 		return
 	}
-	f.Severity, f.At, f.Peer = pl.severity(Info), EndOf(place.Peer), EndOf(place)
+	f.Severity, f.At, f.Peer = pl.severityOfLoss(Info, n), EndOf(place.Peer), EndOf(place)
 	f.Message = fmt.Sprintf("%s is gone from %v", n.Name(), place)
 	if got := pl.ports[place]; got != nil && got.Peer != nil {
 		f.Message += fmt.Sprintf(", where %s is now", got.Peer.Node.Name())

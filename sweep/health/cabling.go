@@ -20,6 +20,7 @@ type plan struct {
 	planned map[*discover.Port]*discover.Port // of each actual port that is in the plan
 	ports   map[*discover.Port]*discover.Port // the inverse
 	proved  map[*discover.Node]bool           // absent nodes that are known to be gone
+	sought  map[*discover.Port]bool           // planned ports that were asked for
 	silent  map[discover.PortID]bool          // actual ports whose peer does not answer
 	tiers   map[*discover.Node]int
 }
@@ -32,6 +33,10 @@ func (j *judge) checkCabling() *plan {
 	pl := &plan{
 		judge: j, want: j.Prior.Cabling, tiers: j.Prior.Cabling.Tiers(), proved: map[*discover.Node]bool{},
 		actual: map[*discover.Node]*discover.Node{}, planned: map[*discover.Port]*discover.Port{}, ports: map[*discover.Port]*discover.Port{},
+	}
+	pl.sought = map[*discover.Port]bool{}
+	for _, id := range j.Sought {
+		pl.sought[pl.want.Port(id)] = true
 	}
 	pl.silent = map[discover.PortID]bool{}
 	for _, g := range j.Fabric.Gaps {
@@ -87,8 +92,7 @@ func (pl *plan) matchReplacements() {
 				continue
 			}
 			want, got := p.Node, place.Peer.Node
-			sameName := want.Description == got.Description || target.ShortName(want) != "" && target.ShortName(want) == target.ShortName(got)
-			if want.Type != got.Type || !sameName {
+			if !target.Namesakes(want, got) {
 				continue
 			}
 			pl.match(want, got)
@@ -110,6 +114,24 @@ func (pl *plan) severity(remembered Severity) Severity {
 		return Critical
 	}
 	return remembered
+}
+
+// severityOfLoss is severity, but critical for a host that is being qualified
+// and cannot do without the port.
+func (pl *plan) severityOfLoss(remembered Severity, nodes ...*discover.Node) Severity {
+	for _, n := range nodes {
+		if pl.qualifying && n.IsHost() && pl.seeks(n) && !slices.ContainsFunc(pl.hosts, func(h *host) bool {
+			return h.name == target.ShortName(n) && h.required.on && h.active >= h.required.value
+		}) {
+			return Critical
+		}
+	}
+	return pl.severity(remembered)
+}
+
+// seeks reports whether a port of planned node n was asked for and has no link.
+func (pl *plan) seeks(n *discover.Node) bool {
+	return slices.ContainsFunc(n.Ports, func(p *discover.Port) bool { return pl.sought[p] })
 }
 
 func (pl *plan) accept() string {
@@ -201,10 +223,10 @@ func (pl *plan) checkMoved(a *discover.Port, reported map[*discover.Port]bool) b
 
 func (pl *plan) reportLostCable(a *discover.Port) {
 	b := a.Peer
-	if !pl.covers(pl.ports[a], pl.ports[b]) {
+	if !pl.covers(pl.ports[a], pl.ports[b]) && !pl.sought[a] && !pl.sought[b] {
 		return
 	}
-	f := about(a, pl.severity(Info), CheckMissing, "the cable from %v to %v has no link", a, b)
+	f := about(a, pl.severityOfLoss(Info, a.Node), CheckMissing, "the cable from %v to %v has no link", a, b)
 	f.At, f.Peer = EndOf(cmp.Or(pl.ports[a], a)), EndOf(cmp.Or(pl.ports[b], b))
 	if a.Node.Type == smp.Switch {
 		kind, alike := "uplinks", func(p *discover.Port) bool { return pl.tiers[p.Peer.Node] > pl.tiers[a.Node] }

@@ -26,7 +26,6 @@ func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
 			j.checkCounters(p, r)
 		}
 	}
-	j.applySilences()
 	tripped := map[discover.PortID]pma.Set{}
 	for _, f := range j.Findings {
 		if f.Severity > Info && f.Check != CheckFEC {
@@ -38,8 +37,6 @@ func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
 
 // checkCounters judges one port, and reports whether someone has cleared it.
 func (j *judge) checkCounters(p *discover.Port, r *sweep.Reading) (cleared bool) {
-	// Some ports count noise while nothing is plugged in.
-	uncabled := !p.Cabled() && !j.hadCable(p)
 	// A counter that is zero matters only if it has fallen.
 	moved := r.Values.Nonzero()
 	for _, sample := range j.Prior.Samples[p.ID()] {
@@ -62,19 +59,11 @@ func (j *judge) checkCounters(p *discover.Port, r *sweep.Reading) (cleared bool)
 		if r.Values.Stuck().Has(c) {
 			j.reportStuck(p, r, c)
 		}
-		for i := first; uncabled && i < len(j.Findings); i++ {
+		for i := first; i < len(j.Findings) && !j.HadCable(p.ID()); i++ {
 			j.Findings[i].Severity = Info
 		}
 	}
 	return cleared
-}
-
-func (j *judge) hadCable(p *discover.Port) bool {
-	r := j.Reading(p)
-	if r != nil && r.Values.Nonzero().Has(pma.LinkDownedCounter) {
-		return true
-	}
-	return j.Prior.HadCable(p.ID())
 }
 
 // wentDown reports whether p's link is down or has been since the baseline,
@@ -93,7 +82,7 @@ func (j *judge) checkLimits(p *discover.Port, r *sweep.Reading, c pma.Counter, l
 	elapsed := j.Time.Sub(change.Since)
 	rate := float64(change.Increase) / max(elapsed.Hours(), 1) // never extrapolated
 	measured := [3]float64{total: float64(value), increase: float64(change.Increase), perHour: rate}
-	applies := [3]bool{total: !hasBaseline || change.Young, increase: hasBaseline, perHour: hasBaseline}
+	applies := [3]bool{total: !hasBaseline || change.Weak, increase: hasBaseline, perHour: hasBaseline}
 	stuck := r.Values.Stuck().Has(c)
 
 	for _, level := range []int{1, 0} {
@@ -104,13 +93,10 @@ func (j *judge) checkLimits(p *discover.Port, r *sweep.Reading, c pma.Counter, l
 			if !limit.on || !applies[m] || measured[m] <= limit.value && !beyondReach {
 				continue
 			}
-			is := "is"
-			if stuck {
-				is = "is at least"
-			}
-			message := fmt.Sprintf("%v %s %d on %v (limit %s)", c, is, value, p, formatNumber(limit.value))
+			atLeast := map[bool]string{true: "at least "}
+			message := fmt.Sprintf("%v is %s%d on %v (limit %s)", c, atLeast[stuck], value, p, formatNumber(limit.value))
 			if m != total {
-				message = fmt.Sprintf("%v rose by %d in %s on %v (limit %s%s)", c, change.Increase, span(elapsed), p,
+				message = fmt.Sprintf("%v rose by %s%d in %s on %v (limit %s%s)", c, atLeast[change.AtLeast], change.Increase, span(elapsed), p,
 					formatNumber(limit.value), map[measure]string{perHour: " an hour"}[m])
 			}
 			f := about(p, levels[level], CheckCounter, "%s%s", message, downSuffix(p))

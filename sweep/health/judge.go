@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
@@ -26,7 +25,8 @@ type judge struct {
 
 	index      *target.Index             // built on first use
 	overridden map[*discover.Port]*rules // ports that do not have the base rules
-	explained  map[*discover.Port]bool   // silent ports whose peer a finding names
+	silenced   map[discover.PortID]string
+	explained  map[*discover.Port]bool // silent ports whose peer a finding names
 }
 
 // Judge returns the verdict on s. It is OK only if all that should have been
@@ -43,7 +43,7 @@ func Judge(s *sweep.Snapshot, t *Thresholds) Verdict {
 
 func newJudge(s *sweep.Snapshot, t *Thresholds) *judge {
 	j := &judge{Snapshot: s, thresholds: t.orBuiltIn(), overridden: map[*discover.Port]*rules{}, explained: map[*discover.Port]bool{}}
-	j.Notes = slices.Clone(s.Notes)
+	j.Notes, j.silenced = slices.Clone(s.Notes), Silenced(s, j.thresholds)
 	if len(s.Unswept) > 0 {
 		j.note("Not swept: this host also has %s, on another subnet. Choose one with --ca and --port.", list(s.Unswept))
 	}
@@ -105,7 +105,13 @@ func (j *judge) note(format string, args ...any) {
 // colon is followed by ibsweep's command, with the finding's subject as target.
 type advice struct{ cause, action, command string }
 
-func (j *judge) add(f Finding, a advice) {
+func (j *judge) add(f Finding, a advice) { j.addUnless(j.silenceOf(f), f, a) }
+
+// addUnless adds f, as Info if there is a silence.
+func (j *judge) addUnless(silence string, f Finding, a advice) {
+	if f.Silenced = silence; silence != "" {
+		f.Severity = Info
+	}
 	f.Cause, f.Action = a.cause, a.action
 	switch p := j.Fabric.Port(f.At.ID()); {
 	case a.command == "" || j.unadvised:
@@ -145,6 +151,7 @@ func hostNames(nodes ...*discover.Node) (names []string) {
 			continue
 		}
 		if name := target.ShortName(n); name != "" {
+			name, _, _ = strings.Cut(name, ".") // schedulers leave out the domain
 			names = append(names, name)
 		}
 	}
@@ -199,7 +206,6 @@ func (j *judge) checkPorts() {
 
 func (j *judge) finish() Verdict {
 	j.Coverage = CoverageOf(j.Snapshot)
-	j.applySilences()
 	for i, f := range j.Findings {
 		if f.Severity > Info {
 			j.Status = max(j.Status, f.Severity)
@@ -229,48 +235,4 @@ func CoverageOf(s *sweep.Snapshot) (c Coverage) {
 		}
 	}
 	return c
-}
-
-// applySilences turns findings into Info. Those that say that something was not
-// read stay as they are: no setting makes an unread port healthy.
-func (j *judge) applySilences() {
-	silenced := Silenced(j.Snapshot, j.thresholds)
-	for i := range j.Findings {
-		f := &j.Findings[i]
-		text := silenced[f.At.ID()]
-		if text == "" && f.Peer != (End{}) {
-			text = silenced[f.Peer.ID()]
-		}
-		if text != "" && f.Check != CheckUnread && f.Check != CheckUnreachable {
-			f.Severity, f.Silenced = Info, text
-		}
-	}
-}
-
-// Silenced returns the ports that a silence covers at the time of s, each with
-// the silence's description. Port 0 stands for a whole node.
-func Silenced(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]string {
-	silenced := map[discover.PortID]string{}
-	for _, f := range []*discover.Fabric{s.Prior.Cabling, s.Fabric} {
-		if f == nil || t == nil || len(t.silences) == 0 {
-			continue
-		}
-		index := target.NewIndex(f)
-		for _, rule := range t.silences {
-			if !s.Time.Before(rule.until.AddDate(0, 0, 1)) {
-				continue
-			}
-			text := strings.TrimSuffix("until "+rule.until.Format(time.DateOnly)+": "+rule.reason, ": ")
-			found := matches(index, rule.match)
-			for p := range cablesOf(found) {
-				silenced[p.ID()] = text
-			}
-			for _, m := range found {
-				if m.Port == nil || m.Node.Type != smp.Switch && len(m.Node.Ports) == 1 {
-					silenced[discover.PortID{Node: m.Node.GUID}] = text
-				}
-			}
-		}
-	}
-	return silenced
 }

@@ -94,9 +94,15 @@ func (j *judge) hasSparePorts(p *discover.Port) bool {
 func (j *judge) checkHost(h *host) {
 	down := advice{cause: "A cable is out or dead, or a port is disabled.", action: "Check the cables, and the ports' states in ibsweep local."}
 	var inactive []string
+	silence, excused := j.silenceOfHost(h.name), 0
 	for _, p := range h.ports {
 		if p.State == smp.Active {
 			continue
+		}
+		if text := j.silenced[p.ID()]; text != "" {
+			if excused++; h.active+excused >= max(h.required.value, 1) {
+				silence = text
+			}
 		}
 		state := "unreadable"
 		if p.State != 0 {
@@ -107,7 +113,7 @@ func (j *judge) checkHost(h *host) {
 		case h.required.on || j.Scope != sweep.LocalHost:
 		case p.State == 0 && j.Reading(p) == nil:
 			j.add(about(p, Critical, CheckUnread, "%v cannot be read", p), advice{cause: "The adapter or its driver has failed.", action: "Look for its errors in dmesg."})
-		case p.State == smp.Down && j.hadCable(p):
+		case p.State == smp.Down && j.HadCable(p.ID()):
 			j.add(about(p, Critical, CheckState, "%v is down, though it has had a link", p), down)
 		}
 	}
@@ -125,10 +131,10 @@ func (j *judge) checkHost(h *host) {
 	}
 	// From afar, a port that was not seen may be behind a silent switch or on another subnet.
 	if j.Scope != sweep.LocalHost && (!j.Fabric.Complete() || len(j.Unswept) > 0 || j.unmanaged()) {
-		f.Severity, f.Check = Unknown, CheckUnreachable
+		f.Severity, f.Check, silence = Unknown, CheckUnreachable, ""
 		down = advice{cause: "Its other ports may be where this sweep could not see.", action: "Run ibsweep qualify on the host itself."}
 	}
-	j.add(f, down)
+	j.addUnless(silence, f, down)
 }
 
 func (j *judge) checkAbsentHosts(pl *plan, names []string) {
@@ -154,7 +160,7 @@ func (j *judge) checkAbsentHosts(pl *plan, names []string) {
 		if host := target.HostOf(name); host != "" {
 			f.Hosts = []string{host}
 		}
-		j.add(f, advice{
+		j.addUnless(j.silenceOfHost(name), f, advice{
 			cause:  "It is switched off, its cable is out, or its adapter's description does not carry its name.",
 			action: "Check its power and its cable, and that rdma-ndd runs on it.",
 		})

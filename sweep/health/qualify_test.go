@@ -50,11 +50,17 @@ func TestQualifyRemote(t *testing.T) {
 		second  = "{match: node005, description: node009 mlx5_1}, "
 	)
 	for name, tc := range map[string]struct{ edits, thresholds, want string }{
-		"fit":               {edits: "{match: node010, width: 1x}", want: missing},
-		"silence elsewhere": {edits: "{match: leaf02, dead_sma: true}", want: hidden},
-		"two adapters":      {second, "qualify: {ports: 2}", missing},
-		"one of two gone":   {second + "{match: leaf02/1, unplug: true}", "qualify: {ports: 2}", "critical state: node009 has 1 of 2 required ports Active\n" + missing},
-		"one of two hidden": {second + "{match: leaf02, dead_sma: true}", "qualify: {ports: 2}", "unknown unreachable: node009 has 1 of 2 required ports Active\n" + hidden},
+		"fit":                        {edits: "{match: node010, width: 1x}", want: missing},
+		"silence elsewhere":          {edits: "{match: leaf02, dead_sma: true}", want: hidden},
+		"two adapters":               {second, "qualify: {ports: 2}", missing},
+		"one of two gone":            {second + "{match: leaf02/1, unplug: true}", "qualify: {ports: 2}", "critical state: node009 has 1 of 2 required ports Active\n" + missing},
+		"one of two hidden":          {second + "{match: leaf02, dead_sma: true}", "qualify: {ports: 2}", "unknown unreachable: node009 has 1 of 2 required ports Active\n" + hidden},
+		"silent, perhaps on the way": {edits: "{match: node009, dead_pma: true}", want: missing + "unknown unread: node009 mlx5_0 port 1 does not answer counter queries"},
+		"one adapter's silence is not the host's": {"", "{qualify: {ports: 2}, silences: [{match: 'node009:mlx5_0', until: 2030-01-01}]}",
+			"critical state: node009 has 1 of 2 required ports Active\n" + missing},
+		"the host's is": {"", "{qualify: {ports: 2}, silences: [{match: 'node*', until: 2030-01-01}]}", `
+			info state: node009 has 1 of 2 required ports Active
+			info missing: node999 is not on the fabric`},
 		"its leaf is silent too": {edits: "{match: 'node009,leaf03', dead_pma: true}", want: missing + `
 			unknown unread: leaf03 does not answer counter queries: 1 port not read
 			unknown unread: node009 mlx5_0 port 1 does not answer counter queries`},

@@ -117,9 +117,10 @@ func (j *judge) reportUnread(reason sweep.Reason, ports []*discover.Port, all bo
 		f.At, f.Peer = nodeEnd(p.Node), End{}
 		f.Message = fmt.Sprintf("%s %s: %s not read", p.Node.Name(), cmp.Or(text.does, string(reason)), which)
 	}
-	// Only if its switch answers is the silence the host's own.
+	// A silence is the host's own only if it is asking itself, and its switch
+	// answers. From afar, any cable or route on the way may be to blame.
 	ownFault := reason == sweep.Silent || reason == sweep.Refused || reason == sweep.Nonsense
-	if peer := j.Reading(p.Peer); j.qualifying && p.Node.IsHost() && ownFault && peer != nil && peer.Unread == "" && !j.hasSparePorts(p) {
+	if peer := j.Reading(p.Peer); j.qualifying && slices.Contains(j.Local, p.Node.GUID) && ownFault && peer != nil && peer.Unread == "" && !j.hasSparePorts(p) {
 		f.Severity = Critical
 	}
 	j.add(f, text.advice)

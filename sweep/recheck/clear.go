@@ -39,6 +39,9 @@ func Clear(ctx context.Context, c *mad.Client, cables []*Cable, record Recorder)
 	eachEnd(cables, func(e *End) error { return (&clearer{End: e, client: c, record: record}).run(ctx) })
 	for _, cable := range cables {
 		cable.Outcome, cable.Message = Cleared, "cleared, and read back"
+		if p := cable.Ends[0].Port; p.Cabled() && p.Peer == nil {
+			cable.Outcome, cable.Message = Failed, "the other end does not answer, so it was not cleared"
+		}
 		cable.noteProblems("was not cleared")
 	}
 }

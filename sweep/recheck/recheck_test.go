@@ -96,10 +96,12 @@ func TestOutcomes(t *testing.T) {
 		},
 		"one error is a return":   {"{match: leaf01/2, growth: {SymbolErrorCounter: 0.02}}", recheck.Returned, "SymbolErrorCounter is 1 on leaf01 port 2"},
 		"another, over its limit": {"{match: node002, growth: {PortRcvErrors: 1}}", recheck.Returned, "PortRcvErrors is 60"},
-		"another, under it":       {"{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}", recheck.Quiet, ""},
+		"another, under it":       {"{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}", recheck.Quiet, "(PortRcvErrors is 6 on node002 mlx5_0 port 1): the bit error rate is below 1.2e-12"},
 		"acknowledgement lost":    {"{match: leaf01, lose_clear_ack: true, load: 1}", recheck.Quiet, ""},
 		"ignored":                 {"{match: leaf01, ignore_clear: true}", recheck.Failed, "did not fall"},
 		"refused":                 {"{match: node002, refuse_clear: true}", recheck.Failed, "node002 mlx5_0 port 1 was not cleared: method not supported"},
+		"peer silent":             {"{match: node002, dead_sma: true}", recheck.Failed, "the other end does not answer"},
+		"no link":                 {"{match: leaf01/2, unplug: true, counters: {LinkDownedCounter: 1}}", recheck.Failed, "its link is now Down"},
 		"peer unread":             {"{match: node002, dead_pma: true}", recheck.Failed, "could not be read (silent)"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,7 +1,6 @@
 package recheck
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +23,10 @@ const (
 	minTrafficPerSecond = 1e6
 )
 
+// physical are the counters that a bad cable raises.
+const physical pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCounter | 1<<pma.LinkDownedCounter |
+	1<<pma.PortRcvErrors | 1<<pma.LocalLinkIntegrityErrors
+
 // Watch reads the cleared cables, calls wait, reads them again, and gives each
 // its final Outcome. If ctx ends during the wait, the second reading is still
 // made, so that what is known so far can be reported.
@@ -39,7 +42,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 		return
 	}
 	opts := sweep.Options{
-		Select: func(p *discover.Port) bool { return ports[p] }, Scope: sweep.Named, Wanted: t.Wanted() | pma.Traffic,
+		Select: func(p *discover.Port) bool { return ports[p] }, Scope: sweep.Named, Uncabled: true, Wanted: t.Wanted() | pma.Traffic,
 		// A baseline that is never old enough makes the total limits apply too.
 		Prior: sweep.Prior{MinAge: math.MaxInt64, Cabling: s.Prior.Cabling},
 	}
@@ -49,7 +52,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	wait(ctx)
 	second := sweep.Read(reading, c, s.Fabric, opts)
 	eachEnd(watched, func(e *End) error {
-		r := cmp.Or(second.Reading(e.Port), &sweep.Reading{})
+		r := second.Reading(e.Port)
 		if r.Unread != "" {
 			return errors.New(string(r.Unread))
 		}
@@ -57,7 +60,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 		if err != nil {
 			return err
 		}
-		if e.After, e.reread = r.Values, true; e.Port.Cabled() && e.After.Nonzero().Has(pma.LinkDownedCounter) {
+		if e.After, e.reread = r.Values, true; !e.Port.Cabled() || e.After.Nonzero().Has(pma.LinkDownedCounter) {
 			return stillUp(reading, c, e.Port)
 		}
 		return nil
@@ -70,7 +73,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	}
 }
 
-// stillUp keeps a cable that has died during the wait from passing for quiet.
+// stillUp keeps a cable that has no link from passing for quiet.
 func stillUp(ctx context.Context, c *mad.Client, p *discover.Port) error {
 	info, err := smp.GetPortInfo(ctx, c, mad.Route{LID: p.LID}, p.Number, false)
 	if to, routed := p.Route(); err != nil && routed {
@@ -80,7 +83,7 @@ func stillUp(ctx context.Context, c *mad.Client, p *discover.Port) error {
 		return plain(err)
 	}
 	if state := info.Link(0).State; state != smp.Active {
-		return fmt.Errorf("its link went down during the wait, and is now %v", state)
+		return fmt.Errorf("its link is now %v", state)
 	}
 	return nil
 }
@@ -98,7 +101,7 @@ func (c *Cable) measure(s *sweep.Snapshot) {
 }
 
 func (c *Cable) classify(over map[discover.PortID]pma.Set) {
-	var risen []string
+	var risen, few []string
 	for _, e := range c.Ends {
 		for counter := range (e.Tripped&e.After.Nonzero() | over[e.Port.ID()]).Each() {
 			if n, _ := e.After.Get(counter); e.reread {
@@ -106,21 +109,40 @@ func (c *Cable) classify(over map[discover.PortID]pma.Set) {
 			}
 		}
 	}
+	errs := "no new errors"
+	for _, e := range c.Ends {
+		for counter := range (physical & e.After.Nonzero()).Each() {
+			n, _ := e.After.Get(counter)
+			few = append(few, fmt.Sprintf("%v is %d on %v", counter, n, e.Port))
+		}
+	}
+	if few != nil {
+		errs = "within the limits (" + strings.Join(few, ", ") + ")"
+	}
 	switch {
 	case risen != nil:
 		c.Outcome, c.Message = Returned, "the errors are back: "+strings.Join(risen, ", ")
 		return
 	case !c.Measured:
-		c.Outcome, c.Message = Idle, "no new errors, but its traffic cannot be measured"
+		c.Outcome, c.Message = Idle, errs+", but its traffic cannot be measured"
 	case float64(c.Bytes) < minTrafficBytes+minTrafficPerSecond*c.Watched.Seconds():
-		c.Outcome, c.Message = Idle, "no new errors, but too little traffic passed to tell"
+		c.Outcome, c.Message = Idle, errs+", but too little traffic passed to tell"
 	default:
 		c.Outcome = Quiet
-		c.Message = fmt.Sprintf("no new errors: the bit error rate is below %.1e, with 95%% confidence", c.BitErrorRate())
+		c.Message = fmt.Sprintf("%s: the bit error rate is below %.1e, with 95%% confidence", errs, c.BitErrorRate())
 	}
 	c.noteProblems("cannot be vouched for")
 }
 
-// BitErrorRate returns the rate that the traffic seen on a Quiet cable rules
-// out with 95% confidence: three over the number of bits.
-func (c *Cable) BitErrorRate() float64 { return 3 / (8 * float64(c.Bytes)) }
+// BitErrorRate returns the rate that the traffic seen on a Quiet cable rules out
+// with 95% confidence. Without errors that is three over the number of bits.
+func (c *Cable) BitErrorRate() float64 {
+	var errs float64
+	for _, e := range c.Ends {
+		for counter := range physical.Each() {
+			n, _ := e.After.Get(counter)
+			errs += float64(n)
+		}
+	}
+	return (errs + 2*math.Sqrt(errs) + 3) / (8 * float64(c.Bytes)) // a little above Poisson's bound
+}
