@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,9 +15,14 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/discover/topofile"
 	"github.com/ibsweep/ibsweep/internal/sim"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
 // hostileNames are descriptions that a host's root can set, and how each must read.
@@ -81,6 +87,22 @@ func TestHostileNamesPutNoControlInAnyFormat(t *testing.T) {
 	}
 	for _, format := range []report.Format{report.Topo, report.Table, report.JSON, report.CSV, report.DOT} {
 		outputs[fmt.Sprint("discover ", format)] = topologyText(t, r, format)
+	}
+	detail, history := report.Detail{Snapshot: r.Snapshot}, report.History{Simulated: true}
+	r.Snapshot.Inventory = map[mad.GUID]sweep.Inventory{}
+	for _, n := range r.Snapshot.Fabric.Nodes {
+		detail.Subjects, r.Snapshot.Inventory[n.GUID] = append(detail.Subjects, target.Match{Node: n}), sweep.Inventory{}
+		history.Entries = append(history.Entries, report.HistoryEntry{Record: recheck.Record{At: health.EndOf(n.Ports[0]), Attribute: "PortCounters"}})
+	}
+	r.All = true
+	for name, write := range map[string]func(io.Writer, report.Format) error{"show": detail.Write, "history": history.Write, "inventory": report.Inventory(r).Write} {
+		for _, format := range []report.Format{report.Table, report.JSON} {
+			var text strings.Builder
+			if err := write(&text, format); err != nil {
+				t.Fatal(err)
+			}
+			outputs[fmt.Sprint(name, " ", format)] = text.String()
+		}
 	}
 	for name, text := range outputs {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) && c != '\n' && c != '\t' }) {

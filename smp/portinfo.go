@@ -105,9 +105,7 @@ func GetPortInfo(ctx context.Context, c *mad.Client, to mad.Route, port mad.Port
 	if extended {
 		modifier |= 1 << 31
 	}
-	data, err := Get(ctx, c, to, AttrPortInfo, modifier)
-	fMKey.Set(data[:], 0)
-	return data, err
+	return Get(ctx, c, to, AttrPortInfo, modifier)
 }
 
 // Layout returns the attribute's fields.

@@ -25,7 +25,7 @@ const (
 	AttrMlnxExtPortInfo  mad.AttrID = 0xff90
 )
 
-// Get reads any attribute as it is, keys included.
+// Get reads any attribute as it is, but for the M_Key in PortInfo, which it blanks.
 func Get(ctx context.Context, c *mad.Client, to mad.Route, attr mad.AttrID, modifier uint32) ([64]byte, error) {
 	class := mad.ClassDirected
 	if to.LID != 0 {
@@ -34,6 +34,9 @@ func Get(ctx context.Context, c *mad.Client, to mad.Route, attr mad.AttrID, modi
 	reply, err := c.Do(ctx, mad.Request{To: to, Class: class, Method: mad.Get, Attr: attr, Modifier: modifier})
 	if err != nil {
 		return [64]byte{}, err
+	}
+	if attr == AttrPortInfo {
+		fMKey.Set(reply.Data(), 0)
 	}
 	return [64]byte(reply.Data()), nil
 }

@@ -59,7 +59,7 @@ func (s *Snapshot) ReadFirmware(ctx context.Context, c *mad.Client, nodes []*dis
 		}
 		if entry.Unread == "" {
 			info, err := mlx.GetGeneralInfo(ctx, c, p.LID)
-			if entry.Unread = ReasonFor(err); err == nil {
+			if entry.Unread = reasonFor(err); err == nil {
 				entry.Firmware = info.Firmware()
 			}
 		}

@@ -28,9 +28,9 @@ type Sample struct {
 	Values pma.Values `json:"counters"`
 }
 
-// Baseline returns the sample from which to measure a counter's increase at
+// baseline returns the sample from which to measure a counter's increase at
 // time now: the newest that is old enough or else, as young, the oldest.
-func (p Prior) Baseline(id discover.PortID, c pma.Counter, now time.Time) (base Sample, young, ok bool) {
+func (p Prior) baseline(id discover.PortID, c pma.Counter, now time.Time) (base Sample, young, ok bool) {
 	for _, s := range slices.Backward(p.Samples[id]) {
 		if !s.Values.Known().Has(c) || s.Time.After(now) {
 			continue
@@ -85,19 +85,23 @@ func (p *Prior) Add(s *Snapshot) {
 	}
 }
 
-// Reset makes now the only baseline of its counters, as after a clear. A port
+// Reset makes zero, at that time, the only baseline of counters that were cleared. A port
 // that has no baseline gets none.
-func (p *Prior) Reset(id discover.PortID, now Sample) {
+func (p *Prior) Reset(id discover.PortID, counters pma.Set, at time.Time) {
 	if p.Samples[id] == nil {
 		return
 	}
 	var kept []Sample
 	for _, old := range p.Samples[id] {
-		if old.Values = old.Values.Only(^now.Values.Known()); old.Values.Known() != 0 {
+		if old.Values = old.Values.Only(^counters); old.Values.Known() != 0 {
 			kept = append(kept, old)
 		}
 	}
-	p.Samples[id] = append(kept, now)
+	zero := Sample{Time: at}
+	for c := range counters.Each() {
+		zero.Values.Put(c, 0, false)
+	}
+	p.Samples[id] = append(kept, zero)
 }
 
 // HadCable reports whether a port has a cable, or is known to have had one.
@@ -130,7 +134,7 @@ type Change struct {
 // that was already stuck has none: how far it has moved cannot be told.
 func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	r := s.Readings[id]
-	base, young, ok := s.Prior.Baseline(id, c, s.Time)
+	base, young, ok := s.Prior.baseline(id, c, s.Time)
 	if r == nil || !ok || !r.Values.Known().Has(c) {
 		return Change{}, false
 	}

@@ -58,7 +58,9 @@ func TestSamplesStayFew(t *testing.T) {
 			t.Fatalf("%d samples after %d minutes", n, minute)
 		}
 	}
-	if base, _, ok := prior.Baseline(port, pma.FECUncorrectableBlocks, epoch.AddDate(0, 0, 9)); !ok || !base.Time.Equal(epoch) {
+	s := readingAt(9*24*time.Hour, pma.FECUncorrectableBlocks, 3)
+	s.Prior = prior
+	if base, ok := s.Change(port, pma.FECUncorrectableBlocks); !ok || !base.Since.Equal(epoch) {
 		t.Errorf("a counter that was read once lost its baseline: %+v", base)
 	}
 }
@@ -68,7 +70,7 @@ func TestResetKeepsOtherCounters(t *testing.T) {
 	s := readingAt(0, pma.SymbolErrorCounter, 5)
 	s.Readings[port].Values.Put(pma.PortXmitData, 9, false)
 	prior.Add(s)
-	prior.Reset(port, sweep.Sample{Time: epoch.Add(2 * time.Hour), Values: s.Readings[port].Values.Only(pma.Errors).Zeroed()})
+	prior.Reset(port, pma.Errors, epoch.Add(2*time.Hour))
 	s = readingAt(150*time.Minute, pma.SymbolErrorCounter, 20)
 	s.Readings[port].Values.Put(pma.PortXmitData, 10, false)
 	s.Prior = prior

@@ -133,8 +133,8 @@ func addressCheck(f *discover.Fabric) func(*discover.Port) Reason {
 	}
 }
 
-// ReasonFor returns the reason that corresponds to a query's error.
-func ReasonFor(err error) Reason {
+// reasonFor returns the reason that corresponds to a query's error.
+func reasonFor(err error) Reason {
 	var status mad.Status
 	switch {
 	case err == nil:

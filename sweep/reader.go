@@ -25,7 +25,7 @@ func (r *reader) read(ports []*discover.Port) []*Reading {
 		var err error
 		// An agent that refuses ClassPortInfo may still have the basic counters.
 		r.agent, err = pma.Open(r.ctx, r.agent.Client, ports[0].LID)
-		if reason := ReasonFor(err); reason != Refused {
+		if reason := reasonFor(err); reason != Refused {
 			r.failure = reason
 		}
 	}
@@ -82,7 +82,7 @@ func (r *reader) query(attr pma.Attribute, p *discover.Port) (pma.Values, Reason
 		return pma.Values{}, r.failure
 	}
 	values, err := r.agent.Read(r.ctx, attr, p.Number)
-	reason := ReasonFor(err)
+	reason := reasonFor(err)
 	if reason == Silent || reason == Interrupted {
 		r.failure = reason
 	}
@@ -141,9 +141,9 @@ func (r *reader) fecMode(p *discover.Port) (*smp.FECMode, Reason) {
 		return nil, Silent
 	}
 	info, err := smp.GetPortInfoExtended(r.ctx, r.agent.Client, to, p.Number)
-	r.noFEC = ReasonFor(err) == Silent
+	r.noFEC = reasonFor(err) == Silent
 	if mode, ok := info.FEC(); ok {
 		return &mode, ""
 	}
-	return nil, ReasonFor(err)
+	return nil, reasonFor(err)
 }

@@ -9,15 +9,15 @@ import (
 	"strings"
 )
 
-// MaxNames is the most names that one hostlist may stand for.
-const MaxNames = 100_000
+// maxNames is the most names that one hostlist may stand for.
+const maxNames = 100_000
 
 const (
 	maxNameBytes = 16 << 20 // of all the names together
 	maxDigits    = 19
 )
 
-var errTooMany = fmt.Errorf("stands for more than %d names", MaxNames)
+var errTooMany = fmt.Errorf("stands for more than %d names", maxNames)
 
 // expand returns the names in a Slurm hostlist such as "gpu[01-04,07],login1".
 func expand(list string) ([]string, error) {
@@ -43,7 +43,7 @@ func expand(list string) ([]string, error) {
 			}
 			rest = after
 		}
-		if len(names)+len(partial)*len(numbers) > MaxNames {
+		if len(names)+len(partial)*len(numbers) > maxNames {
 			return nil, errTooMany
 		}
 		var longer []string
@@ -78,7 +78,7 @@ func expandRanges(body string) (numbers []string, err error) {
 		switch {
 		case err1 != nil || err2 != nil || last < first || len(from) > maxDigits:
 			return nil, fmt.Errorf("has %q where a number or a rising range belongs", item)
-		case last-first >= uint64(MaxNames-len(numbers)):
+		case last-first >= uint64(maxNames-len(numbers)):
 			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {

@@ -20,10 +20,10 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 )
 
-// MaxBytes is the size of the largest text that is read, after decompression.
-const MaxBytes = 256 << 20
+// maxBytes is the size of the largest text that is read, after decompression.
+const maxBytes = 256 << 20
 
-var errTooLong = fmt.Errorf("larger than the limit of %d MB", MaxBytes>>20)
+var errTooLong = fmt.Errorf("larger than the limit of %d MB", maxBytes>>20)
 
 // ReadFile reads a topology, which is compressed if its name ends in .gz.
 func ReadFile(path string) (*discover.Fabric, error) {
@@ -37,7 +37,7 @@ func ReadFile(path string) (*discover.Fabric, error) {
 		return nil, err
 	}
 	compressed := strings.EqualFold(filepath.Ext(path), ".gz")
-	if info.Size() > MaxBytes || compressed && expandsTooFar(io.NewSectionReader(f, 0, info.Size())) {
+	if info.Size() > maxBytes || compressed && expandsTooFar(io.NewSectionReader(f, 0, info.Size())) {
 		return nil, fmt.Errorf("%s: %w", path, errTooLong)
 	}
 	var r io.Reader = f
@@ -54,17 +54,17 @@ func ReadFile(path string) (*discover.Fabric, error) {
 func expandsTooFar(compressed io.Reader) bool {
 	r, err := gzip.NewReader(compressed)
 	if err == nil {
-		_, err = io.CopyN(io.Discard, r, MaxBytes+1)
+		_, err = io.CopyN(io.Discard, r, maxBytes+1)
 	}
 	return err == nil
 }
 
-// Read reads a topology. Errors begin with name and the line.
+// Read reads a topology of at most 256 MB. Errors begin with name and the line.
 //
 // The text lists only linked ports, which come out Active. The --ports form has
 // no node GUIDs, so there each port of an adapter is a node with the port's GUID.
 func Read(r io.Reader, name string) (*discover.Fabric, error) {
-	limited := &io.LimitedReader{R: r, N: MaxBytes + 1}
+	limited := &io.LimitedReader{R: r, N: maxBytes + 1}
 	lines := bufio.NewScanner(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)))
 	p := newParser()
 	var err error

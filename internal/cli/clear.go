@@ -18,7 +18,6 @@ import (
 	"github.com/ibsweep/ibsweep/internal/state"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/smp"
-	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
@@ -136,7 +135,7 @@ func (j *clearJob) run(cmd *cobra.Command, targets []string, watch func(*connect
 	if err != nil {
 		return r, err
 	}
-	c, err := j.fabric.connect()
+	c, err := j.fabric.connect(cmd)
 	if err != nil {
 		return r, err
 	}
@@ -187,7 +186,7 @@ func (j *clearJob) clear(ctx context.Context, c *connection, dir *state.Dir, mem
 	for _, cable := range cables {
 		for _, e := range cable.Ends {
 			if !e.Cleared.IsZero() {
-				memory.Prior.Reset(e.Port.ID(), sweep.Sample{Time: e.Cleared, Values: e.After.Zeroed()})
+				memory.Prior.Reset(e.Port.ID(), e.Counters(), e.Cleared)
 			}
 		}
 	}

@@ -24,7 +24,10 @@ func commandLine(argv []string) []string {
 	return argv[1:]
 }
 
-type compatJob struct{ fabric fabricFlags }
+type compatJob struct {
+	cmd    *cobra.Command
+	fabric fabricFlags
+}
 
 func compatCommand() *cobra.Command {
 	var j compatJob
@@ -41,6 +44,7 @@ What follows TOOL belongs to the tool. The flags below go before compat.`,
 		ValidArgs: compat.Tools(),
 		RunE:      j.run,
 	}
+	j.cmd = cmd
 	cmd.Flags().SetInterspersed(false)
 	j.fabric.register(cmd.Flags(), defaultDeadline)
 	return cmd
@@ -66,17 +70,9 @@ func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, uma
 	f.options.Timeout = cmp.Or(a.Timeout, f.options.Timeout)
 	f.options.SMPWindow = cmp.Or(a.SMPWindow, f.options.SMPWindow)
 	f.options.MKey = cmp.Or(a.MKey, f.options.MKey)
-	ports, err := f.localPorts()
+	chosen, _, err := f.choose()
 	if err != nil {
 		return nil, umad.Port{}, err
-	}
-	chosen := ports[0]
-	if !f.simulated() {
-		best, err := f.host.Choose(f.adapter, mad.PortNum(f.port))
-		if err != nil {
-			return nil, best, err
-		}
-		chosen = f.realPort(best)
 	}
 	open := chosen.open
 	chosen.open = func() (mad.Transport, error) {
@@ -92,8 +88,6 @@ func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, uma
 		_ = client.Close() // the first error says more
 		return nil, local, err
 	}
-	if f.sl.fromSA {
-		f.sl.askSA(ctx, client, chosen)
-	}
+	f.sl.askSA(ctx, j.cmd, client, chosen)
 	return client, local, nil
 }

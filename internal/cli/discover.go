@@ -41,7 +41,7 @@ func (j *discoverJob) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	c, err := j.fabric.connect()
+	c, err := j.fabric.connect(cmd)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/ibsim"
 	"github.com/ibsweep/ibsweep/internal/sa"
 	"github.com/ibsweep/ibsweep/internal/sim"
@@ -137,65 +136,6 @@ func (f *fabricFlags) client(port localPort) (*mad.Client, error) {
 		return nil, err
 	}
 	return mad.NewClient(f.trace.wrap(t), opts), nil
-}
-
-// A connection is an open local port.
-type connection struct {
-	*mad.Client
-	source string      // the port's name
-	others []localPort // the host's other ports that have a link
-}
-
-// connect opens the best local port.
-func (f *fabricFlags) connect() (*connection, error) {
-	ports, err := f.localPorts()
-	if err != nil {
-		return nil, err
-	}
-	chosen, others := ports[0], ports[1:]
-	if !f.simulated() {
-		best, err := f.host.Choose(f.adapter, mad.PortNum(f.port))
-		if err != nil {
-			return nil, err
-		}
-		if !best.Up() {
-			return nil, fmt.Errorf("%v is down (%v); check its cable and its switch port, or choose another with --ca and --port", best, smp.PhysState(best.Phys))
-		}
-		all, _ := f.host.Ports("", 0) // it has just found one
-		chosen, others = f.realPort(best), nil
-		for _, p := range all {
-			if p.Up() && p.GUID != best.GUID {
-				others = append(others, f.realPort(p))
-			}
-		}
-	}
-	client, err := f.client(chosen)
-	if err == nil && f.sl.fromSA {
-		ctx, cancel := f.reading(f.sl.cmd.Context())
-		defer cancel()
-		f.sl.askSA(ctx, client, chosen)
-	}
-	return &connection{client, chosen.name, others}, err
-}
-
-// close ends the connection. Nothing is lost if that fails.
-func (c *connection) close() { _ = c.Close() }
-
-// unswept names the host's ports that are on another subnet than fabric.
-func (c *connection) unswept(fabric *discover.Fabric) (names []string) {
-	if len(c.others) == 0 {
-		return nil
-	}
-	seen := map[mad.GUID]bool{}
-	for p := range fabric.Ports() {
-		seen[p.GUID] = true
-	}
-	for _, p := range c.others {
-		if !seen[p.guid] {
-			names = append(names, p.name)
-		}
-	}
-	return names
 }
 
 // reading bounds one reading of the fabric by the deadline.

@@ -46,7 +46,7 @@ func (j *inventoryJob) run(cmd *cobra.Command, _ []string) error {
 	if err := j.load(nil); err != nil {
 		return err
 	}
-	c, err := j.fabric.connect()
+	c, err := j.fabric.connect(cmd)
 	if err != nil {
 		return err
 	}

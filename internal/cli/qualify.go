@@ -59,6 +59,9 @@ func (j *qualifyJob) run(cmd *cobra.Command, targets []string) error {
 	if len(targets) == 0 && j.memory.expect != "" {
 		return errors.New("--expect needs a discovery, so give the hosts as targets")
 	}
+	if len(targets) == 0 && j.fabric.sl.fromSA { // on every host of a job at once, it would flood the SA
+		return errors.New("qualify without a target asks the SA nothing; give --sl a number")
+	}
 	defer j.memory.close()
 	prior, err := j.memory.open(cmd, &j.survey, lockPatience)
 	if err != nil {
@@ -77,7 +80,7 @@ func (j *qualifyJob) run(cmd *cobra.Command, targets []string) error {
 		if !cmd.Flags().Changed("deadline") {
 			j.fabric.deadline = defaultDeadline
 		}
-		c, err := j.fabric.connect()
+		c, err := j.fabric.connect(cmd)
 		if err != nil {
 			return err
 		}

@@ -75,10 +75,9 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
   ibsweep sweep --state /var/lib/ibsweep   # the nightly sweep
   ibsweep qualify                          # is this host fit for a job?
   ibsweep recheck leaf05/9                 # clear a cable and watch it`,
-		Version:           version(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: bindSL,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		// A job that forgot its command must not look healthy.
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			fmt.Fprint(cmd.ErrOrStderr(), cmd.UsageString())

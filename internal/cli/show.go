@@ -48,7 +48,7 @@ func (j *showJob) run(cmd *cobra.Command, targets []string) (err error) {
 		return err
 	}
 	j.targets, j.options = targets, sweep.Options{Wanted: pma.All &^ pma.Details, Uncabled: true}
-	c, err := j.fabric.connect()
+	c, err := j.fabric.connect(cmd)
 	if err != nil {
 		return err
 	}

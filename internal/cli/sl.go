@@ -16,7 +16,6 @@ import (
 type slFlag struct {
 	level  mad.SL
 	fromSA bool
-	cmd    *cobra.Command // the one that is running
 }
 
 func (f *slFlag) Type() string { return "N|sa" }
@@ -36,27 +35,16 @@ func (f *slFlag) Set(text string) error {
 	return nil
 }
 
-// bindSL tells a command's --sl, if it has one, where to warn and when to stop.
-func bindSL(cmd *cobra.Command, args []string) error {
-	flag := cmd.Flags().Lookup("sl")
-	if flag == nil {
-		return nil
+// askSA gives c the service level of each path if that was asked for, or warns that it could not.
+func (f *slFlag) askSA(ctx context.Context, cmd *cobra.Command, c *mad.Client, port localPort) {
+	if !f.fromSA {
+		return
 	}
-	f := flag.Value.(*slFlag)
-	// It runs on every host of a job at once, which would flood the SA.
-	if f.cmd = cmd; f.fromSA && cmd.Name() == "qualify" && len(args) == 0 {
-		return errors.New("qualify without a target asks the SA nothing; give --sl a number")
-	}
-	return nil
-}
-
-// askSA gives c the service level of each path, or warns that it could not.
-func (f *slFlag) askSA(ctx context.Context, c *mad.Client, port localPort) {
 	from, err := port.describe(ctx, c)
 	if err == nil {
 		err = sa.UsePathSLs(ctx, c, from)
 	}
 	if err != nil {
-		warn(f.cmd, "%v; using SL 0", err)
+		warn(cmd, "%v; using SL 0", err)
 	}
 }

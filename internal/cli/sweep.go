@@ -68,7 +68,7 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	if err != nil {
 		return err
 	}
-	c, err := j.fabric.connect()
+	c, err := j.fabric.connect(cmd)
 	if err != nil {
 		return err
 	}

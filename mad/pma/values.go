@@ -61,9 +61,6 @@ func (v Values) Only(keep Set) Values {
 	return out
 }
 
-// Zeroed returns the same counters, all zero.
-func (v Values) Zeroed() Values { return Values{known: v.known} }
-
 // With returns v with the counters of other added or replaced.
 func (v Values) With(other Values) Values {
 	for c := range other.known.Each() {
