@@ -189,7 +189,8 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 	if req.Class.IsSMP() {
 		w = c.smps
 	}
-	if !w.acquire(ctx, c.dead.Done(), key) {
+	// If the transport dies, those in flight give their slots back at once.
+	if !w.acquire(ctx, key) {
 		return nil, c.interrupted(ctx)
 	}
 	holding := true

@@ -48,8 +48,8 @@ func newWindow(size int) *window {
 }
 
 // acquire takes the node's slot first, so that a queue for one slow node
-// holds none of the shared slots. It fails when ctx ends or stop is closed.
-func (w *window) acquire(ctx context.Context, stop <-chan struct{}, key nodeKey) bool {
+// holds none of the shared slots. It fails when ctx ends.
+func (w *window) acquire(ctx context.Context, key nodeKey) bool {
 	w.mu.Lock()
 	node := w.nodes[key]
 	if node == nil {
@@ -73,9 +73,8 @@ func (w *window) acquire(ctx context.Context, stop <-chan struct{}, key nodeKey)
 		case slots <- struct{}{}:
 			return true
 		case <-ctx.Done():
-		case <-stop:
+			return false
 		}
-		return false
 	}
 	if take(node.slots) {
 		if take(w.slots) {

@@ -72,7 +72,7 @@ func TestScreenNeverChangesTheFindings(t *testing.T) {
 	for seed := range uint64(150) {
 		f, faults := simtest.Random(t, rand.New(rand.NewPCG(seed, 1)))
 		lab, limits := simtest.Attach(t, f), []*health.Thresholds{nil, thresholds}[seed%2]
-		screened := health.Judge(lab.Sweep(sweep.Options{Wanted: limits.Wanted()}), limits)
+		screened := health.Judge(lab.Sweep(sweep.Options{Wanted: limits.Wanted(), WantedOnly: seed%3 == 0}), limits)
 		each := health.Judge(lab.Sweep(sweep.Options{Wanted: limits.Wanted(), PerPort: true}), limits)
 		if diff := cmp.Diff(each, screened); diff != "" || limits == nil && len(screened.Findings) != len(faults) {
 			t.Fatalf("seed %d: %d findings for %d faults\n%s", seed, len(screened.Findings), len(faults), diff)
@@ -101,6 +101,20 @@ func TestWideCounters(t *testing.T) {
 				t.Errorf("got %d, stuck %q, after %d extended queries", n, values.Stuck(), *extended)
 			}
 		})
+	}
+}
+
+func TestWantedOnlyAsksAHostOnceUnlessItIsStuck(t *testing.T) {
+	lab, sent := simtest.Tree(t, "{match: node007, counters: {PortRcvErrors: 70000}}", "{match: node008, counters: {PortRcvErrors: 7}}"), map[string]int{}
+	lab.Observe = func(to *discover.Node, _ mad.Address, p mad.Packet) {
+		if p.Class() == mad.ClassPerformance {
+			sent[to.Name()]++
+		}
+	}
+	s := lab.Sweep(sweep.Options{WantedOnly: true})
+	wide, _ := s.Readings[lab.At("node007").ID()].Values.Get(pma.PortRcvErrors)
+	if r := s.Readings[lab.At("node008").ID()]; sent["node008 mlx5_0"] != 1 || r.Values.Known() != pma.Errors || r.Unsupported != 0 || wide != 70000 {
+		t.Errorf("sent %v; read %+v and %d", sent, r, wide)
 	}
 }
 

@@ -21,6 +21,13 @@ type reader struct {
 const standard = pma.Errors | 1<<pma.PortXmitWait | 1<<pma.QP1Dropped
 
 func (r *reader) read(ports []*discover.Port) []*Reading {
+	// Every agent has the twelve error counters. Only a stuck one needs more.
+	if p := ports[0]; r.opts.WantedOnly && r.opts.Wanted&^pma.Errors == 0 && len(ports) == 1 {
+		r.agent.LID = p.LID
+		if values, reason := r.query(pma.PortCounters, p); values.Stuck()&pma.Errors == 0 {
+			return []*Reading{{Values: values.Only(pma.Errors), Unread: reason}}
+		}
+	}
 	if r.failure == "" {
 		var err error
 		// An agent that refuses ClassPortInfo may still have the basic counters.

@@ -120,6 +120,7 @@ func (j *clearJob) run(cmd *cobra.Command, targets []string, watch func(*connect
 	if err := j.load(targets); err != nil {
 		return r, err
 	}
+	j.options.WantedOnly = true
 	path, err := j.stateDir()
 	if err != nil {
 		return r, err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -29,6 +30,11 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main() int {
 	// The runtime's own fatal errors exit 2, which would drain a node. A signal does not.
 	debug.SetTraceback("crash")
+	// The work is waiting for packets, and more threads only pass wake-ups between
+	// them. One is faster, and leaves a compute node's other cores to its job.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

@@ -52,7 +52,7 @@ func TestSickFabrics(t *testing.T) {
 		sicken(f, r)
 		lab := simtest.Attach(t, f)
 		w := watchSets(t, lab)
-		s, err := lab.TrySweep(sweep.Options{})
+		s, err := lab.TrySweep(sweep.Options{WantedOnly: seed%2 == 0})
 		if err != nil {
 			return // the local adapter's replies were all lost, which is an error and no verdict
 		}
