@@ -48,8 +48,9 @@ type Client struct {
 	kill       context.CancelCauseFunc
 	receiving  sync.WaitGroup
 
-	mu      sync.Mutex // guards pending and levels
-	pending map[uint32]flight
+	mu      sync.Mutex // guards everything below, and sends to a flight
+	pending map[uint32]*flight
+	spare   []*flight // ended ones, for reuse
 	levels  map[LID]SL
 }
 
@@ -57,6 +58,7 @@ type Client struct {
 type flight struct {
 	request Packet
 	reply   chan Packet
+	timer   *time.Timer
 }
 
 // NewClient returns a Client that owns t.
@@ -68,7 +70,7 @@ func NewClient(t Transport, opts Options) *Client {
 		opts:      opts,
 		smps:      newWindow(cmp.Or(max(opts.SMPWindow, 0), DefaultSMPWindow)),
 		gmps:      newWindow(cmp.Or(max(opts.PMAWindow, 0), DefaultPMAWindow)),
-		pending:   map[uint32]flight{},
+		pending:   map[uint32]*flight{},
 		levels:    map[LID]SL{},
 	}
 	c.dead, c.kill = context.WithCancelCause(context.Background())
@@ -205,11 +207,8 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 
 	// The kernel may refuse an id that was just in use, so each try has its own.
 	tid := c.lastTID.Add(1)
-	f := flight{req.encode(tid, c.opts.MKey), make(chan Packet, 1)}
-	c.mu.Lock()
-	c.pending[tid] = f
-	c.mu.Unlock()
-	defer c.forget(tid)
+	f := c.begin(tid, req.encode(tid, c.opts.MKey))
+	defer c.end(tid, f)
 	sent := time.Now()
 	if err := c.transport.Send(to, f.request, timeout); err != nil {
 		c.kill(err)
@@ -217,8 +216,7 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 	}
 
 	overdue := min(w.overdue(c.opts.Timeout), timeout)
-	timer := time.NewTimer(overdue)
-	defer timer.Stop()
+	f.timer.Reset(overdue)
 	for {
 		select {
 		case reply := <-f.reply:
@@ -226,11 +224,11 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 				w.answered(time.Since(sent))
 				return reply, nil
 			}
-		case <-timer.C:
+		case <-f.timer.C:
 			if holding {
 				holding = false
 				w.release(key)
-				timer.Reset(timeout - overdue)
+				f.timer.Reset(timeout - overdue)
 				continue
 			}
 		case <-ctx.Done():
@@ -245,10 +243,27 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 	}
 }
 
-func (c *Client) forget(tid uint32) {
+func (c *Client) begin(tid uint32, request Packet) (f *flight) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if last := len(c.spare) - 1; last >= 0 {
+		f, c.spare = c.spare[last], c.spare[:last]
+	} else {
+		f = &flight{reply: make(chan Packet, 1), timer: time.NewTimer(time.Hour)} // it is reset before use
+	}
+	f.request, c.pending[tid] = request, f
+	return f
+}
+
+func (c *Client) end(tid uint32, f *flight) {
+	f.timer.Stop()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.pending, tid)
+	if len(f.reply) > 0 { // it came just too late
+		<-f.reply
+	}
+	c.spare = append(c.spare, f)
 }
 
 // receive hands replies to those waiting. Late, doubled, short and foreign
@@ -265,16 +280,12 @@ func (c *Client) receive() {
 			continue
 		}
 		c.mu.Lock()
-		f, ok := c.pending[p.tid()]
-		if ok = ok && (lost || p.answers(f.request)); ok {
-			delete(c.pending, p.tid())
-		}
-		c.mu.Unlock()
-		switch {
-		case ok && lost:
-			f.reply <- nil
-		case ok:
+		if f := c.pending[p.tid()]; f != nil && (lost || p.answers(f.request)) {
+			if delete(c.pending, p.tid()); lost {
+				p = nil
+			}
 			f.reply <- p
 		}
+		c.mu.Unlock()
 	}
 }

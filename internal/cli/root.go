@@ -35,6 +35,9 @@ func Main() int {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
+	// On a small heap the collector would scan every worker's stack dozens of times
+	// a second. This is never touched, so it counts towards the heap but takes no memory.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

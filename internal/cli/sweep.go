@@ -63,7 +63,7 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 		j.options.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
 	}
 	j.options.WantedOnly = j.memory.save == "" && !j.report.ports // else all may be looked at later
-	j.report.all = j.report.all || j.traffic // the ranking is info
+	j.report.all = j.report.all || j.traffic                      // the ranking is info
 	defer j.memory.close()
 	prior, err := j.memory.open(cmd, &j.survey, 0)
 	if err != nil {
