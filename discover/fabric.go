@@ -43,6 +43,19 @@ func (f *Fabric) Interrupted() bool {
 	return slices.ContainsFunc(f.Gaps, func(g Gap) bool { return g.Kind == Interrupted })
 }
 
+// Stranded reports whether the local node was seen to have no LID, or no Active
+// link by which a packet could be routed by LID.
+func (f *Fabric) Stranded() bool {
+	start := f.Start
+	if start == nil || start.State == 0 {
+		return false
+	}
+	usable := func(p *Port) bool {
+		return p.Number != 0 && (p == start || start.Number == 0) && (p.State == smp.Active || p.State == 0)
+	}
+	return !start.LID.Unicast() || !slices.ContainsFunc(start.Node.Ports, usable)
+}
+
 // Node returns the node with that GUID, or nil.
 func (f *Fabric) Node(guid mad.GUID) *Node {
 	i, ok := slices.BinarySearchFunc(f.Nodes, guid, func(n *Node, g mad.GUID) int { return cmp.Compare(n.GUID, g) })

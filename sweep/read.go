@@ -121,14 +121,15 @@ func byAgent(f *discover.Fabric, selected func(*discover.Port) bool) (agents [][
 // addressCheck returns a function that says why a query by LID would not reach
 // a port's agent, or might reach another's.
 func addressCheck(f *discover.Fabric) func(*discover.Port) Reason {
-	shared := f.SharedLIDs()
-	inactive := func(p *discover.Port) bool { return p.Node.Type != smp.Switch && p.State != smp.Active && p.State != 0 }
+	shared, stranded, interrupted := f.SharedLIDs(), f.Stranded(), f.Interrupted()
 	return func(p *discover.Port) Reason {
 		switch {
-		case f.Start != nil && (inactive(f.Start) || f.Start.State != 0 && !f.Start.LID.Unicast()):
+		case stranded:
 			return LocalInactive
-		case inactive(p):
+		case p.Node.Type != smp.Switch && p.State != smp.Active && p.State != 0:
 			return NotActive
+		case interrupted && p.Addressed().State == 0:
+			return Interrupted
 		case !p.LID.Unicast():
 			return NoLID
 		case shared[p.LID] != nil:

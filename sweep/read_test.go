@@ -3,6 +3,7 @@ package sweep_test
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -149,6 +150,25 @@ func TestDeadlineLeavesAPartialSnapshot(t *testing.T) {
 		got := simtest.Lines(health.Judge(sweep.Read(ctx, lab.Client, f, sweep.Options{}), nil).Findings)
 		if diff := cmp.Diff([]string{"unknown unread: 8 ports were not read: the sweep was cut short"}, got); diff != "" {
 			t.Error(diff)
+		}
+	})
+}
+
+func TestInterruptedWalkBlamesNoNode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := simtest.New(t, "{fattree: {leaves: 4, spines: 2, hosts: 4, uplinks: 4}, faults: {latency: 1ms}}")
+		for deadline := 2 * time.Millisecond; deadline < 80*time.Millisecond; deadline += time.Millisecond {
+			ctx, cancel := context.WithTimeout(t.Context(), deadline)
+			f, err := discover.Walk(ctx, lab.Client, discover.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			v := health.Judge(sweep.Read(ctx, lab.Client, f, sweep.Options{}), nil)
+			cancel()
+			if v.Status != health.Unknown || slices.ContainsFunc(v.Findings, func(f health.Finding) bool { return f.At != health.End{} }) {
+				t.Errorf("after %v: %q", deadline, simtest.Lines(v.Findings))
+			}
+			time.Sleep(time.Second)
 		}
 	})
 }

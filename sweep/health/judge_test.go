@@ -128,6 +128,13 @@ func TestNoManagerIsTwoFindingsInAll(t *testing.T) {
 		warning sm: no subnet manager has configured this fabric`)
 }
 
+func TestNoManagerSeenFromASwitch(t *testing.T) {
+	lab := simtest.New(t, `{fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1}, host: leaf01, edits: [{match: "*", state: Initialize, sm_lid: 0}]}`)
+	expect(t, health.Judge(lab.Sweep(sweep.Options{}), nil), `
+		unknown unread: 12 ports were not read: the local port is not Active
+		warning sm: no subnet manager has configured this fabric`)
+}
+
 func TestAggregationNodesAreNotJudged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := simtest.New(t, `

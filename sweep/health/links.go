@@ -22,8 +22,7 @@ func (j *judge) checkLink(p *discover.Port) {
 // unmanaged reports whether no subnet manager has brought up even the local
 // port, so that ports which are not Active are one finding and not one each.
 func (j *judge) unmanaged() bool {
-	start := j.Fabric.Start
-	return j.Scope != sweep.LocalHost && start != nil && start.Phys == smp.LinkUp && start.State == smp.Initialize && !start.SMLID.Unicast()
+	return j.Scope != sweep.LocalHost && j.Fabric.Stranded() && !j.blind() && !j.Fabric.Start.SMLID.Unicast()
 }
 
 func (j *judge) checkState(p *discover.Port) {
