@@ -90,6 +90,7 @@ func TestWideCounters(t *testing.T) {
 	}{
 		"not stuck, so not consulted": {"counters: {PortRcvErrors: 26}, wide: {PortRcvErrors: 0}", 26, false, 0},
 		"carries on":                  {"counters: {PortRcvErrors: 1436771}", 1436771, false, 1},
+		"merely equal":                {"counters: {PortRcvErrors: 65535}", 65535, true, 1},
 		"below the narrow one":        {"counters: {PortRcvErrors: 70000}, wide: {PortRcvErrors: 0}", 65535, true, 1},
 		"wrapped below zero":          {"counters: {PortRcvErrors: 70000}, wide: {PortRcvErrors: 18446744073709551576}", 65535, true, 1},
 		"not offered":                 {"counters: {PortRcvErrors: 70000}, pma_capabilities: 0x1200", 65535, true, 0},

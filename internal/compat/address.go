@@ -18,7 +18,7 @@ const (
 	byPath
 )
 
-func (s *session) declareAddress() *addressKind {
+func (s *invocation) declareAddress() *addressKind {
 	kind := new(byLID)
 	s.on("Lid", "L", "the address is a LID", func() { *kind = byLID })
 	s.on("Guid", "G", "the address is a port GUID, which the SA resolves", func() { *kind = byGUID })
@@ -26,7 +26,7 @@ func (s *session) declareAddress() *addressKind {
 }
 
 // route opens the fabric and returns the way to an address.
-func (s *session) route(kind addressKind, text string) (to mad.Route, err error) {
+func (s *invocation) route(kind addressKind, text string) (to mad.Route, err error) {
 	if err := s.open(); err != nil {
 		return to, err
 	}
@@ -52,7 +52,7 @@ func (s *session) route(kind addressKind, text string) (to mad.Route, err error)
 }
 
 // destination returns the LID in the first of args, or the local port's if there is none.
-func (s *session) destination(kind addressKind, args []string) (mad.LID, error) {
+func (s *invocation) destination(kind addressKind, args []string) (mad.LID, error) {
 	if len(args) == 0 {
 		err := s.open()
 		return s.local.LID, err

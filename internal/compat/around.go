@@ -15,7 +15,7 @@ import (
 // fabric each time. They read the node and the far ends of its cables.
 
 // around returns the node at the end of path, in a fabric of its own.
-func (s *session) around(path mad.Path) (*discover.Fabric, *discover.Node, error) {
+func (s *invocation) around(path mad.Path) (*discover.Fabric, *discover.Node, error) {
 	entry, err := s.reach(path, 0)
 	if err != nil {
 		return nil, nil, err
@@ -44,7 +44,7 @@ func (s *session) around(path mad.Path) (*discover.Fabric, *discover.Node, error
 }
 
 // lookOut reads p, of the node at path, and the port at the other end of its cable.
-func (s *session) lookOut(path mad.Path, p *discover.Port) (err error) {
+func (s *invocation) lookOut(path mad.Path, p *discover.Port) (err error) {
 	if p.Info == nil {
 		err = s.readPort(path, p)
 	}
@@ -63,7 +63,7 @@ func (s *session) lookOut(path mad.Path, p *discover.Port) (err error) {
 }
 
 // reach reads the node at path and one of its ports: number, or that of arrival if it is 0.
-func (s *session) reach(path mad.Path, number mad.PortNum) (*discover.Port, error) {
+func (s *invocation) reach(path mad.Path, number mad.PortNum) (*discover.Port, error) {
 	to := mad.Route{Path: path}
 	info, err := smp.GetNodeInfo(s.ctx, s.client, to)
 	if err != nil {
@@ -94,7 +94,7 @@ func nodeOf(info smp.NodeInfo) *discover.Node {
 }
 
 // readPort fills in p. A switch's port 0 must have been read first.
-func (s *session) readPort(path mad.Path, p *discover.Port) error {
+func (s *invocation) readPort(path mad.Path, p *discover.Port) error {
 	to := mad.Route{Path: path}
 	info, err := smp.GetPortInfo(s.ctx, s.client, to, p.Number, false)
 	if err != nil {
@@ -125,7 +125,7 @@ func setInfo(p *discover.Port, info smp.PortInfo) {
 
 // aroundGUID is around for the node that has a port GUID. The SA gives its LID,
 // and the switches' forwarding tables the directed route there.
-func (s *session) aroundGUID(guid mad.GUID) (*discover.Fabric, *discover.Node, error) {
+func (s *invocation) aroundGUID(guid mad.GUID) (*discover.Fabric, *discover.Node, error) {
 	const (
 		attrForwarding = 0x19
 		lidsPerBlock   = 64

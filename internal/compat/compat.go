@@ -33,7 +33,7 @@ const (
 // A tool declares its flags, and returns what to run once they are parsed.
 type tool struct {
 	operands string
-	declare  func(*session) (run func(args []string) error)
+	declare  func(*invocation) (run func(args []string) error)
 }
 
 var tools = map[string]tool{
@@ -71,8 +71,8 @@ type Access struct {
 	Tap func(mad.Transport) mad.Transport
 }
 
-// A session is one run of one tool.
-type session struct {
+// An invocation is one run of one tool.
+type invocation struct {
 	ctx      context.Context
 	env      Env
 	name     string
@@ -117,7 +117,7 @@ func reword(err error, status int, line string) error {
 
 // Run runs one of [Tools] and returns its exit status.
 func Run(ctx context.Context, env Env, name string, args []string) int {
-	s := &session{ctx: ctx, env: env, name: name, operands: tools[name].operands, flags: pflag.NewFlagSet(name, pflag.ContinueOnError), out: bufio.NewWriter(env.Stdout)}
+	s := &invocation{ctx: ctx, env: env, name: name, operands: tools[name].operands, flags: pflag.NewFlagSet(name, pflag.ContinueOnError), out: bufio.NewWriter(env.Stdout)}
 	run := tools[name].declare(s)
 	err := s.parse(args)
 	if err == nil {
@@ -142,16 +142,16 @@ func Run(ctx context.Context, env Env, name string, args []string) int {
 	return f.status
 }
 
-func (s *session) printf(format string, args ...any) { fmt.Fprintf(s.out, format, args...) }
+func (s *invocation) printf(format string, args ...any) { fmt.Fprintf(s.out, format, args...) }
 
-func (s *session) warn(format string, args ...any) {
+func (s *invocation) warn(format string, args ...any) {
 	s.warning.Lock()
 	defer s.warning.Unlock()
 	fmt.Fprintf(s.env.Stderr, "%s: %s\n", s.name, smp.Printable(fmt.Sprintf(format, args...)))
 }
 
 // open connects to the fabric, once.
-func (s *session) open() error {
+func (s *invocation) open() error {
 	if s.client != nil {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (s *session) open() error {
 
 // cutShort returns why the run cannot go on. What it has then is only a part,
 // and must not pass for the whole.
-func (s *session) cutShort() error { return cmp.Or(context.Cause(s.ctx), s.client.Err()) }
+func (s *invocation) cutShort() error { return cmp.Or(context.Cause(s.ctx), s.client.Err()) }
 
 type counting struct {
 	mad.Transport

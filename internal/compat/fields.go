@@ -15,7 +15,7 @@ import (
 type style map[string]func(f mad.Field, v uint64) string
 
 // dump prints one line for each field, with the values in a column.
-func (s *session) dump(fields mad.Layout, data []byte, st style) {
+func (s *invocation) dump(fields mad.Layout, data []byte, st style) {
 	for _, f := range fields {
 		text := strconv.FormatUint(f.Get(data), 10)
 		if format := st[f.Name]; format != nil {

@@ -23,7 +23,7 @@ const (
 
 // openOptional opens path or, if that is empty, fallback. As upstream does, it
 // goes on without a file that cannot be opened, and returns nil.
-func (s *session) openOptional(path, fallback string) *os.File {
+func (s *invocation) openOptional(path, fallback string) *os.File {
 	file, err := os.Open(cmp.Or(path, fallback))
 	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
 		s.warn("%v; going on without it", err)
@@ -31,11 +31,11 @@ func (s *session) openOptional(path, fallback string) *os.File {
 	return file
 }
 
-func (s *session) declareNameMap() {
+func (s *invocation) declareNameMap() {
 	s.flags.StringVar(&s.nameMap, "node-name-map", "", "`FILE` of node names (default "+defaultNameMap+")")
 }
 
-func (s *session) readNames() target.NameMap {
+func (s *invocation) readNames() target.NameMap {
 	file := s.openOptional(s.nameMap, defaultNameMap)
 	if file == nil {
 		return nil
@@ -53,7 +53,7 @@ type setting struct{ where, name, value string }
 
 // readSettings reads a file of settings and # comments. Its errors never quote
 // the file, which may hold a key.
-func (s *session) readSettings(path, fallback string) (settings []setting, found bool, err error) {
+func (s *invocation) readSettings(path, fallback string) (settings []setting, found bool, err error) {
 	file := s.openOptional(path, fallback)
 	if file == nil {
 		return nil, false, nil

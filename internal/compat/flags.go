@@ -22,7 +22,7 @@ const (
 )
 
 // parse reads the command line as getopt_long does.
-func (s *session) parse(args []string) error {
+func (s *invocation) parse(args []string) error {
 	var names []string
 	s.flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	s.flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
@@ -60,13 +60,13 @@ func unabbreviate(prefix string, names []string) string {
 	return prefix
 }
 
-func (s *session) usage() error {
+func (s *invocation) usage() error {
 	fmt.Fprintf(s.env.Stderr, "Usage: %s [flags] %s\n\nThis is ibsweep's %[1]s. Its flags:\n%[3]s", s.name, s.operands, s.flags.FlagUsages())
 	return failure{status: exitUsage}
 }
 
 // on declares a flag without a value. Of several that set one variable, the last given wins.
-func (s *session) on(name, letter, usage string, do func()) {
+func (s *invocation) on(name, letter, usage string, do func()) {
 	s.flags.BoolFuncP(name, letter, usage, func(string) error {
 		do()
 		return nil
@@ -88,7 +88,7 @@ type accessFlags struct {
 	window                              uint
 }
 
-func (s *session) declareAccess() {
+func (s *invocation) declareAccess() {
 	a := &s.access
 	s.flags.StringVarP(&a.config, "config", "z", "", "`FILE` of defaults (default "+defaultConfig+")")
 	s.flags.StringVarP(&a.adapter, "Ca", "C", "", "local `ADAPTER`")
@@ -99,7 +99,7 @@ func (s *session) declareAccess() {
 }
 
 // resolve completes the flags from the file of defaults.
-func (a accessFlags) resolve(s *session) (Access, error) {
+func (a accessFlags) resolve(s *invocation) (Access, error) {
 	settings, _, err := s.readSettings(a.config, defaultConfig)
 	if err != nil {
 		return Access{}, err

@@ -12,7 +12,7 @@ import (
 
 type linkLister struct{ oneLine, downOnly, settings bool }
 
-func iblinkinfo(s *session) func([]string) error {
+func iblinkinfo(s *invocation) func([]string) error {
 	source := s.declareTopology()
 	source.declareOneNode(s, "switch")
 	var l linkLister

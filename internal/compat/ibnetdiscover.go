@@ -19,7 +19,7 @@ var nodeWords = map[smp.NodeType]struct{ record, guidKey, mark, list, short, hea
 	smp.Router: {"Rt", "rtguid", "R", "Router", "RT", "Router"},
 }
 
-func ibnetdiscover(s *session) func([]string) error {
+func ibnetdiscover(s *invocation) func([]string) error {
 	source := s.declareTopology()
 	var text topologyText
 	var listed []smp.NodeType

@@ -24,7 +24,7 @@ const (
 
 // An errorQuery is one run of ibqueryerrors.
 type errorQuery struct {
-	*session
+	*invocation
 	source                   *topologyFlags
 	types                    map[smp.NodeType]bool
 	suppressed               []pma.Counter
@@ -35,8 +35,8 @@ type errorQuery struct {
 	clearErrors, clearCounts bool
 }
 
-func ibqueryerrors(s *session) func([]string) error {
-	q := &errorQuery{session: s, source: s.declareTopology(), types: map[smp.NodeType]bool{}, thresholds: map[pma.Counter]uint64{}}
+func ibqueryerrors(s *invocation) func([]string) error {
+	q := &errorQuery{invocation: s, source: s.declareTopology(), types: map[smp.NodeType]bool{}, thresholds: map[pma.Counter]uint64{}}
 	q.source.declareOneNode(s, "S")
 	s.flags.FuncP("suppress", "s", "ignore these `COUNTERS`, with commas between them", q.suppress)
 	s.on("suppress-common", "c", "ignore PortRcvSwitchRelayErrors", func() { q.suppressed = append(q.suppressed, pma.PortRcvSwitchRelayErrors) })
@@ -106,7 +106,7 @@ func (q *errorQuery) run() error {
 	if err := q.open(); err != nil {
 		return reword(err, exitFailed, fmt.Sprintf("Failed to open port; %s:%s\n", cmp.Or(q.access.adapter, "(null)"), cmp.Or(q.access.port, "0")))
 	}
-	fabric, nodes, err := q.source.chosen(q.session)
+	fabric, nodes, err := q.source.chosen(q.invocation)
 	if errors.Is(err, errNoAnswer) {
 		return reword(err, 0, "") // a failed query is only a warning
 	} else if err != nil {

@@ -19,7 +19,7 @@ var (
 
 func sysfsWord(names map[uint64]string, v uint8) string { return cmp.Or(names[uint64(v)], "???") }
 
-func ibstat(s *session) func([]string) error {
+func ibstat(s *invocation) func([]string) error {
 	names := s.flags.BoolP("list_of_cas", "l", false, "only the adapters' names")
 	short := s.flags.BoolP("short", "s", false, "leave out the ports")
 	guids := s.flags.BoolP("port_list", "p", false, "only the ports' GUIDs")
@@ -52,7 +52,7 @@ func ibstat(s *session) func([]string) error {
 }
 
 // adapters returns the one named in args, or all.
-func (s *session) adapters(args []string) ([]umad.Adapter, error) {
+func (s *invocation) adapters(args []string) ([]umad.Adapter, error) {
 	if s.env.Simulated {
 		return nil, errors.New("it reads this host's sysfs, which no simulator has")
 	}
@@ -68,7 +68,7 @@ func (s *session) adapters(args []string) ([]umad.Adapter, error) {
 	return adapters[i : i+1], nil
 }
 
-func (s *session) printAdapter(a umad.Adapter, withPorts bool) {
+func (s *invocation) printAdapter(a umad.Adapter, withPorts bool) {
 	var highest mad.PortNum
 	for _, p := range a.Ports {
 		highest = p.Number
@@ -82,7 +82,7 @@ func (s *session) printAdapter(a umad.Adapter, withPorts bool) {
 	}
 }
 
-func (s *session) printOnePort(a umad.Adapter, text string) error {
+func (s *invocation) printOnePort(a umad.Adapter, text string) error {
 	wanted, err := number[mad.PortNum](text)
 	i := slices.IndexFunc(a.Ports, func(p umad.Port) bool { return p.Number == wanted })
 	if err != nil || i < 0 {
@@ -93,7 +93,7 @@ func (s *session) printOnePort(a umad.Adapter, text string) error {
 	return nil
 }
 
-func (s *session) printPort(p umad.Port, indent string) {
+func (s *invocation) printPort(p umad.Port, indent string) {
 	rate, _, _ := strings.Cut(cmp.Or(p.Rate, "0"), " ")
 	if strings.HasSuffix(p.Rate, "FDR10)") {
 		rate += " (FDR10)"

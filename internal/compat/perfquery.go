@@ -14,7 +14,7 @@ import (
 
 // A perfQuery is one run of perfquery.
 type perfQuery struct {
-	*session
+	*invocation
 	agent                pma.Agent
 	attr                 pma.Attribute
 	all, loop            bool
@@ -23,8 +23,8 @@ type perfQuery struct {
 	mask                 *uint64 // nil for every counter
 }
 
-func perfquery(s *session) func([]string) error {
-	q := &perfQuery{session: s}
+func perfquery(s *invocation) func([]string) error {
+	q := &perfQuery{invocation: s}
 	s.declareAccess()
 	kind := s.declareAddress()
 	// Of several attributes, the last of these wins.
@@ -329,7 +329,7 @@ func (q *perfQuery) clear() error {
 }
 
 // reset clears the counters that a mask selects. The mask goes out as it is.
-func (s *session) reset(lid mad.LID, attr pma.Attribute, port mad.PortNum, mask uint64) error {
+func (s *invocation) reset(lid mad.LID, attr pma.Attribute, port mad.PortNum, mask uint64) error {
 	data, layout := make([]byte, mad.Size), attr.Layout()
 	layout.Field("PortSelect").Set(data, uint64(port))
 	layout.Field("CounterSelect").Set(data, mask)

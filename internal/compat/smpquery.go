@@ -13,7 +13,7 @@ import (
 
 // An smpQuery is one operation of smpquery on one node.
 type smpQuery struct {
-	*session
+	*invocation
 	operation string
 	to        mad.Route
 	port      mad.PortNum
@@ -29,8 +29,8 @@ var smpOperations = map[string]func(*smpQuery) error{
 	"mlnxextportinfo": (*smpQuery).mlnxExtPortInfo, "mepi": (*smpQuery).mlnxExtPortInfo,
 }
 
-func smpquery(s *session) func([]string) error {
-	q := &smpQuery{session: s}
+func smpquery(s *invocation) func([]string) error {
+	q := &smpQuery{invocation: s}
 	s.declareAccess()
 	s.declareNameMap()
 	kind := s.declareAddress()
@@ -126,7 +126,7 @@ func (q *smpQuery) portInfo() error {
 var errNoPortInfoExtended = errors.New("the port's CapabilityMask2 does not offer PortInfoExtended")
 
 // offersPortInfoExtended returns nil if the port has that attribute.
-func (s *session) offersPortInfoExtended(to mad.Route, port mad.PortNum) error {
+func (s *invocation) offersPortInfoExtended(to mad.Route, port mad.PortNum) error {
 	node, err := smp.GetNodeInfo(s.ctx, s.client, to)
 	if err != nil {
 		return failed(err, "node info query failed")

@@ -23,7 +23,7 @@ type topologyFlags struct {
 	cache, guid, path string
 }
 
-func (s *session) declareTopology() *topologyFlags {
+func (s *invocation) declareTopology() *topologyFlags {
 	var t topologyFlags
 	s.declareAccess()
 	s.declareNameMap()
@@ -33,14 +33,14 @@ func (s *session) declareTopology() *topologyFlags {
 }
 
 // declareOneNode adds the flags that choose one node. The long name of -S differs by tool.
-func (t *topologyFlags) declareOneNode(s *session, longS string) {
+func (t *topologyFlags) declareOneNode(s *invocation, longS string) {
 	s.flags.StringVarP(&t.guid, "port-guid", "G", "", "only the node that has this port `GUID`")
 	s.flags.StringVarP(&t.guid, longS, "S", "", "the same as -G `GUID`")
 	s.flags.StringVarP(&t.path, "Direct", "D", "", "only the node at the end of this directed `ROUTE`")
 }
 
 // whole returns the cached topology, or else walks the fabric.
-func (t *topologyFlags) whole(s *session) (top topology, err error) {
+func (t *topologyFlags) whole(s *invocation) (top topology, err error) {
 	if t.cache != "" {
 		if top, err = loadCache(t.cache); err != nil {
 			return top, failed(err, "loading cached fabric failed\n")
@@ -52,7 +52,7 @@ func (t *topologyFlags) whole(s *session) (top topology, err error) {
 	return top, nil
 }
 
-func (s *session) walk() (topology, error) {
+func (s *invocation) walk() (topology, error) {
 	if err := s.open(); err != nil {
 		return topology{}, err
 	}
@@ -92,7 +92,7 @@ func longestRoute(start *discover.Port) (longest int) {
 var errNoAnswer = errors.New("no node answers at that route")
 
 // chosen returns a fabric and the nodes of it that the flags ask for.
-func (t *topologyFlags) chosen(s *session) (*discover.Fabric, []*discover.Node, error) {
+func (t *topologyFlags) chosen(s *invocation) (*discover.Fabric, []*discover.Node, error) {
 	switch {
 	case t.path != "" && t.cache != "":
 		return nil, nil, errors.New("-D needs the fabric itself, so it does not go with --load-cache")

@@ -24,12 +24,12 @@ var (
 )
 
 type vendorQuery struct {
-	*session
+	*invocation
 	lid  mad.LID
 	port mad.PortNum
 }
 
-func vendstat(s *session) func([]string) error {
+func vendstat(s *invocation) func([]string) error {
 	s.declareAccess()
 	kind := s.declareAddress()
 	general := s.flags.BoolP("N", "N", false, "hardware and firmware")
@@ -46,7 +46,7 @@ func vendstat(s *session) func([]string) error {
 		return nil
 	})
 	return func(args []string) (err error) {
-		q := vendorQuery{session: s}
+		q := vendorQuery{invocation: s}
 		if len(args) > 1 {
 			if q.port, err = number[mad.PortNum](args[1]); err != nil {
 				return fmt.Errorf("the port: %w", err)

@@ -75,12 +75,13 @@ func (v Values) With(other Values) Values {
 // The 64-bit error counters cannot replace the narrow ones. Real adapters show
 // zero in them beside thousands of symbol errors, and one showed 2^64 - 40. So a
 // wide error counter is believed only where the narrow one is stuck, and only
-// if it is at least as large and below 2^63.
+// if it is larger and below 2^63. One that is merely equal may be a copy of the
+// narrow one, so the counter stays stuck.
 func (v Values) Widen(wide Values) Values {
 	for c := range wide.known.Each() {
 		n, _ := wide.Get(c)
 		narrow, _ := v.Get(c)
-		if Traffic.Has(c) || v.stuck.Has(c) && n >= narrow && n < 1<<63 {
+		if Traffic.Has(c) || v.stuck.Has(c) && n > narrow && n < 1<<63 {
 			v.Put(c, n, wide.stuck.Has(c))
 		}
 	}

@@ -42,7 +42,8 @@ func watchSets(t *testing.T, lab *simtest.Lab) *witness {
 		}
 		attr := map[mad.AttrID]pma.Attribute{0x12: pma.PortCounters, 0x1d: pma.PortCountersExtended}[p.Attr()]
 		get := func(name string) uint64 { return attr.Layout().Field(name).Get(p.Data()) }
-		key := fmt.Sprintf("%s port %d %v", n.Name(), get("PortSelect"), attr)
+		// By GUID: a record has no name for a node whose description was lost.
+		key := fmt.Sprint(n.GUID, get("PortSelect"), attr)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if !w.unused[key] {
@@ -50,7 +51,7 @@ func watchSets(t *testing.T, lab *simtest.Lab) *witness {
 		}
 		// A busy node has not applied the Set, which is then sent again as it was.
 		w.unused[key] = lab.Faults.Busy > 0
-		w.sets = append(w.sets, fmt.Sprintf("%s %#x %#x", key, get("CounterSelect"), get("CounterSelect2")))
+		w.sets = append(w.sets, fmt.Sprintf("%s port %d %v %#x %#x", n.Name(), get("PortSelect"), attr, get("CounterSelect"), get("CounterSelect2")))
 	}
 	return w
 }
@@ -58,7 +59,7 @@ func watchSets(t *testing.T, lab *simtest.Lab) *witness {
 func (w *witness) record(r recheck.Record) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.records, w.unused[fmt.Sprintf("%v %s", r.At, r.Attribute)] = append(w.records, r), true
+	w.records, w.unused[fmt.Sprintf("%v %d %s", r.At.GUID, r.At.Port, r.Attribute)] = append(w.records, r), true
 	return nil
 }
 
