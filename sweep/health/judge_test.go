@@ -42,7 +42,7 @@ func expect(t *testing.T, v health.Verdict, want string) {
 func TestOneReading(t *testing.T) {
 	for name, tc := range map[string]struct{ edits, thresholds, want string }{
 		"healthy":      {},
-		"at the limit": {edits: "{match: leaf01/2, counters: {SymbolErrorCounter: 10, LinkDownedCounter: 200, PortXmitDiscards: 65535, PortXmitWait: 5000000000}}"},
+		"at the limit": {edits: "{match: leaf01/2, counters: {SymbolErrorCounter: 10, LinkDownedCounter: 200, PortXmitDiscards: 70000, PortXmitWait: 5000000000}}"},
 		"over it": {
 			edits: "{match: leaf01/2, counters: {SymbolErrorCounter: 11}}",
 			want:  "warning counter: SymbolErrorCounter is 11 on leaf01 port 2 (limit 10)",
