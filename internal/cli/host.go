@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -73,6 +74,7 @@ func (h *localHost) read(ctx context.Context, prior sweep.Prior) (*sweep.Snapsho
 	defer cancel()
 	opts := sweep.Options{Scope: sweep.LocalHost, Wanted: h.thresholds.Wanted(), Prior: prior}
 	parts := make([]*sweep.Snapshot, len(h.ports))
+	sysfs := sync.OnceValues(h.fabric.host.Adapters) // only if a port needs it
 	var group errgroup.Group
 	for i := range h.ports {
 		group.Go(func() (err error) {
@@ -81,7 +83,7 @@ func (h *localHost) read(ctx context.Context, prior sweep.Prior) (*sweep.Snapsho
 					err = fmt.Errorf("internal error: %v", cause)
 				}
 			}()
-			parts[i], err = h.readPort(ctx, i, opts)
+			parts[i], err = h.readPort(ctx, i, opts, sysfs)
 			return err
 		})
 	}
@@ -117,7 +119,7 @@ func limitation(err error) string {
 }
 
 // readPort reads one cable over the wire or, failing that, its near end in sysfs.
-func (h *localHost) readPort(ctx context.Context, i int, opts sweep.Options) (*sweep.Snapshot, error) {
+func (h *localHost) readPort(ctx context.Context, i int, opts sweep.Options, sysfs func() ([]umad.Adapter, error)) (*sweep.Snapshot, error) {
 	port, c := h.ports[i], h.clients[i]
 	if c != nil {
 		f, err := discover.Walk(ctx, c, discover.Options{OneCable: true})
@@ -128,7 +130,7 @@ func (h *localHost) readPort(ctx context.Context, i int, opts sweep.Options) (*s
 			return nil, err
 		}
 	}
-	adapters, err := h.fabric.host.Adapters()
+	adapters, err := sysfs()
 	if err != nil {
 		return nil, err
 	}
