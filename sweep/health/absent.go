@@ -18,6 +18,9 @@ type absence struct {
 	region *region
 }
 
+// nodes returns, in a new slice, the absent node and all that lies behind it.
+func (a *absence) nodes() []*discover.Node { return append(slices.Clone(a.behind), a.node) }
+
 // A region is a connected part of the plan that is absent. One way into it that
 // discovery could not see to the end leaves all of it in doubt.
 type region struct{ doubtful bool }
@@ -28,7 +31,7 @@ func (pl *plan) checkAbsent() {
 	absences := pl.findAbsences()
 	for _, a := range absences {
 		proved := !a.region.doubtful || pl.Fabric.Complete()
-		for _, n := range append(a.behind, a.node) {
+		for _, n := range a.nodes() {
 			pl.proved[n] = proved
 		}
 		var places []*discover.Port
@@ -36,7 +39,7 @@ func (pl *plan) checkAbsent() {
 			places = append(places, pl.ports[p])
 		}
 		switch {
-		case !pl.covers(places...) && !slices.ContainsFunc(append(a.behind, a.node), pl.seeks):
+		case !pl.covers(places...) && !slices.ContainsFunc(a.nodes(), pl.seeks):
 		case proved:
 			pl.reportGone(a)
 		case !slices.ContainsFunc(places, func(p *discover.Port) bool { return !settled(p) }):
@@ -128,12 +131,13 @@ func (a *absence) company() string {
 
 func (pl *plan) reportGone(a *absence) {
 	n, place := a.node, a.border[0]
-	lost := slices.Concat(a.behind, []*discover.Node{n})
+	lost := a.nodes()
 	if pl.qualifying { // only those that were asked about may be drained
 		lost = slices.DeleteFunc(lost, func(n *discover.Node) bool { return !pl.seeks(n) })
 	}
-	f := Finding{Severity: pl.severityOfLoss(Warning, lost...), Check: CheckMissing, At: nodeEnd(n), Hosts: hostNames(lost...)}
+	f := Finding{Check: CheckMissing, At: nodeEnd(n), Hosts: hostNames(lost...)}
 	if n.Type == smp.Switch {
+		f.Severity = pl.severityOfLoss(Warning, lost...)
 		f.Message = fmt.Sprintf("switch %s is gone%s", n.Name(), a.company())
 		pl.add(f, advice{cause: "It has lost power, or all its cables.", action: "Check the switch's power and LEDs. " + pl.accept()})
 		return
