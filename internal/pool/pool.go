@@ -1,0 +1,97 @@
+// Package pool runs tasks on a bounded number of goroutines.
+//
+// A task's panic goes on in the goroutine that waits, where it can be recovered.
+// Left to the runtime it would exit 2, which means critical and drains a node.
+package pool
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Wide is the limit for tasks that wait for packets. It bounds memory, not the
+// load on the fabric, and is large so that waits for silent nodes overlap.
+const Wide = 1024
+
+// A Pool runs tasks in the order in which they come. Tasks may add more.
+type Pool struct {
+	limit    int
+	group    errgroup.Group
+	panicked context.Context // ends, with the cause, at the first panic
+	fail     context.CancelCauseFunc
+
+	mu      sync.Mutex // guards queue and workers
+	queue   []func()
+	workers int
+}
+
+// New returns a pool that runs at most limit tasks at once.
+func New(limit int) *Pool {
+	p := &Pool{limit: limit}
+	p.panicked, p.fail = context.WithCancelCause(context.Background())
+	return p
+}
+
+// Go queues a task, and never waits.
+func (p *Pool) Go(task func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.queue = append(p.queue, task)
+	if p.workers < p.limit {
+		p.workers++
+		p.group.Go(p.work)
+	}
+}
+
+func (p *Pool) work() error {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.fail(fmt.Errorf("%v\n%s", cause, debug.Stack()))
+		}
+	}()
+	for task := p.next(); task != nil; task = p.next() {
+		task()
+	}
+	return nil
+}
+
+// next takes a task from the queue, or retires the calling worker.
+func (p *Pool) next() func() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) == 0 {
+		p.workers--
+		return nil
+	}
+	task := p.queue[0]
+	p.queue[0] = nil
+	p.queue = p.queue[1:]
+	return task
+}
+
+// Wait returns when no task is left. After a panic it does not wait for the
+// others, which may need a lock that the failed task still holds.
+func (p *Pool) Wait() {
+	idle := make(chan error, 1)
+	go func() { idle <- p.group.Wait() }()
+	select {
+	case <-idle:
+	case <-p.panicked.Done():
+	}
+	if cause := context.Cause(p.panicked); cause != nil {
+		panic(cause)
+	}
+}
+
+// Each runs do on every item and its index, at most [Wide] at once, and waits for them.
+func Each[T any](items []T, do func(index int, item T)) {
+	p := New(Wide)
+	for i, item := range items {
+		p.Go(func() { do(i, item) })
+	}
+	p.Wait()
+}
