@@ -15,11 +15,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/state"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
+	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
 const selectionHelp = `It takes the cables that have a counter stuck or over a limit, among the targets'

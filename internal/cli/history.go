@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/state"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
 // history prints the journal. It needs no fabric: targets are looked up among
