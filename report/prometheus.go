@@ -15,6 +15,16 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
+// Series chooses which metrics the Prometheus format has. The zero value is [AllSeries].
+type Series string
+
+// The choices of metrics.
+const (
+	AllSeries     Series = "all"      // every counter of every port
+	LeanSeries    Series = "lean"     // at most six series for a healthy cable end
+	FindingSeries Series = "findings" // the verdict and the findings, and nothing for each port
+)
+
 func (r Report) prometheus(b *bufio.Writer) error {
 	m := &metricWriter{out: b}
 	r.sweepMetrics(m)

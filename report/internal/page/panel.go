@@ -1,4 +1,4 @@
-package report
+package page
 
 import (
 	"cmp"
@@ -32,15 +32,15 @@ type panelNode struct {
 }
 
 func (d *panelData) word(text string) int {
-	i, known := d.index[text]
-	if !known {
+	i, seen := d.index[text]
+	if !seen {
 		i = len(d.Words)
 		d.index[text], d.Words = i, append(d.Words, text)
 	}
 	return i
 }
 
-func (r Report) panelData(g *mapGraph) *panelData {
+func (r Content) panelData(g *mapGraph) *panelData {
 	d := &panelData{Words: []string{}, Nodes: []panelNode{}, index: map[string]int{}}
 	for _, n := range g.nodes {
 		out := panelNode{
@@ -76,7 +76,7 @@ func (r Report) panelData(g *mapGraph) *panelData {
 var nodeNouns = map[smp.NodeType]string{smp.Switch: "switch", smp.CA: "adapter", smp.Router: "router"}
 
 // describePort returns the class that p has on the front panel, and its texts.
-func (r Report) describePort(p *discover.Port, absent bool, c *mapCable) (look, link, counters string) {
+func (r Content) describePort(p *discover.Port, absent bool, c *mapCable) (look, link, counters string) {
 	switch {
 	case absent && c == nil:
 		return "empty", "no cable expected", ""
@@ -85,7 +85,7 @@ func (r Report) describePort(p *discover.Port, absent bool, c *mapCable) (look, 
 	}
 	reading := r.Snapshot.Reading(p)
 	if reading != nil {
-		counters = r.portRow(p).text()
+		counters = r.Counters(p)
 	}
 	switch {
 	case p.State == 0 && !p.Cabled():
@@ -93,9 +93,9 @@ func (r Report) describePort(p *discover.Port, absent bool, c *mapCable) (look, 
 	case !p.Cabled() && c != nil:
 		return "absent", "no link, though a cable is expected", counters
 	case !p.Cabled():
-		return "empty", "no link (" + cmp.Or(unlessZero(p.Phys), p.State.String()) + ")", counters
+		return "empty", "no link (" + cmp.Or(known(p.Phys), p.State.String()) + ")", counters
 	}
-	link = strings.TrimSpace(p.LinkRate().String() + " " + unlessZero(p.State))
+	link = strings.TrimSpace(p.LinkRate().String() + " " + known(p.State))
 	switch {
 	case p.Peer == nil:
 		return "unread", link + ", but its peer was not seen", counters
