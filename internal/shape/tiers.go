@@ -1,0 +1,208 @@
+// Package shape infers how a fabric is built: which switches are leaves, spines
+// and core, and which cables depart from what their like have in common.
+package shape
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// A Cable joins two nodes.
+type Cable [2]*discover.Node
+
+// Tiers gives each switch of a fabric its level.
+type Tiers struct {
+	// Root is nil for a tree. In any other fabric it is the only switch of the
+	// top level, and the others lie as many levels below as they are hops away.
+	Root *discover.Node
+
+	switches []*vertex
+	byNode   map[*discover.Node]*vertex
+}
+
+// A vertex is a switch with what is cabled to it.
+type vertex struct {
+	*discover.Node
+	tier       int
+	hosts      int       // cables to adapters and routers
+	neighbours []*vertex // each once
+}
+
+// TiersOf infers the tiers of f.
+func TiersOf(f *discover.Fabric) *Tiers {
+	var cables []Cable
+	for p := range f.Links() {
+		cables = append(cables, Cable{p.Node, p.Peer.Node})
+	}
+	return Infer(f.Nodes, cables)
+}
+
+// Infer infers the tiers of nodes that need not belong to one fabric, such as
+// those that were found and those that are missed. Their order breaks ties.
+func Infer(nodes []*discover.Node, cables []Cable) *Tiers {
+	t := &Tiers{byNode: map[*discover.Node]*vertex{}}
+	for _, n := range nodes {
+		if n.Type == smp.Switch {
+			t.byNode[n] = &vertex{Node: n}
+			t.switches = append(t.switches, t.byNode[n])
+		}
+	}
+	for _, c := range cables {
+		t.attach(c[0], c[1])
+		t.attach(c[1], c[0])
+	}
+	t.rankFrom(filter(t.switches, (*vertex).looksLikeLeaf))
+	t.lowerIdle()
+	if !t.isTree() {
+		t.Root = t.switches[0].Node
+		top := t.rankFrom(t.switches[:1])
+		for _, v := range t.switches {
+			v.tier = top + 1 - v.tier
+		}
+	}
+	return t
+}
+
+// Of returns 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch.
+func (t *Tiers) Of(n *discover.Node) int {
+	if v := t.byNode[n]; v != nil {
+		return v.tier
+	}
+	return 0
+}
+
+// Pods numbers, from 1, the connected parts of the cabling between two adjacent tiers.
+func (t *Tiers) Pods(tier, other int) map[*discover.Node]int {
+	pods, count := map[*discover.Node]int{}, 0
+	for _, start := range t.switches {
+		if start.tier != tier || pods[start.Node] != 0 {
+			continue
+		}
+		count++
+		pods[start.Node] = count
+		for queue := []*vertex{start}; len(queue) > 0; queue = queue[1:] {
+			across := tier + other - queue[0].tier
+			for _, v := range queue[0].neighbours {
+				if pods[v.Node] == 0 && v.tier == across {
+					pods[v.Node] = count
+					queue = append(queue, v)
+				}
+			}
+		}
+	}
+	return pods
+}
+
+func (t *Tiers) attach(near, far *discover.Node) {
+	v, other := t.byNode[near], t.byNode[far]
+	switch {
+	case v == nil || near == far || far.Device.IsAggregationNode():
+	case other == nil:
+		v.hosts++
+	case !slices.Contains(v.neighbours, other):
+		v.neighbours = append(v.neighbours, other)
+	}
+}
+
+// looksLikeLeaf is false for a spine that carries a stray management host:
+// most of its neighbours have far more.
+func (v *vertex) looksLikeLeaf() bool {
+	richer := 0
+	for _, other := range v.neighbours {
+		if other.hosts >= 3*v.hosts {
+			richer++
+		}
+	}
+	return v.hosts > 0 && (richer < 2 || 3*richer < len(v.neighbours))
+}
+
+// isTree reports whether there are hosts, and few neighbours share a tier.
+func (t *Tiers) isTree() bool {
+	level, all, hosts := 0, 0, 0
+	for _, v := range t.switches {
+		hosts += v.hosts
+		all += len(v.neighbours)
+		for _, other := range v.neighbours {
+			if other.tier == v.tier {
+				level++
+			}
+		}
+	}
+	return len(t.switches) <= 3 || 3*level <= all && hosts > 0
+}
+
+// rankFrom sets each tier to one more than the distance from the nearest of
+// first, and returns the highest. A part that they do not reach starts anew.
+func (t *Tiers) rankFrom(first []*vertex) (top int) {
+	for _, v := range t.switches {
+		v.tier = 0
+	}
+	top = spread(slices.Clone(first))
+	for _, v := range t.switches {
+		if v.tier == 0 {
+			top = max(top, spread([]*vertex{v}))
+		}
+	}
+	return top
+}
+
+func spread(queue []*vertex) (top int) {
+	for _, v := range queue {
+		v.tier = 1
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		top = queue[0].tier
+		for _, other := range queue[0].neighbours {
+			if other.tier == 0 {
+				other.tier = top + 1
+				queue = append(queue, other)
+			}
+		}
+	}
+	return top
+}
+
+// lowerIdle moves a switch whose hosts are all off, and which so ranks above its
+// uplinks, down beside those that are cabled as it is. What hangs from it follows.
+func (t *Tiers) lowerIdle() {
+	byTier := func(a, b *vertex) int { return cmp.Compare(a.tier, b.tier) }
+	for _, v := range slices.SortedStableFunc(slices.Values(t.switches), byTier) {
+		if v.tier < 3 {
+			continue
+		}
+		uplinks := filter(v.neighbours, func(other *vertex) bool { return other.tier <= v.tier })
+		switch {
+		case !slices.ContainsFunc(uplinks, func(other *vertex) bool { return other.tier >= v.tier-1 }):
+			v.tier = max(1, uplinks[0].tier-1)
+		case v.hasLikeBelow(uplinks):
+			v.tier -= 2
+		}
+	}
+}
+
+// hasLikeBelow reports whether a switch two tiers down has all of these uplinks.
+func (v *vertex) hasLikeBelow(uplinks []*vertex) bool {
+	// A small director's spine boards are cabled like the leaves outside it.
+	isBoard := slices.ContainsFunc(uplinks, v.sharesChassis)
+	return slices.ContainsFunc(uplinks[0].neighbours, func(like *vertex) bool {
+		lacks := func(uplink *vertex) bool { return uplink.tier != v.tier-1 || !slices.Contains(like.neighbours, uplink) }
+		return like.tier == v.tier-2 && (!isBoard || v.sharesChassis(like)) && !slices.ContainsFunc(uplinks, lacks)
+	})
+}
+
+func (v *vertex) sharesChassis(other *vertex) bool {
+	return v.SystemGUID != 0 && other.SystemGUID == v.SystemGUID
+}
+
+// filter returns, in a new slice, the items that keep accepts.
+func filter[T any](items []T, keep func(T) bool) (kept []T) {
+	for _, item := range items {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
