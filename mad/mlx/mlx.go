@@ -1,4 +1,5 @@
-// Package mlx reads hardware and firmware identity through the Mellanox vendor class.
+// Package mlx reads firmware identity, bit errors and cable modules through the
+// Mellanox vendor class. It only ever sends a Get, and never one that clears.
 package mlx
 
 import (
