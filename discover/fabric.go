@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -29,7 +28,8 @@ type Fabric struct {
 	Gaps  []Gap   // what the walk could not learn
 }
 
-// NewFabric returns the fabric of nodes, which it sorts.
+// NewFabric returns the fabric of nodes, which it sorts. Unlike a [Builder],
+// it checks nothing and does not tell nodes of one name apart.
 func NewFabric(nodes []*Node) *Fabric {
 	slices.SortFunc(nodes, func(a, b *Node) int { return cmp.Compare(a.GUID, b.GUID) })
 	return &Fabric{Nodes: nodes}
@@ -122,11 +122,14 @@ func (f *Fabric) Tiers() map[*Node]int {
 }
 
 // SharedLIDs returns each LID that more than one port answers to, with those
-// ports. A switch is represented by its port 0.
+// ports. A switch is represented by its port 0, and a port with planes by the first.
 func (f *Fabric) SharedLIDs() map[mad.LID][]*Port {
 	first, shared := map[mad.LID]*Port{}, map[mad.LID][]*Port{}
 	for p := range f.Ports() {
-		for lid := p.LID; p.Owns(lid) && p.Addressed() == p; lid++ {
+		if p.Addressed() != p || p.repeatsPlane() {
+			continue
+		}
+		for lid := p.LID; p.Owns(lid); lid++ {
 			switch {
 			case first[lid] == nil:
 				first[lid] = p
@@ -158,14 +161,9 @@ type Node struct {
 
 	path   mad.Path
 	walked bool // path is valid: this is a switch or the local node of a walk
-}
 
-// Name returns the alias, else the description, else the GUID.
-func (n *Node) Name() string {
-	if name := cmp.Or(n.Alias, strings.TrimSpace(n.Description)); name != "" {
-		return name
-	}
-	return n.GUID.String()
+	sharedName string // the name that other nodes of the fabric have too
+	guidDigits int    // how much of the GUID tells them apart
 }
 
 // IsHost reports whether n is an adapter of a host.
@@ -208,9 +206,6 @@ type Port struct {
 // ID returns the port's identity.
 func (p *Port) ID() PortID { return PortID{p.Node.GUID, p.Number} }
 
-// String returns "leaf01 port 3".
-func (p *Port) String() string { return fmt.Sprintf("%s port %d", p.Node.Name(), p.Number) }
-
 // Addressed returns the port to which p's LID belongs: p, or its switch's port 0.
 func (p *Port) Addressed() *Port {
 	if first := p.Node.Ports[0]; first.Number == 0 {
@@ -237,8 +232,15 @@ func (p *Port) Internal() bool {
 	if p.Peer != nil {
 		return p.Peer.Node.Device.IsAggregationNode()
 	}
-	// A silent aggregation node is known by its place, one past the front panel.
-	return n.Device.IsQuantum() && p.Number == n.NumPorts && slices.Contains([]mad.PortNum{41, 65, 81, 129}, n.NumPorts)
+	// A silent aggregation node is known by its place, the last, past the front panel.
+	if p.Number != n.NumPorts || !n.Device.IsQuantum() {
+		return false
+	}
+	if n.Device.IsMultiPlane() {
+		const panelPorts = 144
+		return p.Number > panelPorts
+	}
+	return slices.Contains([]mad.PortNum{41, 65, 81, 129}, p.Number)
 }
 
 // Cabled reports whether p is an end of a cable that has a link, whether or

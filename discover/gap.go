@@ -33,26 +33,19 @@ func (g Gap) compare(other Gap) int {
 
 // Describe says what g, one of f's gaps, is in an operator's words.
 func (f *Fabric) Describe(g Gap) string {
-	name := func(id PortID) string {
-		if n := f.Node(id.Node); n != nil {
-			return n.Name()
-		}
-		return id.Node.String()
-	}
-	port := func(id PortID) string { return fmt.Sprintf("%s port %d", name(id), id.Port) }
 	switch g.Kind {
 	case SilentPeer:
-		return port(g.At) + " is up but its peer does not answer"
+		return f.portName(g.At) + " is up but its peer does not answer"
 	case NoPortInfo:
-		return fmt.Sprintf("%s does not report the state of port %d", name(g.At), g.At.Port)
+		return f.nodeName(g.At.Node) + " does not report the state of " + f.portPlace(g.At)
 	case NoNodeDetails:
-		return name(g.At) + " does not describe itself"
+		return f.nodeName(g.At.Node) + " does not describe itself"
 	case TooFar:
-		return "what lies behind " + port(g.At) + " is too many hops away"
+		return "what lies behind " + f.portName(g.At) + " is too many hops away"
 	case DuplicateGUID:
 		var places []string
 		for _, id := range g.Places {
-			places = append(places, port(id))
+			places = append(places, f.portName(id))
 		}
 		slices.Sort(places)
 		return fmt.Sprintf("more than one node has GUID %v: it answers behind %s", g.At.Node, strings.Join(places, " and "))

@@ -65,42 +65,26 @@ func encodeNodes(f *discover.Fabric, s *Snapshot) iter.Seq[nodeJSON] {
 
 // A graphDecoder rebuilds a fabric from its nodes.
 type graphDecoder struct {
-	nodes     []*discover.Node
-	peers     map[*discover.Port]discover.PortID
-	ports     int
+	graph     discover.Builder
 	readings  map[discover.PortID]*Reading
 	inventory map[mad.GUID]Inventory
 }
 
 func newGraphDecoder() *graphDecoder {
-	return &graphDecoder{peers: map[*discover.Port]discover.PortID{}, readings: map[discover.PortID]*Reading{}}
+	return &graphDecoder{readings: map[discover.PortID]*Reading{}}
 }
 
 func (d *graphDecoder) add(in nodeJSON) error {
-	if d.ports += len(in.Ports); len(d.nodes) == discover.MaxNodes || d.ports > discover.MaxPorts {
-		return discover.ErrTooLarge
-	}
-	if in.Type < smp.CA || in.Type > smp.Router {
-		return fmt.Errorf("node %v has no valid type", in.GUID)
-	}
-	n := &discover.Node{
+	n, err := d.graph.AddNode(discover.Node{
 		GUID: in.GUID, SystemGUID: in.SystemGUID, Type: in.Type, Device: in.Device, NumPorts: in.NumPorts,
-		Description: smp.Printable(in.Description), Alias: smp.Printable(in.Alias), EnhancedPort0: in.EnhancedPort0,
+		Description: in.Description, Alias: in.Alias, EnhancedPort0: in.EnhancedPort0,
+	})
+	if err != nil {
+		return err
 	}
 	for _, port := range in.Ports {
-		if n.Port(port.Number) != nil || port.Number > n.NumPorts {
-			return fmt.Errorf("%s has a surplus port %d", n.Name(), port.Number)
-		}
-		p := n.AddPort(port.Number)
-		p.GUID, p.Address, p.Link = port.GUID, port.Address, port.Link
-		if own := p.Addressed(); own != p {
-			p.GUID, p.Address = own.GUID, own.Address
-		}
-		if port.Peer != nil {
-			d.peers[p] = *port.Peer
-		}
-		if r := port.Reading; r != nil {
-			r.Unread, d.readings[p.ID()] = Reason(smp.Printable(string(r.Unread))), r
+		if err := d.addPort(n, port); err != nil {
+			return err
 		}
 	}
 	if entry := in.Inventory; entry != nil {
@@ -110,7 +94,25 @@ func (d *graphDecoder) add(in nodeJSON) error {
 		printable(&entry.Firmware.PSID, &entry.Firmware.Date, (*string)(&entry.Unread))
 		d.inventory[n.GUID] = *entry
 	}
-	d.nodes = append(d.nodes, n)
+	return nil
+}
+
+func (d *graphDecoder) addPort(n *discover.Node, in portJSON) error {
+	if n.Port(in.Number) != nil || in.Number > n.NumPorts {
+		return fmt.Errorf("%s has a surplus port %d", n.Name(), in.Number)
+	}
+	p, err := d.graph.AddPort(n, in.Number)
+	if err != nil {
+		return err
+	}
+	p.GUID, p.Address, p.Link = in.GUID, in.Address, in.Link
+	if in.Peer != nil {
+		d.graph.Claim(p, *in.Peer)
+	}
+	if r := in.Reading; r != nil {
+		printable((*string)(&r.Unread))
+		d.readings[p.ID()] = r
+	}
 	return nil
 }
 
@@ -121,19 +123,4 @@ func printable(texts ...*string) {
 	}
 }
 
-func (d *graphDecoder) fabric() (*discover.Fabric, error) {
-	f := discover.NewFabric(d.nodes)
-	for i, n := range f.Nodes {
-		if i > 0 && f.Nodes[i-1].GUID == n.GUID {
-			return nil, fmt.Errorf("node %v is listed twice", n.GUID)
-		}
-	}
-	for p := range f.Ports() {
-		if id, linked := d.peers[p]; linked {
-			if p.Peer = f.Port(id); p.Peer == nil || p.Peer == p || d.peers[p.Peer] != p.ID() {
-				return nil, fmt.Errorf("%v leads to %v port %d, which does not lead back", p, id.Node, id.Port)
-			}
-		}
-	}
-	return f, nil
-}
+func (d *graphDecoder) fabric() (*discover.Fabric, error) { return d.graph.Fabric() }

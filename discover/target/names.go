@@ -68,13 +68,7 @@ func ReadNameMap(r io.Reader, name string) (NameMap, error) {
 }
 
 // Apply sets the Alias of each node of f that m names.
-func (m NameMap) Apply(f *discover.Fabric) {
-	for _, n := range f.Nodes {
-		if alias, ok := m[n.GUID]; ok {
-			n.Alias = alias
-		}
-	}
-}
+func (m NameMap) Apply(f *discover.Fabric) { f.SetAliases(m) }
 
 var (
 	managedSwitch = regexp.MustCompile(`^MF0;([^:]+):`)
