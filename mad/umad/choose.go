@@ -20,14 +20,19 @@ var (
 )
 
 // Ports returns the InfiniBand ports that match an adapter's name and a port
-// number, each of which may be zero for any. It fails if there is none.
+// number, each of which may be zero for any. Without a name it returns only
+// rails. It fails if there is none.
 func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 	adapters, err := h.Adapters()
 	if err != nil {
 		return nil, err
 	}
+	return selectPorts(adapters, adapter, number)
+}
+
+func selectPorts(adapters []Adapter, adapter string, number mad.PortNum) ([]Port, error) {
 	var ports []Port
-	var all, ethernet []string
+	var all, ethernet, others []string
 	var broken error
 	for _, a := range adapters {
 		all = append(all, a.Name)
@@ -39,11 +44,13 @@ func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 		}
 		for _, p := range a.Ports {
 			switch {
-			case number != 0 && p.Number != number, p.Plane && adapter == "":
-			case p.InfiniBand():
-				ports = append(ports, p)
-			default:
+			case number != 0 && p.Number != number:
+			case !p.InfiniBand():
 				ethernet = append(ethernet, p.String())
+			case p.Role == Rail || adapter != "":
+				ports = append(ports, p)
+			case !p.Plane:
+				others = append(others, p.whyNoRail())
 			}
 		}
 	}
@@ -54,6 +61,8 @@ func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 		return nil, fmt.Errorf("%w: this host has no adapter in /sys/class/infiniband; load its driver (modprobe mlx5_ib) or run on a cluster node", ErrNoPort)
 	case broken != nil:
 		return nil, fmt.Errorf("%w can be read (%w); look for the adapter's errors in dmesg", ErrNoPort, broken)
+	case len(others) > 0:
+		return nil, fmt.Errorf("%w is on the cluster's fabric (%s); run on a host that has one, or choose one of these by name", ErrNoPort, strings.Join(others, ", "))
 	case len(ethernet) > 0:
 		return nil, fmt.Errorf("%w: found only Ethernet ports (%s); set one to InfiniBand or run on a host that has one", ErrNoPort, strings.Join(ethernet, ", "))
 	case !slices.Contains(all, adapter) && adapter != "":
@@ -64,17 +73,26 @@ func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 
 // Choose returns the best of [Host.Ports]: an Active one, else one with a
 // link, else one that is not disabled. Among equals it prefers a port that can
-// send SMPs, and then the first.
+// send SMPs, and then the first. A container may list more ports than it was
+// given, so those whose device file exists come before all others.
 func (h Host) Choose(adapter string, number mad.PortNum) (Port, error) {
-	ports, err := h.Ports(adapter, number)
+	adapters, err := h.Adapters()
 	if err != nil {
 		return Port{}, err
 	}
+	ports, err := selectPorts(adapters, adapter, number)
+	if err != nil {
+		return Port{}, err
+	}
+	given := slices.DeleteFunc(slices.Clone(ports), func(p Port) bool { return !h.hasDeviceFile(p) })
+	if len(given) > 0 {
+		ports = given
+	}
 	rank := func(p Port) int {
-		if _, err := h.smiPort(p); err != nil {
-			return 2*p.rank() + 1
+		if p.sendsSMPs() || partners(adapters, p) != nil {
+			return 2 * p.rank()
 		}
-		return 2 * p.rank()
+		return 2*p.rank() + 1
 	}
 	best := slices.MinFunc(ports, func(p, q Port) int { return cmp.Compare(rank(p), rank(q)) })
 	if best.Err != nil {
@@ -83,42 +101,84 @@ func (h Host) Choose(adapter string, number mad.PortNum) (Port, error) {
 	return best, nil
 }
 
+// rank is lower for a port that is more likely to reach the fabric.
 func (p Port) rank() int {
-	return slices.Index([]bool{p.State == stateActive, p.Up(), p.Err == nil && p.Phys != physDisabled, p.Err == nil, true}, true)
+	switch {
+	case p.State == stateActive:
+		return 0
+	case p.Up():
+		return 1
+	case p.Err != nil:
+		return 4
+	case p.Phys == physDisabled:
+		return 3
+	}
+	return 2
+}
+
+// Planes returns the planes of a rail of an XDR adapter, which are the ports of
+// its SMI device, or nil. [Host.Open] on one sends SMPs through that plane.
+//
+// The kernel gives each plane the state, rate and error counters of the whole
+// port, so only a MAD can tell one plane from another.
+func (h Host) Planes(p Port) []Port {
+	if p.sendsSMPs() {
+		return nil
+	}
+	adapters, _ := h.readAdapters() // p came from there; if they are gone, so are its planes
+	planes := partners(adapters, p)
+	for i := range planes {
+		planes[i].Role = Plane
+	}
+	return planes
+}
+
+// partners returns the ports of the other device of an XDR adapter.
+func partners(adapters []Adapter, p Port) []Port {
+	var found []Port
+	for _, a := range adapters {
+		for _, q := range a.Ports {
+			if q.GUID == p.GUID && q.Plane != p.Plane {
+				found = append(found, q)
+			}
+		}
+	}
+	return found
 }
 
 // smiPort returns the port through which p's SMPs go: p, or a plane of its SMI device.
 func (h Host) smiPort(p Port) (Port, error) {
-	if p.CapMask&capSMDisabled == 0 {
+	if p.sendsSMPs() {
 		return p, nil
 	}
-	if plane, ok := h.partner(p); ok {
-		return plane, nil
+	planes := h.Planes(p)
+	if planes == nil {
+		return p, noSMI(p)
 	}
-	return p, noSMI(p)
+	return bestOf(planes), nil
 }
 
 // gsiPort returns the port through which p's other MADs go: p, or the port of
 // which it is a plane.
 func (h Host) gsiPort(p Port) Port {
-	if p.Plane {
-		p, _ = h.partner(p)
+	if !p.Plane {
+		return p
 	}
-	return p
+	adapters, _ := h.readAdapters() // p came from there; if they are gone, so is its partner
+	whole := partners(adapters, p)
+	if whole == nil {
+		return p
+	}
+	return bestOf(whole)
 }
 
-// partner returns the best port of the other device of an XDR adapter, or else p.
-func (h Host) partner(p Port) (best Port, ok bool) {
-	adapters, _ := h.Adapters() // p came from there; if they are gone, so is its partner
-	best = p
-	for _, a := range adapters {
-		for _, q := range a.Ports {
-			if q.GUID == p.GUID && q.Plane != p.Plane && (!ok || q.rank() < best.rank()) {
-				best, ok = q, true
-			}
-		}
-	}
-	return best, ok
+func bestOf(ports []Port) Port {
+	return slices.MinFunc(ports, func(p, q Port) int { return cmp.Compare(p.rank(), q.rank()) })
+}
+
+func (h Host) hasDeviceFile(p Port) bool {
+	path, err := h.device(p)
+	return err == nil && exists(path)
 }
 
 func noSMI(p Port) error {

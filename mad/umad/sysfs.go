@@ -39,6 +39,12 @@ type Adapter struct {
 	Virtual     bool // a virtual function
 	Ports       []Port
 	Err         error // why part of the device could not be read
+	PCI         PCIFunction
+
+	// Role is Rail unless no port of this device could be one.
+	Role Role
+
+	dir string
 }
 
 // A Port is an adapter's port as sysfs describes it. Codes are PortInfo's.
@@ -60,6 +66,8 @@ type Port struct {
 	// sends SMPs. It is no cable of its own.
 	Plane bool
 
+	Role Role
+
 	dir string
 }
 
@@ -78,6 +86,8 @@ func (p Port) InfiniBand() bool { return p.LinkLayer == "InfiniBand" }
 // Up reports whether the port has a physical link, which directed routes need.
 func (p Port) Up() bool { return p.Phys == physLinkUp || p.State == stateActive }
 
+func (p Port) sendsSMPs() bool { return p.CapMask&capSMDisabled == 0 }
+
 // Counter reads a file of the port's counters directory.
 func (p Port) Counter(name string) (uint64, error) {
 	text, err := readLine(p.dir, "counters", name)
@@ -90,6 +100,13 @@ func (p Port) Counter(name string) (uint64, error) {
 // Adapters lists the host's devices by name. One that cannot be read is listed
 // with its Err. A host without any gives an empty list.
 func (h Host) Adapters() ([]Adapter, error) {
+	adapters, err := h.readAdapters()
+	assignRoles(adapters)
+	return adapters, err
+}
+
+// readAdapters leaves out the roles, which are slow to find.
+func (h Host) readAdapters() ([]Adapter, error) {
 	dir := h.path("sys/class/infiniband")
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -111,24 +128,6 @@ func (h Host) Adapters() ([]Adapter, error) {
 	return adapters, nil
 }
 
-// markPlanes finds the SMI devices: those that share a port GUID with a port
-// that cannot send SMPs itself.
-func markPlanes(adapters []Adapter) {
-	withoutSMI := map[mad.GUID]bool{}
-	for _, a := range adapters {
-		for _, p := range a.Ports {
-			if p.InfiniBand() && p.GUID != 0 && p.CapMask&capSMDisabled != 0 {
-				withoutSMI[p.GUID] = true
-			}
-		}
-	}
-	for _, a := range adapters {
-		for i, p := range a.Ports {
-			a.Ports[i].Plane = p.InfiniBand() && withoutSMI[p.GUID] && p.CapMask&capSMDisabled == 0
-		}
-	}
-}
-
 func readAdapter(dir string) Adapter {
 	a := Adapter{
 		Name:        filepath.Base(dir),
@@ -140,16 +139,18 @@ func readAdapter(dir string) Adapter {
 		PSID:        optional(dir, "board_id"),
 		GUID:        mad.GUID(colonHex(optional(dir, "node_guid"))),
 		SystemGUID:  mad.GUID(colonHex(optional(dir, "sys_image_guid"))),
+		PCI:         readFunction(filepath.Join(dir, "device")),
+		Virtual:     exists(dir, "device/physfn") || exists(dir, "device/sfnum"),
+		dir:         dir,
 	}
-	_, err := os.Lstat(filepath.Join(dir, "device/physfn"))
-	a.Virtual = err == nil
 	entries, err := os.ReadDir(filepath.Join(dir, "ports"))
 	a.Err = err
 	for _, entry := range entries {
 		if n, err := strconv.ParseUint(entry.Name(), 10, 8); err == nil {
 			p := readPort(filepath.Join(dir, "ports", entry.Name()))
 			p.Adapter, p.Number = a.Name, mad.PortNum(n)
-			a.Ports, a.Err = append(a.Ports, p), cmp.Or(a.Err, p.Err)
+			a.Ports = append(a.Ports, p)
+			a.Err = cmp.Or(a.Err, p.Err)
 		}
 	}
 	slices.SortFunc(a.Ports, func(p, q Port) int { return cmp.Compare(p.Number, q.Number) })
@@ -169,12 +170,14 @@ func readPort(dir string) Port {
 		CapMask:   uint32(number(dir, "cap_mask")),
 	}
 	state, err := readLine(dir, "state")
-	if p.State, p.Err = uint8(leadingNumber(state)), err; err == nil && p.State == 0 {
+	p.State, p.Err = uint8(leadingNumber(state)), err
+	if err == nil && p.State == 0 {
 		p.Err = fmt.Errorf("%s: %q is no port state", filepath.Join(dir, "state"), state)
 	}
 	// The port GUID has no file: it is the lower half of the first GID.
 	if groups := strings.Split(optional(dir, "gids/0"), ":"); len(groups) == 8 {
-		p.Prefix, p.GUID = colonHex(strings.Join(groups[:4], "")), mad.GUID(colonHex(strings.Join(groups[4:], "")))
+		p.Prefix = colonHex(strings.Join(groups[:4], ""))
+		p.GUID = mad.GUID(colonHex(strings.Join(groups[4:], "")))
 	}
 	return p
 }
