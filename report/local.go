@@ -19,6 +19,18 @@ type Local struct {
 
 	// PortInfo, by the port's String, brings the MTU, which sysfs lacks.
 	PortInfo map[string]smp.PortInfo
+
+	// Unregistered are the adapters that are only on the PCI bus.
+	Unregistered []umad.PCIFunction
+}
+
+// whyNoRail explains each role but that of a rail.
+var whyNoRail = map[umad.Role]string{
+	umad.Ethernet: "it is not InfiniBand",
+	umad.NVLink:   "it manages this host's NVLink switches",
+	umad.Function: "it is a virtual function, and shares its physical function's cable",
+	umad.OmniPath: "it is Omni-Path",
+	umad.Plane:    "it is one plane of the port that has this GUID, and shows that port's state",
 }
 
 // Write renders l as Table or JSON.
@@ -51,12 +63,48 @@ type adapterRow struct {
 	GUID        mad.GUID       `json:"guid,omitempty"`
 	SystemGUID  mad.GUID       `json:"system_guid,omitempty"`
 	Virtual     bool           `json:"virtual_function,omitempty"`
+	PCI         pciRow         `json:"pci,omitzero"`
 	Error       string         `json:"error,omitempty"`
 	Ports       []localPortRow `json:"ports"`
 }
 
+type pciRow struct {
+	Address   string        `json:"address,omitempty"`
+	Driver    string        `json:"driver,omitempty"`
+	Link      umad.PCIeLink `json:"link,omitzero"`
+	Best      umad.PCIeLink `json:"best_link,omitzero"`
+	Elsewhere bool          `json:"in_use_elsewhere,omitempty"`
+}
+
+func pciRowOf(f umad.PCIFunction) pciRow {
+	return pciRow{Address: smp.Printable(f.Address), Driver: smp.Printable(f.Driver), Link: f.Link, Best: f.Best, Elsewhere: f.Elsewhere}
+}
+
+func (row pciRow) link() string {
+	switch {
+	case row.Link.Lanes == 0 || row.Link.Speed == 0:
+		return ""
+	case row.Link.Below(row.Best):
+		return fmt.Sprintf("%v, though card and slot allow %v", row.Link, row.Best)
+	}
+	return row.Link.String()
+}
+
+// absence says why a function has no InfiniBand device here.
+func (row pciRow) absence() string {
+	switch {
+	case row.Elsewhere:
+		return fmt.Sprintf("it is given to a guest or to another container (driver %s)", row.Driver)
+	case row.Driver == "":
+		return "no driver has started it; look in dmesg"
+	}
+	return row.Driver + " has registered no device for it; look in dmesg"
+}
+
 type localPortRow struct {
 	Number       mad.PortNum `json:"port"`
+	Rail         bool        `json:"rail"`
+	Role         umad.Role   `json:"role,omitempty"`
 	State        coded       `json:"state,omitzero"`
 	Phys         coded       `json:"physical_state,omitzero"`
 	Rate         string      `json:"rate,omitempty"`
@@ -72,86 +120,119 @@ type localPortRow struct {
 }
 
 func (l Local) rows() []adapterRow {
+	text := smp.Printable
 	rows := []adapterRow{}
 	for _, a := range l.Adapters {
-		text := smp.Printable
-		row := adapterRow{text(a.Name), text(a.Model), text(a.Description), text(a.Firmware), text(a.Revision), text(a.PSID), a.GUID, a.SystemGUID, a.Virtual, "", []localPortRow{}}
+		row := adapterRow{
+			Name: text(a.Name), Type: text(a.Model), Description: text(a.Description),
+			Firmware: text(a.Firmware), Revision: text(a.Revision), PSID: text(a.PSID),
+			GUID: a.GUID, SystemGUID: a.SystemGUID, Virtual: a.Virtual, PCI: pciRowOf(a.PCI), Ports: []localPortRow{},
+		}
 		if a.Err != nil {
 			row.Error = text(a.Err.Error())
 		}
 		for _, p := range a.Ports {
-			port := localPortRow{
-				Number: p.Number, State: codeOf(p.State, smp.State(p.State).String()), Phys: codeOf(p.Phys, smp.PhysState(p.Phys).String()),
-				Rate: text(p.Rate), LinkLayer: text(p.LinkLayer), GUID: p.GUID, LID: p.LID, LMC: p.LMC, SMLID: p.SMLID,
-				CapMask: p.CapMask, Capabilities: []string{},
-			}
-			if p.InfiniBand() { // the bits mean other things on Ethernet
-				port.Capabilities = smp.Capabilities(p.CapMask).Names()
-			}
-			if info, ok := l.PortInfo[p.String()]; ok {
-				active, most := info.Link(0).MTU, smp.MTU(info.Layout().Field("MtuCap").Get(info[:]))
-				port.MTU, port.MaxMTU = codeOf(active, fmt.Sprint(active.Bytes())), codeOf(most, fmt.Sprint(most.Bytes()))
-			}
-			row.Ports = append(row.Ports, port)
+			row.Ports = append(row.Ports, l.portRow(p))
 		}
 		rows = append(rows, row)
 	}
 	return rows
 }
 
+func (l Local) portRow(p umad.Port) localPortRow {
+	row := localPortRow{
+		Number: p.Number, Rail: p.Role == umad.Rail && p.InfiniBand(), Role: p.Role,
+		State: codeOf(p.State, smp.State(p.State).String()), Phys: codeOf(p.Phys, smp.PhysState(p.Phys).String()),
+		Rate: smp.Printable(p.Rate), LinkLayer: smp.Printable(p.LinkLayer), GUID: p.GUID, LID: p.LID, LMC: p.LMC, SMLID: p.SMLID,
+		CapMask: p.CapMask, Capabilities: []string{},
+	}
+	if p.InfiniBand() { // the bits mean other things on Ethernet
+		row.Capabilities = smp.Capabilities(p.CapMask).Names()
+	}
+	if info, ok := l.PortInfo[p.String()]; ok {
+		active := info.Link(0).MTU
+		most := smp.MTU(info.Layout().Field("MtuCap").Get(info[:]))
+		row.MTU = codeOf(active, fmt.Sprint(active.Bytes()))
+		row.MaxMTU = codeOf(most, fmt.Sprint(most.Bytes()))
+	}
+	return row
+}
+
 func (l Local) json(b *bufio.Writer) error {
+	var unregistered []pciRow
+	for _, f := range l.Unregistered {
+		unregistered = append(unregistered, pciRowOf(f))
+	}
 	return writeJSON(b, struct {
 		header
-		Adapters []adapterRow `json:"adapters"`
-	}{newHeader("local", l.Time, false, ""), l.rows()})
+		Adapters     []adapterRow `json:"adapters"`
+		Unregistered []pciRow     `json:"unregistered,omitempty"`
+	}{newHeader("local", l.Time, false, ""), l.rows(), unregistered})
 }
 
 func (l Local) table(b *bufio.Writer) error {
-	const valueColumn = 22
-	line := func(name, value string) {
-		if value != "" {
-			value = strings.ReplaceAll(wrap(value, screenWidth-valueColumn), "\n", "\n"+strings.Repeat(" ", valueColumn))
-			fmt.Fprintf(b, "%-*s%s\n", valueColumn, name, value)
+	gap, withoutMTU := "", false
+	for _, a := range l.rows() {
+		fmt.Fprintln(b, gap+a.Name)
+		gap = "\n"
+		a.write(b)
+		for _, p := range a.Ports {
+			p.write(b)
+			withoutMTU = withoutMTU || p.Rail && p.MaxMTU == coded{}
 		}
 	}
-	withoutMTU := false
-	for i, a := range l.rows() {
-		if i > 0 {
-			fmt.Fprintln(b)
-		}
-		fmt.Fprintln(b, a.Name)
-		line("  CANNOT BE READ", a.Error)
-		if a.Virtual {
-			a.Type += " (virtual function)"
-		}
-		line("  Type", a.Type)
-		line("  Description", a.Description)
-		line("  Firmware", a.Firmware)
-		line("  Hardware revision", a.Revision)
-		line("  PSID", a.PSID)
-		line("  Node GUID", unlessZero(a.GUID))
-		line("  System GUID", unlessZero(a.SystemGUID))
-		for _, p := range a.Ports {
-			fmt.Fprintf(b, "  Port %d\n", p.Number)
-			line("    State", unlessZero(p.State))
-			line("    Physical state", unlessZero(p.Phys))
-			line("    Rate", p.Rate)
-			line("    MTU", unlessZero(p.MTU))
-			line("    Largest MTU", unlessZero(p.MaxMTU))
-			line("    Link layer", p.LinkLayer)
-			line("    Port GUID", unlessZero(p.GUID))
-			if p.LID != 0 {
-				line("    LID", fmt.Sprintf("%d, LMC %d", p.LID, p.LMC))
-				line("    SM LID", fmt.Sprint(p.SMLID))
-			}
-			if p.CapMask != 0 {
-				line("    Capabilities", fmt.Sprintf("0x%08x %s", p.CapMask, strings.Join(p.Capabilities, " ")))
-			}
-			withoutMTU = withoutMTU || p.LinkLayer == "InfiniBand" && p.MaxMTU == coded{}
-		}
+	for _, f := range l.Unregistered {
+		row := pciRowOf(f)
+		fmt.Fprintln(b, gap+"PCI "+row.Address)
+		gap = "\n"
+		localLine(b, "  No rail", row.absence())
 	}
 	if withoutMTU {
 		fmt.Fprintln(b, "\nThe MTU is not in sysfs: showing it needs access to the umad device.")
 	}
 	return nil
+}
+
+func (a adapterRow) write(b *bufio.Writer) {
+	localLine(b, "  CANNOT BE READ", a.Error)
+	if a.Virtual {
+		a.Type += " (virtual function)"
+	}
+	localLine(b, "  Type", a.Type)
+	localLine(b, "  Description", a.Description)
+	localLine(b, "  Firmware", a.Firmware)
+	localLine(b, "  Hardware revision", a.Revision)
+	localLine(b, "  PSID", a.PSID)
+	localLine(b, "  Node GUID", unlessZero(a.GUID))
+	localLine(b, "  System GUID", unlessZero(a.SystemGUID))
+	localLine(b, "  PCI address", a.PCI.Address)
+	localLine(b, "  PCIe link", a.PCI.link())
+}
+
+func (p localPortRow) write(b *bufio.Writer) {
+	fmt.Fprintf(b, "  Port %d\n", p.Number)
+	localLine(b, "    No rail", whyNoRail[p.Role])
+	localLine(b, "    State", unlessZero(p.State))
+	localLine(b, "    Physical state", unlessZero(p.Phys))
+	localLine(b, "    Rate", p.Rate)
+	localLine(b, "    MTU", unlessZero(p.MTU))
+	localLine(b, "    Largest MTU", unlessZero(p.MaxMTU))
+	localLine(b, "    Link layer", p.LinkLayer)
+	localLine(b, "    Port GUID", unlessZero(p.GUID))
+	if p.LID != 0 {
+		localLine(b, "    LID", fmt.Sprintf("%d, LMC %d", p.LID, p.LMC))
+		localLine(b, "    SM LID", fmt.Sprint(p.SMLID))
+	}
+	if p.CapMask != 0 {
+		localLine(b, "    Capabilities", fmt.Sprintf("0x%08x %s", p.CapMask, strings.Join(p.Capabilities, " ")))
+	}
+}
+
+// localLine writes a name and its value, unless there is none.
+func localLine(b *bufio.Writer, name, value string) {
+	const valueColumn = 22
+	if value != "" {
+		value = strings.ReplaceAll(wrap(value, screenWidth-valueColumn), "\n", "\n"+strings.Repeat(" ", valueColumn))
+		fmt.Fprintf(b, "%-*s%s\n", valueColumn, name, value)
+	}
 }
