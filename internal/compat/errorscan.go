@@ -6,13 +6,10 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/portread"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
-	"github.com/ibsweep/ibsweep/smp"
 )
-
-// detailsOf gives the attribute that breaks a counter down.
-var detailsOf = map[pma.Counter]pma.Attribute{pma.PortRcvErrors: pma.PortRcvErrorDetails, pma.PortXmitDiscards: pma.PortXmitDiscardDetails}
 
 // An agentScan is what ibqueryerrors read through one performance agent.
 type agentScan struct {
@@ -33,12 +30,6 @@ type portReading struct {
 	partial bool // something that was wanted is missing
 }
 
-// refused reports whether err is an answer, after which it is worth asking on.
-func refused(err error) bool {
-	var status mad.Status
-	return errors.As(err, &status) && status&mad.StatusBusy == 0
-}
-
 func (a *agentScan) fail(queries int, format string, args ...any) {
 	a.failures, a.problems = a.failures+queries, append(a.problems, fmt.Sprintf(format, args...))
 }
@@ -50,13 +41,15 @@ func (a *agentScan) giveUp(err error) {
 
 func (a *agentScan) scan(lid mad.LID) {
 	var err error
-	if a.agent, err = pma.Open(a.query.ctx, a.query.client, lid); refused(err) {
+	a.agent, err = pma.Open(a.query.ctx, a.query.client, lid)
+	if portread.Refused(err) {
 		a.fail(1, "%v", err) // it may still have the basic counters
 	} else if err != nil {
 		a.giveUp(err)
 		return
 	}
-	if a.screen(); a.screened {
+	a.screen()
+	if a.screened {
 		return
 	}
 	for i, p := range a.ports {
@@ -67,38 +60,33 @@ func (a *agentScan) scan(lid mad.LID) {
 		if err != nil {
 			a.fail(1, "port %d: %v", p.Number, err)
 		}
-		if left := len(a.ports) - i - 1; r == nil && !refused(err) && left > 0 {
+		if left := len(a.ports) - i - 1; r == nil && !portread.Refused(err) && left > 0 {
 			a.fail(left, "%d more of its ports not read", left)
 			return
 		}
 	}
 }
 
-// hasAllPorts reports whether port 255 may be used.
-func (a *agentScan) hasAllPorts() bool {
-	return a.ports[0].Node.Type == smp.Switch && a.agent.Capabilities.Has(pma.CapAllPortSelect)
-}
+func (a *agentScan) hasSums() bool { return portread.HasSums(a.ports[0].Node, a.agent.Capabilities) }
 
-// wantsDetails leaves out what looks like the agent in Linux's mlx5 driver,
-// which takes an attribute that it lacks for PortCounters.
 func (a *agentScan) wantsDetails() bool {
-	return a.query.details && a.agent.Capabilities != pma.CapExtended
+	return a.query.details && portread.Lacks(a.agent.Capabilities)&pma.Details == 0
 }
 
-// screen reads the switch's sums. Only sums of zero prove the ports free of
-// errors, and not even those on a SwitchX, which has left a counter out.
+// screen reads the switch's sums, which are printed too. Unlike errors, waiting
+// need not be zero: no port is over a limit that the sum is within.
 func (a *agentScan) screen() {
-	if a.query.onlyData || !a.hasAllPorts() {
+	if a.query.onlyData || !a.hasSums() {
 		return
 	}
 	var err error
-	if a.sum, err = a.read(pma.AllPorts); err != nil {
+	a.sum, err = a.read(pma.AllPorts)
+	if err != nil {
 		a.fail(1, "the sum of its ports: %v", err)
 		return
 	}
-	v := a.sum.values
-	doubtful := v.Nonzero()&pma.Errors | v.Stuck()&judged&^pma.Of(a.query.suppressed...)
-	a.screened = doubtful == 0 && !a.sumExceeds() && !a.ports[0].Node.Device.IsSwitchX()
+	stuck := a.sum.values.Stuck() & judged &^ pma.Of(a.query.suppressed...)
+	a.screened = portread.ProveClean(a.ports[0].Node, a.sum.values, stuck) && !a.sumExceeds()
 }
 
 func (a *agentScan) sumExceeds() bool { return a.sum != nil && a.query.exceeded(a.sum.values) != 0 }
@@ -111,29 +99,24 @@ func (a *agentScan) read(port mad.PortNum) (*portReading, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &portReading{values: values}
-	wide := a.agent.Capabilities.Counters(pma.PortCountersExtended)
-	wanted := values.Stuck() & judged
+	wanted := judged
 	if q.onlyData || q.clearCounts || q.data && q.exceeded(values) != 0 {
 		wanted |= pma.Traffic
 	}
-	if wide&wanted != 0 {
-		var extended pma.Values
-		if extended, err = a.agent.Read(q.ctx, pma.PortCountersExtended, port); err != nil && q.onlyData {
-			return nil, err
-		}
-		// Beside 64-bit traffic counters, the narrow ones may be left at zero.
-		r.values = values.Only(judged).Widen(extended)
+	values, err = portread.Widen(q.ctx, a.agent, port, values, wanted)
+	if err != nil && q.onlyData {
+		return nil, err
 	}
-	if r.partial = err != nil; r.partial || !a.wantsDetails() || q.onlyData {
+	r := &portReading{values: values, partial: err != nil}
+	if r.partial || !a.wantsDetails() || q.onlyData {
 		return r, err
 	}
 	var problems []error
 	for c := range q.exceeded(r.values).Each() {
-		if attr, ok := detailsOf[c]; ok {
+		if attr, ok := portread.DetailsOf(c); ok {
 			values, err := a.agent.Read(q.ctx, attr, port)
 			r.values, problems = r.values.With(values), append(problems, err)
-			r.partial = r.partial || err != nil && !refused(err) // one that refuses has none to lose
+			r.partial = r.partial || err != nil && !portread.Refused(err) // one that refuses has none to lose
 		}
 	}
 	return r, errors.Join(problems...)
@@ -165,14 +148,14 @@ func (a *agentScan) clear() error {
 		}
 	}
 	whole := a.failures == 0 && len(numbers) >= max(len(a.ports), int(a.ports[0].Node.NumPorts)) // a cache may lack ports
-	if a.screened || a.hasAllPorts() && whole {
+	if a.screened || a.hasSums() && whole {
 		numbers = []mad.PortNum{pma.AllPorts}
 	}
 	var problems []error
 	for _, number := range numbers {
 		if err := a.clearPort(number); err != nil {
 			problems = append(problems, fmt.Errorf("%s port %d may not have been cleared: %w", a.ports[0].Node.Name(), number, err))
-			if !refused(err) {
+			if !portread.Refused(err) {
 				return fmt.Errorf("%w; nor were its later ports", errors.Join(problems...))
 			}
 		}
@@ -200,7 +183,7 @@ func (a *agentScan) clearPort(port mad.PortNum) error {
 	for _, attr := range []pma.Attribute{pma.PortXmitDiscardDetails, pma.PortRcvErrorDetails} {
 		// No capability says who has these, so a refusal is no failure.
 		all := uint64(1)<<len(counterFields(attr)) - 1
-		if err := q.reset(a.agent.LID, attr, port, all); err != nil && !refused(err) {
+		if err := q.reset(a.agent.LID, attr, port, all); err != nil && !portread.Refused(err) {
 			return err
 		}
 	}

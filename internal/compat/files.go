@@ -9,16 +9,14 @@ import (
 	"os"
 	"strings"
 
-	"github.com/google/renameio/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/atomicfile"
+	"github.com/ibsweep/ibsweep/internal/textfile"
 )
 
 const (
 	defaultNameMap = "/etc/rdma/ib-node-name-map"
-	maxSettings    = 1 << 20
+	maxSettings    = textfile.MB
 )
 
 // openOptional opens path or, if that is empty, fallback. As upstream does, it
@@ -59,14 +57,11 @@ func (s *invocation) readSettings(path, fallback string) (settings []setting, fo
 		return nil, false, nil
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxSettings+1))
+	text, err := textfile.ReadAll(file, file.Name(), maxSettings)
 	if err != nil {
 		return nil, true, err
 	}
-	if len(data) > maxSettings {
-		return nil, true, fmt.Errorf("%s: larger than the limit of %d MB", file.Name(), maxSettings>>20)
-	}
-	for i, line := range strings.Split(string(data), "\n") {
+	for i, line := range strings.Split(string(text), "\n") {
 		where := fmt.Sprintf("%s:%d", file.Name(), i+1)
 		line, _, _ = strings.Cut(line, "#")
 		if name, value, ok := strings.Cut(line, "="); ok {
@@ -78,10 +73,9 @@ func (s *invocation) readSettings(path, fallback string) (settings []setting, fo
 	return settings, true, nil
 }
 
-// writeFile replaces a regular file whole or not at all. A link, pipe or device is written through.
 func writeFile(path string, data []byte) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o644)
-	}
-	return renameio.WriteFile(path, data, 0o644)
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/portread"
 	"github.com/ibsweep/ibsweep/internal/sa"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
@@ -19,7 +20,7 @@ const (
 	defaultThresholds = "/etc/infiniband-diags/error_thresholds"
 
 	// judged are the counters that can make a port bad.
-	judged = pma.Errors | 1<<pma.PortXmitWait | 1<<pma.QP1Dropped
+	judged = portread.Standard
 )
 
 // An errorQuery is one run of ibqueryerrors.
@@ -228,7 +229,7 @@ func (q *errorQuery) countersText(r *portReading, a *agentScan) string {
 	}
 	for c := range q.exceeded(r.values).Each() {
 		add(pma.Of(c), a.agent.Capabilities.Has(pma.CapWideErrors))
-		if attr, ok := detailsOf[c]; ok {
+		if attr, ok := portread.DetailsOf(c); ok {
 			add(r.values.Nonzero()&a.agent.Capabilities.Counters(attr), false)
 		}
 	}
