@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/ibsweep/ibsweep/internal/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -32,18 +32,21 @@ const (
 
 // A tool declares its flags, and returns what to run once they are parsed.
 type tool struct {
-	operands string
 	declare  func(*invocation) (run func(args []string) error)
+	operands string
+	lacks    string // upstream's long options that are not implemented
 }
 
 var tools = map[string]tool{
-	"iblinkinfo":    {"", iblinkinfo},
-	"ibnetdiscover": {"[FILE]", ibnetdiscover},
-	"ibqueryerrors": {"", ibqueryerrors},
-	"ibstat":        {"[ADAPTER [PORT]]", ibstat},
-	"perfquery":     {"[LID|GUID [PORTS [RESET_MASK]]]", perfquery},
-	"smpquery":      {"nodeinfo|nodedesc|switchinfo|portinfo|portinfoextended|mlnxextportinfo LID|GUID|PATH [PORT]", smpquery},
-	"vendstat":      {"[LID|GUID [PORT]]", vendstat},
+	"iblinkinfo":    {iblinkinfo, "", "all hops diff diffcheck filterdownports sm_port"},
+	"ibnetdiscover": {ibnetdiscover, "[FILE]", "show diff diffcheck debug"},
+	"ibqueryerrors": {ibqueryerrors, "", "debug"},
+	"ibstat":        {ibstat, "[ADAPTER [PORT]]", "config debug"},
+	"perfquery": {perfquery, "[LID|GUID [PORTS [RESET_MASK]]]", `xmtsl rcvsl oprcvcounters flowctlcounters vloppackets vlopdata
+		vlxmitflowctlerrors vlxmitcounters swportvlcong rcvcc slrcvfecn slrcvbecn xmitcc vlxmittimecc smplctl sm_port debug`},
+	"smpquery": {smpquery, "nodeinfo|nodedesc|switchinfo|portinfo|portinfoextended|mlnxextportinfo LID|GUID|PATH [PORT]",
+		"combined sm_port show_keys debug"},
+	"vendstat": {vendstat, "[LID|GUID [PORT]]", "Read Write sm_port debug"},
 }
 
 // Tools returns the names of the tools, in alphabetical order.
@@ -73,12 +76,12 @@ type Access struct {
 
 // An invocation is one run of one tool.
 type invocation struct {
-	ctx      context.Context
-	env      Env
-	name     string
-	operands string
-	flags    *pflag.FlagSet
-	out      *bufio.Writer
+	ctx   context.Context
+	env   Env
+	name  string
+	tool  tool
+	flags *pflag.FlagSet
+	out   *bufio.Writer
 
 	access  accessFlags
 	nameMap string
@@ -117,8 +120,8 @@ func reword(err error, status int, line string) error {
 
 // Run runs one of [Tools] and returns its exit status.
 func Run(ctx context.Context, env Env, name string, args []string) int {
-	s := &invocation{ctx: ctx, env: env, name: name, operands: tools[name].operands, flags: pflag.NewFlagSet(name, pflag.ContinueOnError), out: bufio.NewWriter(env.Stdout)}
-	run := tools[name].declare(s)
+	s := &invocation{ctx: ctx, env: env, name: name, tool: tools[name], flags: pflag.NewFlagSet(name, pflag.ContinueOnError), out: bufio.NewWriter(env.Stdout)}
+	run := s.tool.declare(s)
 	err := s.parse(args)
 	if err == nil {
 		err = run(s.flags.Args())
@@ -183,18 +186,9 @@ func (c counting) Send(to mad.Address, p mad.Packet, timeout time.Duration) erro
 	return c.Transport.Send(to, p, timeout)
 }
 
-// inParallel returns do's result for each item. The client's windows bound the
-// load on the fabric; the pool is large so that waits for silent nodes overlap.
+// inParallel returns do's result for each item.
 func inParallel[T, R any](items []T, do func(T) R) []R {
 	results := make([]R, len(items))
-	var pool errgroup.Group
-	pool.SetLimit(1024)
-	for i, item := range items {
-		pool.Go(func() error {
-			results[i] = do(item)
-			return nil
-		})
-	}
-	_ = pool.Wait() // no task fails
+	pool.Each(items, func(i int, item T) { results[i] = do(item) })
 	return results
 }

@@ -2,15 +2,12 @@ package compat
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"github.com/ibsweep/ibsweep/mad"
@@ -20,58 +17,6 @@ const (
 	defaultConfig = "/etc/infiniband-diags/ibdiag.conf"
 	maxSMPWindow  = 256
 )
-
-// parse reads the command line as getopt_long does.
-func (s *invocation) parse(args []string) error {
-	var names []string
-	s.flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	s.flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(unabbreviate(name, names))
-	})
-	s.flags.SetOutput(io.Discard)
-	err := s.flags.Parse(args)
-	var unknown *pflag.NotExistError
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, pflag.ErrHelp):
-		return s.usage()
-	case errors.As(err, &unknown):
-		flag := "--" + unknown.GetSpecifiedName()
-		if unknown.GetSpecifiedShortnames() != "" {
-			flag = flag[1:]
-		}
-		err = fmt.Errorf("%s is not implemented by ibsweep; %s -h lists the flags that are", flag, s.name)
-	}
-	return failure{status: exitUsage, cause: err}
-}
-
-// unabbreviate returns the only one of names that begins with prefix, or else prefix.
-func unabbreviate(prefix string, names []string) string {
-	var found []string
-	for _, name := range names {
-		if strings.HasPrefix(name, prefix) {
-			found = append(found, name)
-		}
-	}
-	if len(found) == 1 {
-		return found[0]
-	}
-	return prefix
-}
-
-func (s *invocation) usage() error {
-	fmt.Fprintf(s.env.Stderr, "Usage: %s [flags] %s\n\nThis is ibsweep's %[1]s. Its flags:\n%[3]s", s.name, s.operands, s.flags.FlagUsages())
-	return failure{status: exitUsage}
-}
-
-// on declares a flag without a value. Of several that set one variable, the last given wins.
-func (s *invocation) on(name, letter, usage string, do func()) {
-	s.flags.BoolFuncP(name, letter, usage, func(string) error {
-		do()
-		return nil
-	})
-}
 
 // number parses an unsigned number as C does: decimal, 0x or octal.
 func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64](text string) (T, error) {

@@ -15,7 +15,7 @@ import (
 func TestUnimplementedFlagsAreRefusedByName(t *testing.T) {
 	for line, flag := range map[string]string{
 		"ibnetdiscover --diff x": "--diff", "ibnetdiscover -ls": "-s", "iblinkinfo -a": "-a", "iblinkinfo --filterdownports=x": "--filterdownports",
-		"perfquery -X 1": "-X", "perfquery 1 --vlopdata": "--vlopdata", "smpquery -K pi 1": "-K", "vendstat -W 1,2 1": "-W", "ibstat -v": "-v",
+		"perfquery -X 1": "-X", "perfquery 1 --vlopdata": "--vlopdata", "smpquery -K pi 1": "-K", "vendstat -W 1,2 1": "-W", "ibstat -d": "-d",
 	} {
 		got := runIn(t, noFabric, line)
 		if contains(t, got.stderr, ": "+flag+" is not implemented"); got.status != exitUsage || got.stdout != "" {
@@ -113,6 +113,22 @@ func TestIbstat(t *testing.T) {
 		same(t, line, got.stdout, want.stdout)
 		if contains(t, got.stderr, want.stderr); got.status != want.status {
 			t.Errorf("%s: exit status %d", line, got.status)
+		}
+	}
+}
+
+func TestLongOptionsThatMustNotRun(t *testing.T) {
+	for line, want := range map[string]string{
+		"perfquery --rcv":                 "--rcv is ambiguous",
+		"perfquery --xmts":                "--xmtsl is not implemented",
+		"ibqueryerrors --clear":           "--clear-counts or --clear-errors",
+		"ibqueryerrors --clear-errors=no": "--clear-errors takes no value",
+		"iblinkinfo --cas-only=false":     "--cas-only takes no value",
+	} {
+		got := runIn(t, noFabric, line)
+		contains(t, got.stderr, want)
+		if got.status != exitUsage || got.stdout != "" {
+			t.Errorf("%s: %+v", line, got)
 		}
 	}
 }

@@ -3,8 +3,10 @@ package compat
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -120,6 +122,21 @@ const readingLines = `
 	ibqueryerrors -s SymbolErrorCounter,PortXmitWait -c
 	ibqueryerrors -rR --node-name-map MAP
 	ibqueryerrors --data
+	ibqueryerrors --verbose --suppress-common --data --report-port --switch --ca
+	ibqueryerrors --verb --suppress- --dat --rep --sw
+	ibqueryerrors --suppress=SymbolErrorCounter --supp PortXmitWait
+	ibqueryerrors --clear-errors=no
+	ibqueryerrors --ver
+	ibqueryerrors --vers
+	ibqueryerrors --he
+	iblinkinfo --d
+	iblinkinfo -v --do
+	ibnetdiscover -vl
+	perfquery --rcv 2 6
+	perfquery --rcve -v 2 6
+	perfquery -V
+	smpquery --co /dev/null nd 1
+	smpquery --con /dev/null nd 1 -v
 	ibqueryerrors --counters
 	ibqueryerrors --counters -r --ca
 	ibqueryerrors --switch
@@ -279,4 +296,24 @@ func TestFromSwitch(t *testing.T) {
 	b := newBench(t, vectors[formats](t, "formats.json").Net, "Sw2")
 	b.Manage("Sw2")
 	b.compare(t, "ibnetdiscover -m\niblinkinfo -D 0\nibqueryerrors\nperfquery -la")
+}
+
+// An abbreviation resolves as upstream's does only if both know the same names.
+func TestLongOptionsAreUpstreams(t *testing.T) {
+	option := regexp.MustCompile(`(?m)^ +(?:-\w, )?--([\w-]+)`)
+	names := func(usage string) (found []string) {
+		for _, m := range option.FindAllStringSubmatch(usage, -1) {
+			found = append(found, m[1])
+		}
+		return found
+	}
+	extras := map[string]string{"ibqueryerrors": "S", "vendstat": "m_key"}
+	for name, tool := range tools {
+		usage, _ := exec.Command(testenv.Program(t, name), "-h").CombinedOutput() // it exits 2
+		want := append(names(string(usage)), strings.Fields(extras[name])...)
+		got := slices.Concat(names(runIn(t, noFabric, name+" -h").stderr), strings.Fields(tool.lacks), []string{"help"})
+		slices.Sort(want)
+		slices.Sort(got)
+		same(t, name, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
 }
