@@ -21,7 +21,7 @@ import (
 // A Fabric simulates Graph. Set it up before opening it, or within Change.
 type Fabric struct {
 	Graph  *discover.Fabric
-	Local  []*discover.Port // the simulated host's ports
+	Local  []*discover.Port // the simulated host's ports: each plane, on each subnet
 	Faults Faults
 
 	// Observe, if set, sees each request before it is served, and the node it
@@ -83,9 +83,11 @@ type Port struct {
 
 // New returns a healthy simulation of g, which it takes over and completes
 // with what a topology file does not say. If g has no LID at all, it gets them.
+// Parts of g that no switch joins are subnets, each with a manager of its own.
 func New(g *discover.Fabric) (*Fabric, error) {
 	f := &Fabric{Graph: g, nodes: map[*discover.Node]*Node{}, ports: map[*discover.Port]*Port{}, born: time.Now()}
 	for _, n := range g.Nodes {
+		addMissingPlanes(n)
 		first := mad.PortNum(1)
 		if n.Type == smp.Switch {
 			first = 0
@@ -108,7 +110,7 @@ func New(g *discover.Fabric) (*Fabric, error) {
 		return nil, errors.New("the fabric has no node")
 	}
 	local = cmp.Or(local, g.Nodes[0].Ports[0])
-	f.Local = []*discover.Port{local}
+	f.Local = planesOf(local)
 	f.configure(local)
 	return f, nil
 }
@@ -164,38 +166,6 @@ func defaultNode(n *discover.Node) *Node {
 		b.Capabilities |= pma.CapRSFEC | pma.CapWideErrors
 	}
 	return b
-}
-
-// configure does a subnet manager's work, from port sm.
-func (f *Fabric) configure(sm *discover.Port) {
-	assigned := false
-	for p := range f.Graph.Ports() {
-		assigned = assigned || p.LID != 0
-	}
-	next := mad.LID(1)
-	for p := range f.Graph.Ports() {
-		if !assigned && p.Addressed() == p && p.State == smp.Active && next.Unicast() {
-			p.LID, next = next, next+1
-		}
-	}
-	for _, n := range f.Graph.Nodes {
-		const notices smp.Capabilities = 0x48 // traps and SL mapping, as all have
-		caps := notices
-		switch speed := fastest(n); {
-		case speed == smp.XDR:
-			caps |= smp.CapExtendedSpeeds2
-			fallthrough
-		case speed >= smp.EDR:
-			caps |= smp.CapMask2 | smp.CapPortInfoExtended
-			fallthrough
-		case speed >= smp.FDR:
-			caps |= smp.CapExtendedSpeeds
-		}
-		for _, p := range n.Ports {
-			p.Capabilities, p.SMLID = caps, sm.LID
-		}
-	}
-	sm.Capabilities |= smp.CapIsSM
 }
 
 // Node returns n's behaviour.

@@ -67,7 +67,7 @@ func routesFrom(local *discover.Port) *routes {
 		case at.Node.Type == smp.Switch:
 			r.entry[at.Node] = at
 		case at == local:
-			exits = []*discover.Port{local}
+			exits = planesOf(local)
 		default:
 			exits = nil
 		}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/discover/topofile"
+	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -56,7 +56,7 @@ type edit struct {
 // Load returns the fabric that name stands for: "demo", a scenario whose name
 // ends in .yaml or .yml, or else an ibnetdiscover file.
 func Load(name string) (*Fabric, error) {
-	const maxScenario = 1 << 20
+	const maxScenario = textfile.MB
 	if name == "demo" {
 		return Parse(demo, "")
 	}
@@ -67,14 +67,11 @@ func Load(name string) (*Fabric, error) {
 		}
 		return New(g)
 	}
-	file, err := os.Open(name)
+	text, err := textfile.Load(name, maxScenario, func(r io.Reader, name string) ([]byte, error) {
+		return textfile.ReadAll(r, name, maxScenario)
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxScenario+1))
-	if err != nil || len(text) > maxScenario {
-		return nil, fmt.Errorf("%s: %w", name, cmp.Or(err, errors.New("larger than the limit of 1 MB")))
 	}
 	f, err := Parse(text, filepath.Dir(name))
 	if err != nil {
@@ -126,7 +123,11 @@ func Parse(text []byte, dir string) (*Fabric, error) {
 func (s scenario) graph(dir string) (*discover.Fabric, error) {
 	switch {
 	case s.FatTree != nil:
-		s.FatTree.Speed = cmp.Or(s.FatTree.Speed, smp.HDR)
+		usual := smp.HDR
+		if s.FatTree.Planes > 1 {
+			usual = smp.XDR
+		}
+		s.FatTree.Speed = cmp.Or(s.FatTree.Speed, usual)
 		return s.FatTree.Graph()
 	case s.Topology == "":
 		return nil, errors.New("a scenario needs a topology or a fattree")
@@ -187,9 +188,11 @@ func assign[T any](to, from *T) {
 func (e edit) applyToGraph(p *discover.Port) {
 	assign(&p.Node.Description, e.Description)
 	assign(&p.Node.Device.ID, e.Device)
-	assign(&p.Addressed().LID, e.LID)
-	assign(&p.Addressed().SMLID, e.SMLID)
-	assign(&p.Addressed().Capabilities, e.PortCaps)
+	for _, owner := range planesOf(p.Addressed()) {
+		assign(&owner.LID, e.LID)
+		assign(&owner.SMLID, e.SMLID)
+		assign(&owner.Capabilities, e.PortCaps)
+	}
 	if e.Unplug && p.Number != 0 {
 		Unplug(p)
 	}

@@ -182,7 +182,7 @@ func (f *Fabric) serve(arrival *discover.Port, to mad.Address, request mad.Packe
 	case class.IsSMP():
 		status, answered = f.serveSMP(arrival, request, reply.Data())
 	case class == mad.ClassPerformance:
-		status, answered = f.servePMA(arrival, to, request, reply.Data())
+		status, answered = f.servePMA(selectedPlane(arrival, request), to, request, reply.Data())
 	case class == mad.ClassMellanox:
 		status = f.serveVendor(arrival.Node, request, reply.Data())
 	}
