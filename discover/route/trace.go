@@ -1,0 +1,203 @@
+// Package route finds the cables that traffic crosses: those that the switches'
+// forwarding tables choose, and all those that adaptive routing might.
+package route
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// A switch's linear forwarding table has a byte for each LID: the port by which
+// its packets leave.
+const (
+	attrForwardingTable mad.AttrID = 0x19
+	lidsPerBlock                   = 64
+	noEntry                        = 255
+)
+
+// A Route is the way that packets take from a port towards a LID.
+type Route struct {
+	From *discover.Port
+	LID  mad.LID
+	Hops []Hop
+
+	// Outcome says how the route ends, at the node of [Route.Last].
+	Outcome Outcome
+
+	// Exit is the port that a table named and the route could not leave by, if any.
+	Exit *discover.Port
+
+	// Err says why the outcome is Unread.
+	Err error
+
+	start mad.Path
+}
+
+// A Hop is one link of a route.
+type Hop struct {
+	From, To *discover.Port
+	Path     mad.Path // the directed route to To
+}
+
+// An Outcome is how a route ends. More may be added.
+type Outcome string
+
+// The outcomes.
+const (
+	Delivered    Outcome = "delivered"    // to a port that has the LID
+	Misdelivered Outcome = "misdelivered" // to a port that has another
+	NoEntry      Outcome = "no-entry"     // a switch has no port for the LID
+	DeadEnd      Outcome = "dead-end"     // Exit has no Active link
+	Loop         Outcome = "loop"         // the last hop leads to a switch that was passed before
+	Unread       Outcome = "unread"       // something did not answer, so the rest is not known
+)
+
+// Last returns the port at which the route ends.
+func (r Route) Last() *discover.Port {
+	if len(r.Hops) == 0 {
+		return r.From
+	}
+	return r.Hops[len(r.Hops)-1].To
+}
+
+// Path returns the directed route to [Route.Last].
+func (r Route) Path() mad.Path {
+	if len(r.Hops) == 0 {
+		return r.start
+	}
+	return r.Hops[len(r.Hops)-1].Path
+}
+
+// Trace follows the forwarding tables from a port of a fabric that c has walked.
+// It sends two queries to each switch on the way.
+func Trace(ctx context.Context, c *mad.Client, from *discover.Port, to mad.LID) Route {
+	start, ok := from.Route()
+	if !ok {
+		return Route{From: from, LID: to, Outcome: Unread, Err: errNoPath}
+	}
+	return follow(ctx, c, Route{From: from, LID: to, start: start.Path}, walked{})
+}
+
+var errNoPath = errors.New("no directed route leads there")
+
+// A terrain says where ports lead.
+type terrain interface {
+	// exit returns a port of the switch at path, with its state.
+	exit(path mad.Path, n *discover.Node, number mad.PortNum) (*discover.Port, error)
+
+	// cross returns the hop out of a port of the node at path.
+	cross(path mad.Path, exit *discover.Port) (Hop, error)
+}
+
+// walked is a discovered graph. Its own directed routes keep clear of lossy
+// cables, which the route that is being traced may well have.
+type walked struct{}
+
+func (walked) exit(_ mad.Path, n *discover.Node, number mad.PortNum) (*discover.Port, error) {
+	p := n.Port(number)
+	if p == nil || p.State == 0 {
+		return p, fmt.Errorf("the state of port %d is not known", number)
+	}
+	return p, nil
+}
+
+func (walked) cross(_ mad.Path, exit *discover.Port) (Hop, error) {
+	if exit.Peer == nil {
+		return Hop{}, fmt.Errorf("what is behind port %d does not answer", exit.Number)
+	}
+	to, ok := exit.Peer.Route()
+	if !ok {
+		return Hop{}, errNoPath
+	}
+	return Hop{From: exit, To: exit.Peer, Path: to.Path}, nil
+}
+
+func follow(ctx context.Context, c *mad.Client, r Route, t terrain) Route {
+	passed := map[mad.GUID]bool{}
+	for r.Outcome == "" {
+		at := r.Last()
+		switch {
+		case at.Node.Type == smp.Switch && passed[at.Node.GUID]:
+			r.Outcome = Loop
+		case at.Node.Type == smp.Switch:
+			passed[at.Node.GUID] = true
+			r.forward(ctx, c, t)
+		case len(r.Hops) > 0 || at.Owns(r.LID):
+			r.deliver()
+		default:
+			r.leave(at, t)
+		}
+	}
+	return r
+}
+
+// forward takes the route out of the switch that it has reached.
+func (r *Route) forward(ctx context.Context, c *mad.Client, t terrain) {
+	n := r.Last().Node
+	number, err := lookUp(ctx, c, mad.Route{Path: r.Path()}, r.LID)
+	switch {
+	case err != nil:
+		r.fail(err)
+	case number == 0:
+		r.deliver()
+	case number > n.NumPorts:
+		r.Outcome = NoEntry
+	default:
+		exit, err := t.exit(r.Path(), n, number)
+		if err != nil {
+			r.Exit = exit
+			r.fail(err)
+			return
+		}
+		r.leave(exit, t)
+	}
+}
+
+func (r *Route) leave(exit *discover.Port, t terrain) {
+	if exit.State != 0 && exit.State != smp.Active {
+		r.Outcome, r.Exit = DeadEnd, exit
+		return
+	}
+	hop, err := t.cross(r.Path(), exit)
+	if err != nil {
+		r.Exit = exit
+		r.fail(err)
+		return
+	}
+	r.Hops = append(r.Hops, hop)
+}
+
+func (r *Route) deliver() {
+	switch own := r.Last().Addressed(); {
+	case own.Owns(r.LID):
+		r.Outcome = Delivered
+	case own.State == 0 && own.LID == 0:
+		r.fail(errors.New("its LID is not known"))
+	default:
+		r.Outcome = Misdelivered
+	}
+}
+
+func (r *Route) fail(err error) { r.Outcome, r.Err = Unread, err }
+
+// lookUp returns a switch's entry for a LID. Entries above the table's top may
+// be stale, and the switch does not use them.
+func lookUp(ctx context.Context, c *mad.Client, at mad.Route, lid mad.LID) (mad.PortNum, error) {
+	info, err := smp.GetSwitchInfo(ctx, c, at)
+	if err != nil {
+		return 0, err
+	}
+	switch field := info.Layout().Field; {
+	case field("LinearFdbCap").Get(info[:]) == 0:
+		return 0, errors.New("it has no linear forwarding table")
+	case uint64(lid) > field("LinearFdbTop").Get(info[:]):
+		return noEntry, nil
+	}
+	block, err := smp.Get(ctx, c, at, attrForwardingTable, uint32(lid/lidsPerBlock))
+	return mad.PortNum(block[lid%lidsPerBlock]), err
+}
