@@ -1,11 +1,13 @@
 package sweep
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
 // Prior is what was known before a sweep. The zero Prior knows nothing.
@@ -26,82 +28,161 @@ type Prior struct {
 type Sample struct {
 	Time   time.Time  `json:"time"`
 	Values pma.Values `json:"counters"`
+
+	// Down says that the link was down then, or soon after.
+	Down bool `json:"down,omitempty"`
+
+	// Erased is how far counters had risen from this sample when another tool
+	// cleared them on record. Their Values are then zero.
+	Erased pma.Values `json:"erased,omitzero"`
 }
 
-// baseline returns the sample from which to measure a counter's increase at
-// time now: the newest that is old enough or else, as young, the oldest.
-func (p Prior) baseline(id discover.PortID, c pma.Counter, now time.Time) (base Sample, young, ok bool) {
-	for _, s := range slices.Backward(p.Samples[id]) {
-		if !s.Values.Known().Has(c) || s.Time.After(now) {
+// baseline returns the index of the sample from which to measure an increase at
+// time now: the newest usable one that is old enough or else the oldest, or -1.
+// Samples are in the order of their reading, whatever the clock said, so one
+// from before a step back of the clock still serves.
+func (p Prior) baseline(id discover.PortID, now time.Time, usable func(Sample) bool) int {
+	oldest := -1
+	for i, s := range slices.Backward(p.Samples[id]) {
+		if !usable(s) {
 			continue
 		}
 		if now.Sub(s.Time) >= p.MinAge {
-			return s, false, true
+			return i
 		}
-		base, young, ok = s, true, true
+		oldest = i
 	}
-	return base, young, ok
+	return oldest
 }
 
 // Add records the readings of s, and forgets the samples that can never be a
-// baseline again. Ports and counters that were not read keep theirs.
+// baseline again. Ports and counters that were not read keep theirs. Copies of
+// p, such as the one in s, stay as they were.
 func (p *Prior) Add(s *Snapshot) {
-	if p.Samples == nil {
-		p.Samples = make(map[discover.PortID][]Sample, len(s.Readings))
-	}
+	samples := make(map[discover.PortID][]Sample, max(len(p.Samples), len(s.Readings)))
+	maps.Copy(samples, p.Samples)
 	for id, r := range s.Readings {
-		values := r.Values.Only(^pma.Details)
-		if values.Known() == 0 || !s.HadCable(id) {
+		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details)}
+		if next.Values.Known() == 0 || !s.HadCable(id) {
 			continue
 		}
-		var kept []Sample
-		var settled, recent, fell pma.Set
-		for _, old := range slices.Backward(p.Samples[id]) {
-			age, known := s.Time.Sub(old.Time), old.Values.Known()
-			if age < 0 || known&^settled == 0 { // from a clock that was wrong, or superseded
-				continue
-			}
-			// After someone else's clear, all that the counter shows is new.
-			for c := range (old.Values.Nonzero() & values.Known() &^ values.Stuck()).Each() {
-				now, _ := values.Get(c)
-				if then, _ := old.Values.Get(c); now < then || fell.Has(c) {
-					old.Values.Put(c, 0, false)
-					fell |= pma.Of(c)
-				}
-			}
-			kept = append(kept, old)
-			if age >= p.MinAge {
-				settled |= known
-			} else if age < p.MinAge/4 {
-				recent |= known
-			}
-		}
-		slices.Reverse(kept)
-		// However often sweeps run, a port keeps only a handful of samples.
-		if values.Known()&^recent != 0 {
-			kept = append(kept, Sample{s.Time, values})
-		}
-		p.Samples[id] = kept
+		port := s.Fabric.Port(id)
+		next.Down = port != nil && port.State == smp.Down
+		samples[id] = p.thinned(samples[id], next)
 	}
+	p.Samples = samples
+}
+
+// thinned returns, in a new slice, those of samples and next that may yet be a
+// baseline. However often sweeps run, they are only a handful.
+func (p Prior) thinned(samples []Sample, next Sample) []Sample {
+	var kept []Sample
+	var settled, recent, ahead, fell pma.Set
+	for _, old := range slices.Backward(samples) {
+		age, known := next.Time.Sub(old.Time), old.Values.Known()
+		beforeClockStep := age < 0 && -age >= p.MinAge/4
+		if known&^settled == 0 || beforeClockStep && known&^ahead == 0 {
+			continue
+		}
+		// After someone else's clear, all that the counter shows is new.
+		for c := range (old.Values.Nonzero() & next.Values.Known() &^ next.Values.Stuck()).Each() {
+			now, _ := next.Values.Get(c)
+			then, _ := old.Values.Get(c)
+			if now < then || fell.Has(c) {
+				old.Values.Put(c, 0, false)
+				fell |= pma.Of(c)
+			}
+		}
+		kept = append(kept, old)
+		switch {
+		case beforeClockStep:
+			ahead |= known
+		case age >= p.MinAge:
+			settled |= known
+		case age < p.MinAge/4:
+			recent |= known
+		}
+	}
+	slices.Reverse(kept)
+	if next.Values.Known()&^recent != 0 {
+		return append(kept, next)
+	}
+	last := &kept[len(kept)-1]
+	last.Down = last.Down || next.Down
+	return kept
 }
 
 // Reset makes zero, at that time, the only baseline of counters that were cleared. A port
-// that has no baseline gets none.
+// that has no baseline gets none. Copies of p stay as they were.
 func (p *Prior) Reset(id discover.PortID, counters pma.Set, at time.Time) {
-	if p.Samples[id] == nil {
-		return
+	p.Apply(Clear{Port: id, Time: at, Counters: counters})
+}
+
+// A Clear is the erasing of some of a port's counters.
+type Clear struct {
+	Port     discover.PortID
+	Time     time.Time
+	Counters pma.Set
+
+	// Unjudged are the erased values if nobody has judged them. The baseline then
+	// keeps its age, and what they had risen by counts towards the next increase.
+	Unjudged pma.Values
+}
+
+// Apply is [Prior.Reset] for any number of clears.
+func (p *Prior) Apply(clears ...Clear) {
+	p.Samples = maps.Clone(p.Samples)
+	for _, c := range clears {
+		switch samples := p.Samples[c.Port]; {
+		case samples == nil:
+		case c.Unjudged.Known() != 0:
+			p.Samples[c.Port] = c.carriedOver(samples)
+		default:
+			p.Samples[c.Port] = c.restarted(samples)
+		}
 	}
+}
+
+func (c Clear) restarted(samples []Sample) []Sample {
 	var kept []Sample
-	for _, old := range p.Samples[id] {
-		if old.Values = old.Values.Only(^counters); old.Values.Known() != 0 {
+	for _, old := range samples {
+		old.Values, old.Erased = old.Values.Only(^c.Counters), old.Erased.Only(^c.Counters)
+		if old.Values.Known() != 0 {
 			kept = append(kept, old)
 		}
 	}
-	zero := Sample{Time: at}
-	for c := range counters.Each() {
-		zero.Values.Put(c, 0, false)
+	zero := Sample{Time: c.Time, Down: samples[len(samples)-1].Down}
+	for counter := range c.Counters.Each() {
+		zero.Values.Put(counter, 0, false)
 	}
-	p.Samples[id] = append(kept, zero)
+	return append(kept, zero)
+}
+
+func (c Clear) carriedOver(samples []Sample) []Sample {
+	samples = slices.Clone(samples)
+	for i := range samples {
+		old := &samples[i]
+		for counter := range (c.Counters & c.Unjudged.Nonzero() & old.Values.Known()).Each() {
+			erased, _ := c.Unjudged.Get(counter)
+			then, _ := old.Values.Get(counter)
+			earlier, _ := old.Erased.Get(counter)
+			// A narrow counter that is stuck says nothing beside a 64-bit baseline.
+			if erased == counter.Max() {
+				erased = max(erased, then)
+			}
+			old.Erased.Put(counter, earlier+rise(then, erased), false)
+			old.Values.Put(counter, 0, false)
+		}
+	}
+	return samples
+}
+
+// rise returns how far a counter went from then to now. One that fell began again at zero.
+func rise(then, now uint64) uint64 {
+	if now < then {
+		return now
+	}
+	return now - then
 }
 
 // HadCable reports whether a port has a cable, or is known to have had one.
@@ -124,28 +205,32 @@ func (s *Snapshot) HadCable(id discover.PortID) bool {
 // A Change is what a counter has done since its baseline.
 type Change struct {
 	Increase uint64
-	Since    time.Time
-	AtLeast  bool // the increase may be greater
-	Weak     bool // the baseline is too young, or not comparable, to excuse the total
-	Cleared  bool // the counter fell, so the increase is its present value
+	Since    time.Time // later than the snapshot if the clock has gone back
+	AtLeast  bool      // the increase may be greater
+	Weak     bool      // the baseline is too young, or not comparable, to excuse the total
+	Cleared  bool      // someone cleared the counter, so the increase is what is known of it
+	WasDown  bool      // the link was seen down at the baseline or since
 }
 
 // Change returns a counter's increase, if it is known and has a baseline. One
 // that was already stuck has none: how far it has moved cannot be told.
 func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	r := s.Readings[id]
-	base, young, ok := s.Prior.baseline(id, c, s.Time)
-	if r == nil || !ok || !r.Values.Known().Has(c) {
+	first := s.Prior.baseline(id, s.Time, func(old Sample) bool { return old.Values.Known().Has(c) })
+	if r == nil || first < 0 || !r.Values.Known().Has(c) {
 		return Change{}, false
 	}
+	base := s.Prior.Samples[id][first]
 	now, _ := r.Values.Get(c)
 	then, _ := base.Values.Get(c)
 	stuck := r.Values.Stuck().Has(c)
-	change := Change{Since: base.Time, Weak: young, AtLeast: stuck}
-	fell := slices.ContainsFunc(s.Prior.Samples[id], func(later Sample) bool {
+	change := Change{Since: base.Time, Weak: s.Time.Sub(base.Time).Abs() < s.Prior.MinAge, AtLeast: stuck}
+	fell := false
+	for _, later := range s.Prior.Samples[id][first:] {
 		n, _ := later.Values.Get(c)
-		return now < n && !later.Time.Before(base.Time) && !later.Time.After(s.Time)
-	})
+		fell = fell || now < n
+		change.WasDown = change.WasDown || later.Down
+	}
 	switch {
 	case stuck && now <= then:
 		// Blind, which is a finding of its own.
@@ -160,6 +245,9 @@ func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 		// been cleared when the narrow one last was.
 		change.Increase, change.AtLeast, change.Weak = c.Max()-then, true, true
 	}
+	erased, onRecord := base.Erased.Get(c)
+	change.Increase += erased
+	change.Cleared = change.Cleared || onRecord
 	return change, true
 }
 

@@ -99,3 +99,56 @@ func TestStepFromNarrowToWideIsALowerBound(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAddAndResetLeaveCopiesAlone(t *testing.T) {
+	s := readingAt(24*time.Hour, pma.SymbolErrorCounter, 500)
+	s.Prior.Add(readingAt(0, pma.SymbolErrorCounter, 100))
+	added, reset := s.Prior, s.Prior
+	added.Add(s)
+	reset.Reset(port, pma.Errors, s.Time)
+	if got, _ := s.Change(port, pma.SymbolErrorCounter); got.Increase != 400 {
+		t.Errorf("the snapshot's own baseline moved: %+v", got)
+	}
+}
+
+func TestBaselineSurvivesStepsOfTheClock(t *testing.T) {
+	prior := sweep.Prior{MinAge: time.Hour}
+	for i, step := range []struct {
+		at              time.Duration
+		value, increase uint64
+	}{
+		{0, 3, 0},
+		{-2 * time.Hour, 203, 200},
+		{-2*time.Hour + time.Minute, 203, 200}, // A rerun stays red.
+		{22 * time.Hour, 204, 1},
+		{9000 * time.Hour, 206, 2},
+		{46 * time.Hour, 210, 6},
+		{70 * time.Hour, 210, 0},
+	} {
+		s := readingAt(step.at, pma.LinkDownedCounter, step.value)
+		s.Prior = prior
+		got, ok := s.Change(port, pma.LinkDownedCounter)
+		if ok != (i > 0) || got.Increase != step.increase || got.Weak {
+			t.Errorf("at %v: got %+v, %v", step.at, got, ok)
+		}
+		prior.Add(s)
+	}
+	for hour := range 100 {
+		prior.Add(readingAt(-time.Duration(hour)*time.Hour, pma.LinkDownedCounter, 210))
+	}
+	if n := len(prior.Samples[port]); n > 3 {
+		t.Errorf("a clock that keeps going back left %d samples", n)
+	}
+}
+
+func TestAnotherToolsClearLosesNoErrors(t *testing.T) {
+	s := readingAt(24*time.Hour, pma.SymbolErrorCounter, 7)
+	s.Prior.Add(readingAt(0, pma.SymbolErrorCounter, 100))
+	for _, erased := range []uint64{130, 50} {
+		values := readingAt(0, pma.SymbolErrorCounter, erased).Readings[port].Values
+		s.Prior.Apply(sweep.Clear{Port: port, Counters: pma.Errors, Unjudged: values})
+	}
+	if got, _ := s.Change(port, pma.SymbolErrorCounter); got.Increase != 30+50+7 || !got.Cleared || !got.Since.Equal(epoch) {
+		t.Errorf("got %+v", got)
+	}
+}
