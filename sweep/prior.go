@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -22,6 +23,9 @@ type Prior struct {
 	// Cabling is how the fabric was cabled or, with Required, how it must be.
 	Cabling  *discover.Fabric
 	Required bool
+
+	// Adapters are those that local hosts are known to have.
+	Adapters []Adapter
 }
 
 // A Sample is a port's counters at one time.
@@ -29,12 +33,26 @@ type Sample struct {
 	Time   time.Time  `json:"time"`
 	Values pma.Values `json:"counters"`
 
+	// PHY is zero unless the error rates were read.
+	PHY mlx.Counts `json:"phy,omitzero"`
+
 	// Down says that the link was down then, or soon after.
 	Down bool `json:"down,omitempty"`
 
 	// Erased is how far counters had risen from this sample when another tool
 	// cleared them on record. Their Values are then zero.
 	Erased pma.Values `json:"erased,omitzero"`
+}
+
+// holdsPHY stands for a sample's PHY in a set of its counters.
+const holdsPHY pma.Set = 1 << 63
+
+// holds returns what s can be a baseline for.
+func (s Sample) holds() pma.Set {
+	if s.PHY == (mlx.Counts{}) {
+		return s.Values.Known()
+	}
+	return s.Values.Known() | holdsPHY
 }
 
 // baseline returns the index of the sample from which to measure an increase at
@@ -63,7 +81,7 @@ func (p *Prior) Add(s *Snapshot) {
 	maps.Copy(samples, p.Samples)
 	for id, r := range s.Readings {
 		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details)}
-		if next.Values.Known() == 0 || !s.HadCable(id) {
+		if next.holds() == 0 || !s.HadCable(id) {
 			continue
 		}
 		port := s.Fabric.Port(id)
@@ -79,7 +97,7 @@ func (p Prior) thinned(samples []Sample, next Sample) []Sample {
 	var kept []Sample
 	var settled, recent, ahead, fell pma.Set
 	for _, old := range slices.Backward(samples) {
-		age, known := next.Time.Sub(old.Time), old.Values.Known()
+		age, known := next.Time.Sub(old.Time), old.holds()
 		beforeClockStep := age < 0 && -age >= p.MinAge/4
 		if known&^settled == 0 || beforeClockStep && known&^ahead == 0 {
 			continue
@@ -104,7 +122,7 @@ func (p Prior) thinned(samples []Sample, next Sample) []Sample {
 		}
 	}
 	slices.Reverse(kept)
-	if next.Values.Known()&^recent != 0 {
+	if next.holds()&^recent != 0 {
 		return append(kept, next)
 	}
 	last := &kept[len(kept)-1]
@@ -147,7 +165,7 @@ func (c Clear) restarted(samples []Sample) []Sample {
 	var kept []Sample
 	for _, old := range samples {
 		old.Values, old.Erased = old.Values.Only(^c.Counters), old.Erased.Only(^c.Counters)
-		if old.Values.Known() != 0 {
+		if old.holds() != 0 {
 			kept = append(kept, old)
 		}
 	}
