@@ -10,6 +10,13 @@
 #  PortRcvErrors: 5               ## short for total and new, warn: 5
 #  PortXmitDiscards: off
 
+## Bit error rates, and a module's temperature in degrees Celsius; judged with --phy.
+#phy:
+#  symbol_ber: {warn: 1e-14, critical: 1e-12}
+#  effective_ber: {warn: 1e-12}
+#  raw_ber: {warn: 1e-5}
+#  temperature: {warn: 70}
+
 ## The least that is acceptable; below it is critical. Without this, a link is
 ## compared with what both its ends have enabled.
 #links: {width: 4x, speed: HDR}
@@ -23,6 +30,8 @@
 #    links: {width: 2x}
 #    qualify: {ports: 2}
 #    counters: {PortRcvErrors: 50}
+#  - match: "gpu[001-064]"
+#    firmware: 28.39.1002         ## the version that these nodes must have
 
 ## Findings become info through that day, in UTC.
 #silences:

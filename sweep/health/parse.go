@@ -11,30 +11,26 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
 const (
-	maxThresholdsBytes = 1 << 20
+	maxThresholdsBytes = textfile.MB
 	maxMatchedNames    = 200_000 // that all the targets of a file stand for
 )
 
 // ReadThresholds reads a YAML file, or one in ibqueryerrors' Name=N format,
 // over the built-in limits. It is strict. Errors begin with name and the line.
 func ReadThresholds(r io.Reader, name string) (*Thresholds, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxThresholdsBytes+1))
+	data, err := textfile.ReadAll(r, name, maxThresholdsBytes)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(data) > maxThresholdsBytes {
-		return nil, fmt.Errorf("%s: larger than the limit of 1 MB", name)
+		return nil, err
 	}
 	toTree := yamlTree
 	if nameEqualsNumber.Match(data) {
@@ -57,7 +53,7 @@ type parser struct {
 	names   int
 }
 
-var ruleKeys = []string{"counters", "links", "qualify"}
+var ruleKeys = []string{"counters", "links", "qualify", "phy"}
 
 func (p *parser) file(root *yaml.Node) error {
 	var r rules
@@ -77,7 +73,7 @@ func (p *parser) file(root *yaml.Node) error {
 
 func (p *parser) override(n *yaml.Node) error {
 	var o override
-	keys := append([]string{"match"}, ruleKeys...)
+	keys := append([]string{"match", "firmware"}, ruleKeys...)
 	err := eachKey(n, "key", keys, func(i int, value *yaml.Node) (err error) {
 		if keys[i] == "match" {
 			o.match, err = p.match(value)
@@ -100,7 +96,8 @@ func (p *parser) silence(n *yaml.Node) error {
 		case "match":
 			s.match, err = p.match(value)
 		case "until":
-			if s.until, err = time.Parse(time.DateOnly, value.Value); err != nil {
+			s.until, err = time.Parse(time.DateOnly, value.Value)
+			if err != nil {
 				err = faultAt(value, "%s is not a date such as 2027-01-15", describe(value))
 			}
 		default:
@@ -126,7 +123,8 @@ func (p *parser) match(n *yaml.Node) (targets []string, err error) {
 		if err != nil {
 			return nil, faultAt(item, "%v", err)
 		}
-		if p.names += len(terms); p.names > maxMatchedNames {
+		p.names += len(terms)
+		if p.names > maxMatchedNames {
 			return nil, faultAt(item, "the targets stand for more than %d names", maxMatchedNames)
 		}
 		targets = append(targets, item.Value)
@@ -149,39 +147,75 @@ func (r *rules) parse(key string, n *yaml.Node) error {
 			r.ports = setting[int]{true, limit.on, int(min(limit.value, math.MaxInt16))}
 			return err
 		})
+	case "firmware":
+		return parseName(n, &r.firmware)
+	case "phy":
+		return eachKey(n, "key", phyKeys, func(i int, value *yaml.Node) error { return r.parsePHY(phyLimit(i), value) })
 	}
 	counters := slices.Collect(limitable.Each())
 	r.counters = map[pma.Counter]counterLimits{}
-	return eachKey(n, "counter", strings.Split(limitable.String(), ", "), func(i int, value *yaml.Node) (err error) {
-		r.counters[counters[i]], err = parseCounter(value)
+	r.counterFloors = map[pma.Counter]float64{}
+	return eachKey(n, "counter", strings.Split(limitable.String(), ", "), func(i int, value *yaml.Node) error {
+		limits, err := parseCounter(value)
+		r.counters[counters[i]] = limits
+		if isShortForm(value) {
+			r.counterFloors[counters[i]] = limits[total][0].value
+		}
 		return err
 	})
+}
+
+// isShortForm reports whether n is a number where levels could be.
+func isShortForm(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && !isOff(n) }
+
+func (r *rules) parsePHY(which phyLimit, n *yaml.Node) error {
+	const hottest = 128 // that a module can report
+	parseLevel := func(level int, value *yaml.Node) error {
+		limit, err := parseNumber(value)
+		r.phy[which][level] = limit
+		switch {
+		case err != nil:
+			return err
+		case which == temperature && limit.value > hottest:
+			return faultAt(value, "%s is not a module's temperature in degrees Celsius", value.Value)
+		case which != temperature && limit.value >= 1:
+			return faultAt(value, "%s is not a bit error rate such as 1e-12", value.Value)
+		}
+		return nil
+	}
+	if !isShortForm(n) {
+		return eachKey(n, "key", levelKeys, parseLevel)
+	}
+	err := parseLevel(0, n)
+	r.phyFloors[which] = r.phy[which][0].value
+	return err
 }
 
 func parseName[T any, P interface {
 	*T
 	encoding.TextUnmarshaler
 }](n *yaml.Node, s *setting[T]) error {
-	if s.given, s.on = true, !isOff(n); s.on {
-		if err := P(&s.value).UnmarshalText([]byte(n.Value)); err != nil {
-			return faultAt(n, "%v", err)
-		}
-		if strings.HasPrefix(n.Value, "unknown") { // as a saved file may hold
-			return faultAt(n, "%s is not a limit", describe(n))
-		}
+	s.given, s.on = true, !isOff(n)
+	if !s.on {
+		return nil
+	}
+	if err := P(&s.value).UnmarshalText([]byte(n.Value)); err != nil {
+		return faultAt(n, "%v", err)
+	}
+	if strings.HasPrefix(n.Value, "unknown") { // as a saved file may hold
+		return faultAt(n, "%s is not a limit", describe(n))
 	}
 	return nil
 }
 
 func parseCounter(n *yaml.Node) (limits counterLimits, err error) {
-	bare := func(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && !isOff(n) }
-	if bare(n) {
+	if isShortForm(n) {
 		limits[total][0], err = parseLimit(n, total)
 		limits[increase][0] = limits[total][0]
 		return limits, err
 	}
 	err = eachKey(n, "key", measureKeys, func(m int, value *yaml.Node) error {
-		if bare(value) {
+		if isShortForm(value) {
 			return faultAt(value, "say which level %s is: write %s: {warn: N} or {critical: N}", describe(value), measureKeys[m])
 		}
 		return eachKey(value, "key", levelKeys, func(level int, value *yaml.Node) (err error) {
@@ -195,6 +229,15 @@ func parseCounter(n *yaml.Node) (limits counterLimits, err error) {
 var decimal = regexp.MustCompile(`^[-+]?\d[\d_]*(\.\d+)?([eE][-+]?\d+)?$`)
 
 func parseLimit(n *yaml.Node, m measure) (setting[float64], error) {
+	limit, err := parseNumber(n)
+	fraction := limit.value != math.Trunc(limit.value) || strings.Contains(n.Value, ".") // 1.000 may mean a thousand
+	if err == nil && m != perHour && fraction {
+		err = faultAt(n, "%s is not a whole number", n.Value)
+	}
+	return limit, err
+}
+
+func parseNumber(n *yaml.Node) (setting[float64], error) {
 	if isOff(n) {
 		return setting[float64]{given: true}, nil
 	}
@@ -204,8 +247,6 @@ func parseLimit(n *yaml.Node, m measure) (setting[float64], error) {
 		err = faultAt(n, "want a decimal number or off, not %s", describe(n))
 	case v < 0:
 		err = faultAt(n, "%s is negative; to have no limit, write off", n.Value)
-	case m != perHour && (v != math.Trunc(v) || strings.Contains(n.Value, ".")): // 1.000 may mean a thousand
-		err = faultAt(n, "%s is not a whole number", n.Value)
 	}
 	return on(math.Abs(v)), err
 }

@@ -2,8 +2,10 @@ package health
 
 import (
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -46,17 +48,48 @@ var (
 	levels      = [2]Severity{Warning, Critical}
 )
 
-// counterLimits has a limit for each measure and level.
-type counterLimits [3][2]setting[float64]
+// A limitPair has a limit for each level.
+type limitPair [2]setting[float64]
 
-func (l counterLimits) limited() bool {
-	for _, pair := range l {
-		if pair[0].on || pair[1].on {
-			return true
+func (l limitPair) limited() bool { return l[0].on || l[1].on }
+
+func (l limitPair) over(base limitPair) limitPair {
+	return limitPair{l[0].over(base[0]), l[1].over(base[1])}
+}
+
+// atLeast lifts the limits that are below floor to it.
+func (l limitPair) atLeast(floor float64) limitPair {
+	for level, limit := range l {
+		if limit.on && limit.value < floor {
+			l[level] = on(floor)
 		}
 	}
-	return false
+	return l
 }
+
+// counterLimits has limits for each measure.
+type counterLimits [3]limitPair
+
+func (l counterLimits) limited() bool {
+	return slices.ContainsFunc(l[:], limitPair.limited)
+}
+
+// A phyLimit is one of the things that the phy key limits.
+type phyLimit int
+
+const (
+	symbolBER phyLimit = iota
+	effectiveBER
+	rawBER
+	temperature
+)
+
+var phyKeys = []string{"symbol_ber", "effective_ber", "raw_ber", "temperature"}
+
+// phyLimits has limits for each phyLimit.
+type phyLimits [4]limitPair
+
+func (l phyLimits) limited() bool { return slices.ContainsFunc(l[:], limitPair.limited) }
 
 // limitable are the counters that a limit can be set on.
 const limitable = pma.Errors | 1<<pma.PortXmitWait | 1<<pma.QP1Dropped | 1<<pma.FECUncorrectableBlocks
@@ -66,18 +99,32 @@ type rules struct {
 	width    setting[smp.Width]
 	speed    setting[smp.Speed]
 	ports    setting[int]
+	phy      phyLimits
+	firmware setting[mlx.Version] // only overrides give it
+
+	// A limit in the short form says that nothing up to it is a fault, so it
+	// also lifts the lower limits that it is laid over.
+	counterFloors map[pma.Counter]float64
+	phyFloors     [4]float64
 }
 
 // over merges r over base, key by key.
 func (r rules) over(base rules) rules {
-	merged := rules{maps.Clone(base.counters), r.width.over(base.width), r.speed.over(base.speed), r.ports.over(base.ports)}
+	merged := rules{
+		counters: maps.Clone(base.counters),
+		width:    r.width.over(base.width),
+		speed:    r.speed.over(base.speed),
+		ports:    r.ports.over(base.ports),
+		firmware: r.firmware.over(base.firmware),
+	}
 	for c, limits := range r.counters {
 		for m, pair := range limits {
-			for level, limit := range pair {
-				limits[m][level] = limit.over(base.counters[c][m][level])
-			}
+			limits[m] = pair.over(base.counters[c][m]).atLeast(r.counterFloors[c])
 		}
 		merged.counters[c] = limits
+	}
+	for i, pair := range r.phy {
+		merged.phy[i] = pair.over(base.phy[i]).atLeast(r.phyFloors[i])
 	}
 	return merged
 }
@@ -127,6 +174,12 @@ func builtIn() *Thresholds {
 			}
 		}
 		t.base.counters[c] = limits
+	}
+	t.base.phy = phyLimits{
+		symbolBER:    {on(1e-14), on(1e-12)},
+		effectiveBER: {on(1e-12)},
+		rawBER:       {on(1e-5)},
+		temperature:  {on(70.0)},
 	}
 	return t
 }

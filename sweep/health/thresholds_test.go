@@ -46,6 +46,11 @@ func TestLimitsInForce(t *testing.T) {
   PortXmitWait: off
   QP1Dropped: off
   FECUncorrectableBlocks: {total: off, new: {warn: 0}, per_hour: off}
+phy:
+  symbol_ber: {warn: 1e-14, critical: 1e-12}
+  effective_ber: {warn: 1e-12}
+  raw_ber: {warn: 1e-5}
+  temperature: {warn: 70}
 links: {width: 4x, speed: HDR}
 qualify: {ports: 8}
 overrides:
@@ -65,10 +70,30 @@ silences:
 	}
 }
 
+func TestWhatIsGivenIsInForce(t *testing.T) {
+	for text, want := range map[string]string{
+		"SymbolErrorCounter=1000":                                       "SymbolErrorCounter: {total: {warn: 1000}, new: {warn: 1000}, per_hour: {critical: 1000}}",
+		"SymbolErrorCounter=100":                                        "SymbolErrorCounter: {total: {warn: 100}, new: {warn: 100}, per_hour: {critical: 120}}",
+		"phy: {symbol_ber: 1E-11}":                                      "symbol_ber: {warn: 1e-11, critical: 1e-11}",
+		"phy: off":                                                      "raw_ber: off",
+		"qualify: {ports: 0}":                                           "qualify: {ports: 0}",
+		"overrides: [{match: a, firmware: 28.39.1002}]":                 "    firmware: 28.39.1002",
+		"overrides: [{match: a, counters: {PortRcvErrors: 500}}]":       "      PortRcvErrors: 500",
+		"overrides: [{match: a, phy: {temperature: {critical: 75.5}}}]": "    phy:\n      temperature: {critical: 75.5}",
+	} {
+		got := simtest.Thresholds(t, text).String()
+		if !strings.Contains(got, want+"\n") || simtest.Thresholds(t, got).String() != got {
+			t.Errorf("%q: want %q, and to read it back, in\n%s", text, want, got)
+		}
+	}
+}
+
 func TestFormsThatMeanTheSame(t *testing.T) {
 	want := simtest.Thresholds(t, "counters: {SymbolErrorCounter: 1000, VL15Dropped: 7}").String()
 	for _, text := range []string{
 		"SymbolErrorCounter=1000\nVL15Dropped=7",
+		"# limits\rSymbolErrorCounter=1000\rVL15Dropped=7\r",
+		"counters:\n  SymbolErrorCounter: {total: {warn: 1000}, new: {warn: 1000}, per_hour: {critical: 1000}}\n  VL15Dropped: 7",
 		"\ufeff# limits\r\n\r\n symbolerrorcounter = 1000 # noisy\r\nVL15DROPPED\t=7\r\n",
 		"---\nCounters:\n  symbolErrorCounter: 1_000\n  VL15Dropped: {Total: &n {Warn: '7'}, new: *n}\nlinks:\noverrides:\n",
 	} {
@@ -111,9 +136,19 @@ func TestThresholdsAreStrict(t *testing.T) {
 		"counters: {}\n---\nlinks: {}":                      "f:2: a second YAML document",
 		"counters:\n\tPortRcvErrors: 1":                     "f:2: not valid YAML: there is a tab",
 		"$ cat limits\ncounters: {}":                        "f:2: not valid YAML",
-		"PortRcvErrors=1\nVL15Dropped":                      `f:2: "VL15Dropped" is not of the form Name=N`,
-		"# x\nSymbolErrors=1":                               "f:2: unknown counter",
-		strings.Repeat("#\n", 1<<19+1):                      "f: larger than the limit of 1 MB",
+		"links: {width: 4x}\noverrides:\n - {match: a}\n - {match: gpu[001-064], links: off}\n": `f:4: not valid YAML: put quotes around a hostlist or pattern, as in "gpu[001-064]"`,
+		"silences:\n - match: [a, r[1-2]n[01,03]/1]\n   until: 2027-01-01":                      `f:2: not valid YAML: put quotes around a hostlist or pattern, as in "r[1-2]n[01,03]/1"`,
+		"overrides:\n - {links: off,\n    match: n[1-2]}\n - {match: b}":                        "f:3: not valid YAML: put quotes",
+		"overrides:\n - match: n[1-2]\n - match: *-ib\n   links: off":                           `f:3: not valid YAML: put quotes around a hostlist or pattern, as in "*-ib"`,
+		"overrides:\n - match: *\n":                                             "f:2: not valid YAML: put quotes",
+		"silences:\n - match: a\n   reason: ticket: 12\n":                       "f:3: not valid YAML: mapping values are not allowed in this context; check",
+		"#\ncounters:\n  VL15Dropped: 1\n  QP1Dropped: 1\n PortRcvErrors: 1\n#": "f:5: not valid YAML",
+		"phy:\n  raw_ber: 1e5":                                                  "f:2: 1e5 is not a bit error rate",
+		"phy: {temperature: {warn: 158}}":                                       "f:1: 158 is not a module's temperature",
+		"overrides:\n - {match: a, firmware: 28.39}":                            `f:2: "28.39" is not a firmware version`,
+		"PortRcvErrors=1\nVL15Dropped":                                          `f:2: "VL15Dropped" is not of the form Name=N`,
+		"# x\nSymbolErrors=1":                                                   "f:2: unknown counter",
+		strings.Repeat("#\n", 1<<19+1):                                          "f: larger than the limit of 1 MB",
 	} {
 		if _, err := health.ReadThresholds(strings.NewReader(text), "f"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %s", text, err, want)

@@ -8,7 +8,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -33,33 +33,69 @@ func faultAt(n *yaml.Node, format string, args ...any) error {
 var (
 	nameEqualsNumber = regexp.MustCompile(`(?m)\A(\s*(#.*)?\n)*[ \t]*\w+[ \t]*=`)
 	invisible        = regexp.MustCompile(`(?m)^ *\t[ \t]*[^#\s]|^[^#\n]*:\x{a0}`)
-	yamlLine         = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+	yamlLine         = regexp.MustCompile(`^yaml: (?:line \d+: )?`)
+
+	// needsQuotes finds a hostlist or a pattern that YAML takes for its own syntax.
+	needsQuotes = regexp.MustCompile(`(?:^|[\s,\[{])((?:[\w.*/-]+(?:\[[\w,-]+\][\w.*/-]*)+)|(?:\[[\w,-]+\][\w.*/-]+)|\*[\w.*/-]*)`)
+	quotedText  = regexp.MustCompile(`"[^"]*"|'[^']*'|#.*`)
 )
 
-func yamlTree(data []byte) (*yaml.Node, error) {
+// decodeYAML returns the first two documents of data.
+func decodeYAML(data []byte) (documents []*yaml.Node, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	var document, second yaml.Node
-	err := decoder.Decode(&document)
-	if err == nil {
-		if err = decoder.Decode(&second); err == nil {
-			return nil, faultAt(&second, "a second YAML document; keep to one")
+	for range 2 {
+		document := new(yaml.Node)
+		err := decoder.Decode(document)
+		if errors.Is(err, io.EOF) {
+			break
 		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
 	}
-	switch m := yamlLine.FindStringSubmatch(err.Error()); {
-	case m != nil:
-		line, _ := strconv.Atoi(m[1])
-		cause := err.Error()[len(m[0]):]
-		// The library's words for these do not say what to look for.
-		if at := invisible.FindIndex(data); at != nil {
-			line, cause = 1+bytes.Count(data[:at[0]], []byte("\n")), "there is a tab or a no-break space where a space belongs"
-		}
-		return nil, lineError{max(line, 1), "not valid YAML: " + cause}
-	case !errors.Is(err, io.EOF):
-		return nil, lineError{1, err.Error()}
-	case len(document.Content) == 0:
+	return documents, nil
+}
+
+func yamlTree(data []byte) (*yaml.Node, error) {
+	documents, err := decodeYAML(data)
+	switch {
+	case err != nil:
+		return nil, explainYAML(data, err)
+	case len(documents) > 1:
+		return nil, faultAt(documents[1], "a second YAML document; keep to one")
+	case len(documents) == 0 || len(documents[0].Content) == 0:
 		return &yaml.Node{Kind: yaml.MappingNode}, nil
 	}
-	return document.Content[0], nil
+	return documents[0].Content[0], nil
+}
+
+// explainYAML finds the line of a syntax error, and its cure if it is a common
+// one. The library names the line before the enclosing list, or none.
+func explainYAML(data []byte, fault error) lineError {
+	const invalid = "not valid YAML: "
+	if at := invisible.FindIndex(data); at != nil {
+		return lineError{1 + bytes.Count(data[:at[0]], []byte("\n")), invalid + "there is a tab or a no-break space where a space belongs"}
+	}
+	lines := slices.Collect(bytes.Lines(data))
+	first := sort.Search(len(lines)-1, func(i int) bool {
+		_, err := decodeYAML(bytes.Join(lines[:i+1], nil))
+		return err != nil && err.Error() == fault.Error()
+	})
+	// Braces that open on that line may hold the slip on a later one.
+	open := 0
+	for i := first; i < len(lines) && (i == first || open > 0); i++ {
+		line := quotedText.ReplaceAllString(string(lines[i]), "")
+		if m := needsQuotes.FindStringSubmatch(line); m != nil {
+			return lineError{i + 1, fmt.Sprintf("%sput quotes around a hostlist or pattern, as in %.80q", invalid, m[1])}
+		}
+		open += strings.Count(line, "{") + strings.Count(line, "[") - strings.Count(line, "}") - strings.Count(line, "]")
+	}
+	cause := yamlLine.ReplaceAllString(fault.Error(), "")
+	if strings.HasPrefix(cause, "mapping values are not allowed") {
+		cause += "; check the indentation, and put quotes around a text that has a colon"
+	}
+	return lineError{first + 1, invalid + cause}
 }
 
 // legacyTree reads Name=N lines as the YAML that means the same.
