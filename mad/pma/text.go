@@ -26,50 +26,58 @@ func (s Set) MarshalText() ([]byte, error) {
 	return []byte(strings.Join(words, " ")), nil
 }
 
-// UnmarshalText implements [encoding.TextUnmarshaler].
+// UnmarshalText implements [encoding.TextUnmarshaler]. It passes over names that
+// it does not know, so that a file from a later release still loads. To check
+// what a person typed, use [Counter.UnmarshalText].
 func (s *Set) UnmarshalText(text []byte) error {
 	*s = 0
-words:
 	for word := range strings.FieldsSeq(string(text)) {
-		for _, g := range groups {
-			if word == g.name {
-				*s |= g.set
-				continue words
-			}
-		}
-		var c Counter
-		if err := c.UnmarshalText([]byte(word)); err != nil {
-			return err
-		}
-		*s |= Of(c)
+		*s |= named(word)
 	}
 	return nil
 }
 
+// named returns the group or the counter that a word stands for, if any.
+func named(word string) Set {
+	for _, g := range groups {
+		if word == g.name {
+			return g.set
+		}
+	}
+	var c Counter
+	if c.UnmarshalText([]byte(word)) != nil {
+		return 0
+	}
+	return Of(c)
+}
+
 type valuesJSON struct {
-	Known   Set                `json:"known"`
-	Stuck   Set                `json:"stuck,omitempty"`
-	Nonzero map[Counter]uint64 `json:"nonzero,omitempty"`
+	Known   Set               `json:"known"`
+	Stuck   Set               `json:"stuck,omitempty"`
+	Nonzero map[string]uint64 `json:"nonzero,omitempty"`
 }
 
 // MarshalJSON lists the known counters, the stuck ones, and the values that are not zero.
 func (v Values) MarshalJSON() ([]byte, error) {
-	out := valuesJSON{v.known, v.stuck, map[Counter]uint64{}}
+	out := valuesJSON{v.known, v.stuck, map[string]uint64{}}
 	for c := range v.nonzero.Each() {
-		out.Nonzero[c], _ = v.Get(c)
+		out.Nonzero[c.String()], _ = v.Get(c)
 	}
 	return json.Marshal(out)
 }
 
-// UnmarshalJSON implements [json.Unmarshaler].
+// UnmarshalJSON implements [json.Unmarshaler]. It passes over counters that it does not know.
 func (v *Values) UnmarshalJSON(data []byte) error {
 	var in valuesJSON
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
 	*v = Values{known: in.Known}
-	for c, n := range in.Nonzero {
-		v.Put(c, n, in.Stuck.Has(c))
+	for name, n := range in.Nonzero {
+		var c Counter
+		if c.UnmarshalText([]byte(name)) == nil {
+			v.Put(c, n, in.Stuck.Has(c))
+		}
 	}
 	return nil
 }
