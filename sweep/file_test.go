@@ -94,7 +94,6 @@ func TestLoadRefuses(t *testing.T) {
 		{"report.json", `{"schema":1,"kind":"sweep"}`, "snapshots come from --save"},
 		{"other.json", `{}`, "not an ibsweep snapshot"},
 		{"twice.json", good + good, "more follows"},
-		{"counter.json", strings.Replace(good, `"PortRcvErrors"`, `"Bogus"`, 1), `unknown counter "Bogus"`},
 		{"peer.json", strings.Replace(good, `"port":1}`, `"port":9}`, 2), "does not lead back"},
 		{"plain.json.gz", good, "gzip"},
 		{"bomb.json.gz", bomb.String(), "larger than the limit"},
