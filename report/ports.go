@@ -69,17 +69,93 @@ func counterMap(v pma.Values) map[pma.Counter]uint64 {
 }
 
 func (r Report) portTable(b *bufio.Writer, ports []*discover.Port) {
+	if r.Snapshot.Qualifying {
+		r.hostCableTable(b, ports)
+		return
+	}
 	t := newTable(column{"port", 22}, column{"peer", 22}, column{"link", 10}, column{"counters", 40})
 	for _, p := range ports {
 		row := r.portRow(p)
-		link := p.Rate.String()
-		if p.State != smp.Active {
-			link = cmp.Or(unlessZero(p.State), "unknown")
-		}
-		t.AppendRow(table.Row{row.At, row.Peer, link, row.text()})
+		t.AppendRow(table.Row{row.At, row.Peer, linkText(p), row.text()})
 	}
 	fmt.Fprintf(b, "\n%s\n", t.Render())
 }
+
+func linkText(p *discover.Port) string {
+	if p.State != smp.Active {
+		return cmp.Or(unlessZero(p.State), "unknown")
+	}
+	return p.Rate.String()
+}
+
+// hostCableTable gives each cable one row, with the host's end first.
+func (r Report) hostCableTable(b *bufio.Writer, ports []*discover.Port) {
+	ends := slices.DeleteFunc(slices.Clone(ports), func(p *discover.Port) bool {
+		return r.Snapshot.Reading(p.Peer) != nil && r.compareEnds(p.Peer, p) < 0
+	})
+	slices.SortFunc(ends, r.compareEnds)
+	if len(ends) == 0 {
+		return
+	}
+	t := newTable(column{"port", 24}, column{"peer", 24}, column{"link", 10}, column{"counters", 36})
+	for _, p := range ends {
+		near := r.portRow(p)
+		counters := near.text()
+		if p.Peer != nil {
+			counters = bothEnds(counters, r.portRow(p.Peer).text())
+		}
+		t.AppendRow(table.Row{near.At, near.Peer, linkText(p), counters})
+	}
+	fmt.Fprintf(b, "\n%s\n", t.Render())
+}
+
+func bothEnds(near, far string) string {
+	if near == noErrors && far == noErrors {
+		return noErrors
+	}
+	return "port: " + near + "\npeer: " + far
+}
+
+// compareEnds puts this host's ports first, then those of other hosts, and each
+// kind in natural order.
+func (r Report) compareEnds(p, q *discover.Port) int {
+	kind := func(n *discover.Node) int {
+		switch {
+		case slices.Contains(r.Snapshot.Local, n.GUID):
+			return 0
+		case n.IsHost():
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(cmp.Compare(kind(p.Node), kind(q.Node)), compareNaturally(p.Node.DisplayName(), q.Node.DisplayName()), p.ID().Compare(q.ID()))
+}
+
+// compareNaturally puts mlx5_2 before mlx5_10.
+func compareNaturally(a, b string) int {
+	for a != "" && b != "" {
+		digitsA, digitsB := leadingDigits(a), leadingDigits(b)
+		if digitsA == "" || digitsB == "" {
+			if a[0] != b[0] {
+				return cmp.Compare(a[0], b[0])
+			}
+			a, b = a[1:], b[1:]
+			continue
+		}
+		numberA, numberB := strings.TrimLeft(digitsA, "0"), strings.TrimLeft(digitsB, "0")
+		if numberA != numberB {
+			return cmp.Or(cmp.Compare(len(numberA), len(numberB)), cmp.Compare(numberA, numberB))
+		}
+		a, b = a[len(digitsA):], b[len(digitsB):]
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+func leadingDigits(s string) string {
+	return strings.TrimSuffix(s, strings.TrimLeft(s, "0123456789"))
+}
+
+const noErrors = "no errors"
 
 func (row portRow) text() string {
 	if len(row.Counters) == 0 {
@@ -94,7 +170,7 @@ func (row portRow) text() string {
 		}
 	}
 	if lines == nil {
-		lines = []string{"no errors"}
+		lines = []string{noErrors}
 	}
 	if row.XmitBytes != nil && row.RcvBytes != nil {
 		lines = append(lines, fmt.Sprintf("sent %s, received %s", size(*row.XmitBytes), size(*row.RcvBytes)))
