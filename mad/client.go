@@ -31,7 +31,9 @@ type Options struct {
 	Tries     int           // transmissions of one request
 	SMPWindow int           // SMPs in flight
 	PMAWindow int           // other MADs in flight
-	MKey      Key           // for SMPs
+	MKey      Key           // for all SMPs, whatever Keys says
+	Keys      Keyring       // for SMPs and the vendor class, port by port
+	LocalGUID GUID          // of the local port, which may have a key of its own
 	SL        SL            // for other MADs
 	PKeyIndex uint16        // for other MADs
 }
@@ -44,6 +46,7 @@ type Client struct {
 	opts       Options
 	smps, gmps *window
 	lastTID    atomic.Uint32
+	owners     atomic.Pointer[map[LID]GUID]
 	dead       context.Context // ends, with the cause, when the transport does
 	kill       context.CancelCauseFunc
 	receiving  sync.WaitGroup
@@ -100,7 +103,8 @@ func (c *Client) SetSL(lid LID, sl SL) {
 // and a [Status] for a refusal.
 //
 // A Set that goes unanswered is not repeated: it may have been applied, and a
-// second one would erase what was counted in between.
+// second one would erase what was counted in between. An SMP or a register
+// access that could change anything is refused unsent.
 func (c *Client) Do(ctx context.Context, req Request) (Packet, error) {
 	reply, err := c.do(ctx, &req)
 	if err != nil {
@@ -135,6 +139,9 @@ func (c *Client) do(ctx context.Context, req *Request) (Packet, error) {
 		}
 		switch status := reply.Status(); {
 		case status == 0:
+			if req.Class.hasKey() && c.key(req) != 0 {
+				fKey.Set(reply, 0) // a reply echoes it
+			}
 			return reply, nil
 		case status&StatusBusy != 0 && pause <= patience:
 			if err := c.sleep(ctx, pause); err != nil {
@@ -207,7 +214,7 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 
 	// The kernel may refuse an id that was just in use, so each try has its own.
 	tid := c.lastTID.Add(1)
-	f := c.begin(tid, req.encode(tid, c.opts.MKey))
+	f := c.begin(tid, req.encode(tid, c.key(req)))
 	defer c.end(tid, f)
 	sent := time.Now()
 	if err := c.transport.Send(to, f.request, timeout); err != nil {

@@ -20,6 +20,8 @@ const (
 // IsSMP reports whether the class travels on QP 0, without flow control.
 func (c Class) IsSMP() bool { return c == ClassSMP || c == ClassDirected }
 
+func (c Class) hasKey() bool { return c.IsSMP() || c == ClassMellanox }
+
 // Version returns the class version that requests carry.
 func (c Class) Version() uint8 {
 	if c == ClassSA {
@@ -92,7 +94,7 @@ var (
 	fTID          = header.Field("MadTRID")
 	fAttr         = header.Field("MadAttr")
 	fModifier     = header.Field("MadModifier")
-	fMKey         = smpHeader.Field("MadMkey")
+	fKey          = smpHeader.Field("MadMkey") // the vendor class has its own in the same place
 	fDrStatus     = directedHeader.Field("DrSmpStatus")
 	fHopCount     = directedHeader.Field("DrSmpHopCnt")
 	fDrSLID       = directedHeader.Field("DrSmpSLID")

@@ -12,6 +12,10 @@ type Route struct {
 	LID  LID
 	Path Path
 
+	// Owner is the GUID of the port that the route is believed to reach. It
+	// decides which key is sent. A LID needs none after [Client.SetOwners].
+	Owner GUID
+
 	// Probe marks a Path that ends at a node not yet known. Probes out of one
 	// switch share a per-node window, and their silence is not taken for overload.
 	Probe bool
@@ -51,7 +55,7 @@ func (r *Request) check() error {
 	case r.To.Path.Hops() > MaxHops:
 		return fmt.Errorf("a directed route has at most %d hops", MaxHops)
 	}
-	return nil
+	return r.checkRegister()
 }
 
 func (r *Request) encode(tid uint32, key Key) Packet {
@@ -64,8 +68,8 @@ func (r *Request) encode(tid uint32, key Key) Packet {
 	fAttr.Set(p, uint64(r.Attr))
 	fModifier.Set(p, uint64(r.Modifier))
 	copy(p.Data(), r.Data)
-	if r.Class.IsSMP() {
-		fMKey.Set(p, uint64(key))
+	if key != 0 && r.Class.hasKey() {
+		fKey.Set(p, uint64(key))
 	}
 	switch r.Class {
 	case ClassDirected:

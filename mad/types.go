@@ -43,7 +43,7 @@ type PortNum uint8
 // An SL is a service level, 0 to 15.
 type SL uint8
 
-// A Key is an M_Key. It prints as a placeholder, so that no log reveals it.
+// A Key is an M_Key or a vendor key. It prints as a placeholder, so that no log reveals it.
 type Key uint64
 
 // Format implements [fmt.Formatter].

@@ -25,7 +25,7 @@ const (
 	AttrMlnxExtPortInfo  mad.AttrID = 0xff90
 )
 
-// Get reads any attribute as it is, but for the M_Key in PortInfo, which it blanks.
+// Get reads any attribute as it is, but for the keys in PortInfo and SMInfo, which it blanks.
 func Get(ctx context.Context, c *mad.Client, to mad.Route, attr mad.AttrID, modifier uint32) ([64]byte, error) {
 	class := mad.ClassDirected
 	if to.LID != 0 {
@@ -35,8 +35,11 @@ func Get(ctx context.Context, c *mad.Client, to mad.Route, attr mad.AttrID, modi
 	if err != nil {
 		return [64]byte{}, err
 	}
-	if attr == AttrPortInfo {
+	switch attr {
+	case AttrPortInfo:
 		fMKey.Set(reply.Data(), 0)
+	case 0x20: // SMInfo
+		clear(reply.Data()[8:16])
 	}
 	return [64]byte(reply.Data()), nil
 }

@@ -1,0 +1,80 @@
+package mad
+
+import "errors"
+
+// The Mellanox attributes that reach into a chip.
+const (
+	attrChipSpace   AttrID = 0x0050
+	attrRegister    AttrID = 0x0051 // the register follows a block number
+	attrRegisterTLV AttrID = 0xff52 // it follows an operation, in the vendor class or an SMP
+)
+
+// Where a register's envelope begins, in bytes from the start of the attribute.
+const (
+	vendorKeySize = 8
+	blockSize     = 4
+)
+
+var (
+	tlvs = MustLayout(`OperationType:5 OperationWords:11 -:16 -:16 -:1 OperationMethod:7 -:8 -:64 RegisterType:5 -:27`)
+
+	fOperationType   = tlvs.Field("OperationType")
+	fOperationWords  = tlvs.Field("OperationWords")
+	fOperationMethod = tlvs.Field("OperationMethod")
+	fRegisterType    = tlvs.Field("RegisterType")
+
+	// Counter registers keep their clear bit here. The others that are read have a reserved bit.
+	fClear = MustLayout(`-:32 Clear:1`).Field("Clear")
+)
+
+// What the TLVs of a read hold.
+const (
+	tlvOperation      = 1
+	tlvOperationWords = 4
+	tlvQuery          = 1
+	tlvRegister       = 3
+	tlvsSize          = 20
+)
+
+var (
+	errRegisterWrite = errors.New("registers are read-only here")
+	errRegisterClear = errors.New("a register's clear bit is never sent")
+)
+
+// checkRegister refuses a request that could change a chip: a write can unmap
+// a port, and one bit makes a Get clear a link's error rates.
+func (r *Request) checkRegister() error {
+	vendor := r.Class == ClassMellanox
+	inBlocks := vendor && r.Attr == attrRegister
+	inTLVs := (vendor || r.Class.IsSMP()) && r.Attr == attrRegisterTLV
+	if r.Method != Get && (inBlocks || inTLVs || vendor && r.Attr == attrChipSpace) {
+		return errRegisterWrite
+	}
+	if !inBlocks && !inTLVs {
+		return nil
+	}
+	var padded [Size]byte
+	copy(padded[:], r.Data)
+	envelope := padded[:]
+	if vendor {
+		envelope = envelope[vendorKeySize:]
+	}
+	register := envelope[blockSize:]
+	if inTLVs {
+		if !isQuery(envelope) {
+			return errRegisterWrite
+		}
+		register = envelope[tlvsSize:]
+	}
+	if fClear.Get(register) != 0 {
+		return errRegisterClear
+	}
+	return nil
+}
+
+// isQuery reports whether TLVs ask for a read, with the register right after
+// the operation. Any other arrangement could hide its clear bit elsewhere.
+func isQuery(envelope []byte) bool {
+	return fOperationType.Get(envelope) == tlvOperation && fOperationWords.Get(envelope) == tlvOperationWords &&
+		fOperationMethod.Get(envelope) == tlvQuery && fRegisterType.Get(envelope) == tlvRegister
+}
