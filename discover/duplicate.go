@@ -16,7 +16,7 @@ func (w *walker) rival(from *Port, info smp.NodeInfo) *Port {
 	if from.Peer != nil && from.Peer.ID() != id {
 		return from
 	}
-	n := w.nodes[id.Node]
+	n := w.graph.Node(id.Node)
 	if n == nil {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (w *walker) checkUnevenLinks() {
 	defer w.mu.Unlock()
 	up := func(p *Port) bool { return p != nil && p.Node.Type == smp.Switch && p.Phys == smp.LinkUp }
 	var uneven []*Port
-	for _, n := range w.nodes {
+	for _, n := range w.graph.nodes {
 		for _, p := range n.Ports {
 			if up(p) && up(p.Peer) && (p.State != p.Peer.State || p.Rate != p.Peer.Rate) {
 				uneven = append(uneven, p)
@@ -91,7 +91,7 @@ func (w *walker) checkUnevenLinks() {
 		}
 	}
 	for _, p := range uneven {
-		w.spawn(func() { w.probe(p, false) })
+		w.tasks.Go(func() { w.probe(p, false) })
 	}
 }
 
@@ -101,7 +101,7 @@ func (w *walker) checkDownLinks() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var down [][2]*Port
-	for _, n := range w.nodes {
+	for _, n := range w.graph.nodes {
 		for _, p := range n.Ports {
 			if n.Type == smp.Switch && p.Peer != nil && p.State == smp.Down && p.Phys != smp.LinkUp {
 				down = append(down, [2]*Port{p, p.Peer})
@@ -109,7 +109,7 @@ func (w *walker) checkDownLinks() {
 		}
 	}
 	for _, link := range down {
-		w.spawn(func() {
+		w.tasks.Go(func() {
 			p, peer := link[0], link[1]
 			holds := w.holds(peer, p)
 			if holds && (w.readPort(p, p.Node.Port(0)) != nil || p.Phys == smp.LinkUp) {
@@ -135,8 +135,8 @@ func (w *walker) settleTwins() {
 		if key.kind != DuplicateGUID || len(places) == 0 {
 			continue
 		}
-		twin, id := w.nodes[key.at.Node].Port(key.at.Port), slices.MinFunc(places, PortID.Compare)
-		if place := w.nodes[id.Node].Port(id.Port); !twin.forwards() && twin.Peer != nil && place.Peer == nil {
+		twin, id := w.port(key.at), slices.MinFunc(places, PortID.Compare)
+		if place := w.port(id); !twin.forwards() && twin.Peer != nil && place.Peer == nil {
 			twin.Peer.Peer, twin.Peer, place.Peer = nil, place, twin
 			twins = append(twins, twin)
 		}

@@ -49,7 +49,7 @@ func walk(s *sim.Fabric, opts discover.Options) *discover.Fabric {
 func dump(f *discover.Fabric) (lines []string) {
 	for p := range f.Ports() {
 		if n := p.Node; p.Peer != nil {
-			lines = append(lines, fmt.Sprint(p, " ", n.Type, n.GUID, n.SystemGUID, n.Device, n.NumPorts, p.GUID, p.Addressed().Address,
+			lines = append(lines, fmt.Sprint(n.Name(), " port ", p.Number, " ", n.Type, n.GUID, n.SystemGUID, n.Device, n.NumPorts, p.GUID, p.Addressed().Address,
 				p.State, p.Rate, p.WidthsEnabled, p.SpeedsEnabled&^smp.FDR10.Set(), p.Peer.ID()))
 		}
 	}

@@ -7,6 +7,29 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
+// Route returns the directed route by which the walk reached p. There is none
+// in a fabric that was loaded from a file.
+func (p *Port) Route() (to mad.Route, ok bool) {
+	from, exit := p.approach()
+	to = mad.Route{Path: from.path, Owner: p.GUID}
+	if exit != nil {
+		to.Path = to.Path.Via(exit.Number)
+	}
+	return to, from.walked
+}
+
+// approach says how to ask about p: at node itself, or out of its port exit.
+// An adapter is asked only about the port by which the request arrives.
+func (p *Port) approach() (node *Node, exit *Port) {
+	if p.forwards() || p.Peer == nil {
+		return p.Node, nil
+	}
+	return p.Peer.Node, p.Peer
+}
+
+// forwards reports whether a directed route can leave by p.
+func (p *Port) forwards() bool { return p.Node.Type == smp.Switch || p.local }
+
 // A trip is one query's way to node, or out of its port exit. After each loss
 // it takes the known path that shares least with those that failed, so a lossy
 // cable costs one retry and hides nothing that another path reaches.
@@ -14,6 +37,7 @@ type trip struct {
 	*walker
 	node         *Node
 	exit         *Port
+	owner        mad.GUID // of the port that it is believed to reach
 	probe        bool
 	unlessLinked bool
 
@@ -27,6 +51,7 @@ func ask[T any](w *walker, p *Port, query func(mad.Route) (T, error)) (T, error)
 	t := &trip{walker: w}
 	w.mu.Lock()
 	t.node, t.exit = p.approach()
+	t.owner = p.GUID
 	reachable := t.node.walked
 	w.mu.Unlock()
 	if !reachable { // its cable has been moved, and the empty path is the local node
@@ -40,7 +65,7 @@ func travel[T any](t *trip, query func(mad.Route) (T, error)) (T, error) {
 	t.mu.Lock()
 	t.current = t.node.path
 	t.mu.Unlock()
-	result, err := query(mad.Route{Path: t.path(), Probe: t.probe, Steer: t.steer})
+	result, err := query(mad.Route{Path: t.path(), Owner: t.owner, Probe: t.probe, Steer: t.steer})
 	if err == nil && t.lost > 0 {
 		t.mu.Lock()
 		t.node.path = t.current
@@ -141,7 +166,7 @@ func (w *walker) resume() (resumed bool) {
 	var far []*Port
 	for key := range w.gaps {
 		if key.kind == TooFar {
-			far = append(far, w.nodes[key.at.Node].Port(key.at.Port))
+			far = append(far, w.port(key.at))
 		}
 	}
 	if far == nil {
@@ -159,7 +184,7 @@ func (w *walker) resume() (resumed bool) {
 	for _, p := range far {
 		if p.Node.path.Hops() < w.opts.MaxHops {
 			delete(w.gaps, gapKey{TooFar, p.ID()})
-			w.spawn(func() { w.probe(p, true) })
+			w.tasks.Go(func() { w.probe(p, true) })
 			resumed = true
 		}
 	}

@@ -144,7 +144,7 @@ func (w *walker) follow(p *Port) {
 	case p.Node.path.Hops() >= w.opts.MaxHops:
 		w.gaps[gapKey{TooFar, p.ID()}] = nil
 	default:
-		w.spawn(func() { w.probe(p, true) })
+		w.tasks.Go(func() { w.probe(p, true) })
 	}
 }
 
@@ -165,9 +165,14 @@ func (w *walker) probe(from *Port, unlessLinked bool) {
 			return
 		}
 	}
-	known := w.nodes[info.GUID()]
+	known := w.graph.Node(info.GUID())
 	isNewPort := known == nil || known.Port(info.LocalPort()) == nil
-	to := w.add(info)
+	to, err := w.add(info)
+	if err != nil {
+		w.mu.Unlock()
+		w.abort(err)
+		return
+	}
 	from.Peer, to.Peer = to, from
 	if n := to.Node; n.Type == smp.Switch && (known == nil || path.Hops() < n.path.Hops()) {
 		n.path, n.walked = path, true
@@ -180,11 +185,20 @@ func (w *walker) probe(from *Port, unlessLinked bool) {
 
 // identify asks for the NodeInfo of what is behind from, and returns the path
 // that led there. With unlessLinked it gives up once the other end has found the link.
-func (w *walker) identify(from *Port, unlessLinked bool) (smp.NodeInfo, mad.Path, error) {
-	t := &trip{walker: w, node: from.Node, exit: from, probe: true, unlessLinked: unlessLinked}
-	info, err := travel(t, func(to mad.Route) (smp.NodeInfo, error) { return smp.GetNodeInfo(w.ctx, w.client, to) })
+func (w *walker) identify(from *Port, unlessLinked bool) (info smp.NodeInfo, path mad.Path, err error) {
+	w.mu.Lock()
+	owners := w.beliefs(from)
+	w.mu.Unlock()
+	for _, owner := range owners {
+		t := &trip{walker: w, node: from.Node, exit: from, owner: owner, probe: true, unlessLinked: unlessLinked}
+		info, err = travel(t, func(to mad.Route) (smp.NodeInfo, error) { return smp.GetNodeInfo(w.ctx, w.client, to) })
+		path = t.path()
+		if !errors.Is(err, mad.ErrTimeout) {
+			break
+		}
+	}
 	if err == nil && (!sensible(info, false) || from.ID() == PortID{info.GUID(), info.LocalPort()}) {
 		err = errors.New("NodeInfo makes no sense")
 	}
-	return info, t.path(), err
+	return info, path, err
 }

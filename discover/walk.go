@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"runtime/debug"
-	"slices"
 	"sync"
 
+	"github.com/ibsweep/ibsweep/internal/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -25,13 +23,13 @@ type Options struct {
 	// MaxHops, if not zero, bounds the distance from the local port.
 	MaxHops int
 
+	// Believed are graphs of how the fabric was cabled, or should be. Where M_Keys
+	// differ between ports, they say whose key a probe carries. Entries may be nil.
+	Believed []*Fabric
+
 	// Progress, if set, is called with the number of nodes found. It must be quick.
 	Progress func(nodes int)
 }
-
-// maxWorkers bounds memory, not the load on the fabric, which is the Client's
-// business. It is large so that waits for silent nodes overlap.
-const maxWorkers = 1024
 
 type walker struct {
 	ctx    context.Context
@@ -39,17 +37,14 @@ type walker struct {
 	client *mad.Client
 	opts   Options
 	start  *Port
-	tasks  sync.WaitGroup
-	panics chan string // from workers
+	keys   mad.Keyring // nil unless M_Keys differ between ports
+	tasks  *pool.Pool
 
 	ignoresMlnx sync.Map // the nodes that left MlnxExtPortInfo unanswered
 
-	mu      sync.Mutex // guards the graph's shape and paths, and everything below
-	nodes   map[mad.GUID]*Node
-	ports   int
-	gaps    map[gapKey][]PortID
-	queue   []func()
-	workers int
+	mu    sync.Mutex // guards the graph's shape and paths, and everything below
+	graph Builder
+	gaps  map[gapKey][]PortID
 }
 
 type gapKey struct {
@@ -59,82 +54,49 @@ type gapKey struct {
 
 // Walk discovers the fabric behind c's local port. What does not answer, or is
 // not reached before ctx ends, becomes a [Gap]. Walk fails only if the local
-// node cannot be read, or with [ErrTooLarge].
+// node cannot be read, or with [ErrTooLarge]. It tells c which port owns each
+// LID, so that later requests carry the right keys.
 func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
 	info, err := smp.GetNodeInfo(ctx, c, mad.Route{})
 	switch {
 	case c.Err() != nil:
 		return nil, c.Err()
+	case errors.Is(err, mad.ErrTimeout) && c.PortKeys() != nil:
+		return nil, fmt.Errorf("the local adapter does not identify itself, most likely because the key file lacks its M_Key: %w", err)
 	case err != nil:
 		return nil, fmt.Errorf("the local adapter does not identify itself: %w", err)
 	case !sensible(info, true):
 		return nil, errors.New("the local adapter's NodeInfo makes no sense")
 	}
 	opts.MaxHops = min(cmp.Or(opts.MaxHops, mad.MaxHops), mad.MaxHops)
-	w := &walker{client: c, opts: opts, nodes: map[mad.GUID]*Node{}, gaps: map[gapKey][]PortID{}}
-	w.panics = make(chan string, maxWorkers)
+	w := &walker{client: c, opts: opts, gaps: map[gapKey][]PortID{}}
+	w.keys, w.tasks = c.PortKeys(), pool.New(pool.Wide)
 	w.ctx, w.abort = context.WithCancelCause(ctx)
 	defer w.abort(nil)
 
-	w.mu.Lock()
-	w.start = w.add(info)
+	if w.start, err = w.add(info); err != nil {
+		return nil, err
+	}
 	w.start.local, w.start.Node.walked = true, true
-	w.spawn(func() { w.visit(w.start, true) })
-	w.mu.Unlock()
-	w.wait()
+	w.tasks.Go(func() { w.visit(w.start, true) })
+	w.tasks.Wait()
 	for w.resume() {
-		w.wait()
+		w.tasks.Wait()
 	}
 	w.checkUnevenLinks()
-	w.wait()
+	w.tasks.Wait()
 	w.checkDownLinks()
-	w.wait()
+	w.tasks.Wait()
 	w.settleTwins()
 	if errors.Is(context.Cause(w.ctx), ErrTooLarge) {
 		return nil, ErrTooLarge
 	}
-	return w.fabric(), nil
-}
-
-// spawn queues a task. The caller holds w.mu.
-func (w *walker) spawn(task func()) {
-	w.queue = append(w.queue, task)
-	if w.workers == maxWorkers {
-		return
+	f, err := w.fabric()
+	if err != nil {
+		return nil, err
 	}
-	w.workers++
-	w.tasks.Go(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				w.panics <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
-			}
-		}()
-		w.mu.Lock()
-		for len(w.queue) > 0 {
-			task := w.queue[0]
-			w.queue[0], w.queue = nil, w.queue[1:]
-			w.mu.Unlock()
-			task()
-			w.mu.Lock()
-		}
-		w.workers--
-		w.mu.Unlock()
-	})
-}
-
-// wait returns when no task is left. A worker's panic goes on from here, where
-// the caller can recover: left to the runtime it would exit 2, which means critical.
-func (w *walker) wait() {
-	idle := make(chan struct{})
-	go func() { w.tasks.Wait(); close(idle) }()
-	select {
-	case <-idle:
-		if len(w.panics) > 0 {
-			panic(<-w.panics)
-		}
-	case cause := <-w.panics:
-		panic(cause)
-	}
+	c.SetOwners(f.owners())
+	return f, nil
 }
 
 // sensible checks what the walk would otherwise trust blindly.
@@ -146,31 +108,59 @@ func sensible(info smp.NodeInfo, local bool) bool {
 
 // add returns the port at which info arrived, adding it and its node to the
 // graph if they are new. The caller holds w.mu.
-func (w *walker) add(info smp.NodeInfo) *Port {
-	n := w.nodes[info.GUID()]
+func (w *walker) add(info smp.NodeInfo) (*Port, error) {
+	n := w.graph.Node(info.GUID())
 	if n == nil {
-		n = &Node{GUID: info.GUID(), SystemGUID: info.SystemGUID(), Type: info.Type(), Device: info.Device(), NumPorts: info.NumPorts()}
-		if w.opts.Detail {
-			n.Info = new(info)
-		}
-		w.nodes[n.GUID] = n
-		if n.Type == smp.Switch {
-			for number := range n.NumPorts + 1 {
-				if !w.opts.OneCable || number == 0 {
-					n.AddPort(number).GUID = info.PortGUID()
-				}
-			}
-		}
-		if w.ports += max(len(n.Ports), 1); len(w.nodes) > MaxNodes || w.ports > MaxPorts {
-			w.abort(ErrTooLarge)
-		}
-		if w.opts.Progress != nil {
-			w.opts.Progress(len(w.nodes))
+		var err error
+		if n, err = w.addNode(info); err != nil {
+			return nil, err
 		}
 	}
-	p := n.AddPort(info.LocalPort())
+	p, err := w.graph.AddPort(n, info.LocalPort())
+	if err != nil {
+		return nil, err
+	}
 	p.GUID = info.PortGUID()
-	return p
+	return p, nil
+}
+
+// addNode adds a node, and the ports that a switch is known to have.
+func (w *walker) addNode(info smp.NodeInfo) (*Node, error) {
+	n, err := w.graph.AddNode(Node{
+		GUID: info.GUID(), SystemGUID: info.SystemGUID(), Type: info.Type(), Device: info.Device(), NumPorts: info.NumPorts(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if w.opts.Detail {
+		n.Info = new(info)
+	}
+	if w.opts.Progress != nil {
+		w.opts.Progress(w.graph.Len())
+	}
+	if n.Type != smp.Switch {
+		return n, nil
+	}
+	last := n.NumPorts
+	if w.opts.OneCable {
+		last = 0
+	}
+	for number := range last + 1 {
+		p, err := w.graph.AddPort(n, number)
+		if err != nil {
+			return nil, err
+		}
+		p.GUID = info.PortGUID()
+	}
+	return n, nil
+}
+
+// port returns the graph's port with that identity, or nil. The caller holds w.mu.
+func (w *walker) port(id PortID) *Port {
+	if n := w.graph.Node(id.Node); n != nil {
+		return n.Port(id.Port)
+	}
+	return nil
 }
 
 // fail records a gap, unless it is only that the walk is ending.
@@ -191,25 +181,26 @@ func (w *walker) failed(kind GapKind, at PortID) bool {
 }
 
 // fabric returns the finished graph.
-func (w *walker) fabric() *Fabric {
-	f := NewFabric(slices.Collect(maps.Values(w.nodes)))
-	f.Start = w.start
+func (w *walker) fabric() (*Fabric, error) {
 	for key, places := range w.gaps {
-		p := f.Port(key.at)
+		p := w.port(key.at)
 		// The other end may have found the link since.
 		closed := (key.kind == SilentPeer || key.kind == TooFar) && p.Peer != nil
 		if closed || p != nil && p.Number != 0 && p.Internal() && key.kind != DuplicateGUID {
 			continue
 		}
-		slices.SortFunc(places, PortID.Compare)
-		f.Gaps = append(f.Gaps, Gap{key.kind, key.at, slices.Compact(places)})
+		w.graph.AddGap(Gap{Kind: key.kind, At: key.at, Places: places, Locked: key.kind == SilentPeer && w.keys != nil})
 	}
-	slices.SortFunc(f.Gaps, Gap.compare)
+	f, err := w.graph.Fabric()
+	if err != nil {
+		return nil, err
+	}
+	f.Start = w.start
 	for p := range f.Ports() {
 		// An end that cannot tell FDR10 from QDR learns it from the other.
 		if p.Speed == smp.QDR && p.Peer != nil && p.Peer.Speed == smp.FDR10 {
 			p.Speed = smp.FDR10
 		}
 	}
-	return f
+	return f, nil
 }
