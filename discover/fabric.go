@@ -247,28 +247,6 @@ func (p *Port) Internal() bool {
 // not the other end is known.
 func (p *Port) Cabled() bool { return !p.Internal() && (p.Peer != nil || p.Phys == smp.LinkUp) }
 
-// Route returns the directed route by which the walk reached p. There is none
-// in a fabric that was loaded from a file.
-func (p *Port) Route() (to mad.Route, ok bool) {
-	from, exit := p.approach()
-	if exit == nil {
-		return mad.Route{Path: from.path}, from.walked
-	}
-	return mad.Route{Path: from.path.Via(exit.Number)}, from.walked
-}
-
-// approach says how to ask about p: at node itself, or out of its port exit.
-// An adapter is asked only about the port by which the request arrives.
-func (p *Port) approach() (node *Node, exit *Port) {
-	if p.forwards() || p.Peer == nil {
-		return p.Node, nil
-	}
-	return p.Peer.Node, p.Peer
-}
-
-// forwards reports whether a directed route can leave by p.
-func (p *Port) forwards() bool { return p.Node.Type == smp.Switch || p.local }
-
 // A PortID identifies a port across sweeps.
 type PortID struct {
 	Node mad.GUID    `json:"guid"`

@@ -25,6 +25,7 @@ type Gap struct {
 	Kind   GapKind  `json:"kind"`
 	At     PortID   `json:"at,omitzero"`
 	Places []PortID `json:"places,omitempty"`
+	Locked bool     `json:"locked,omitempty"` // a SilentPeer whose likely cause is the M_Key
 }
 
 func (g Gap) compare(other Gap) int {
@@ -35,6 +36,9 @@ func (g Gap) compare(other Gap) int {
 func (f *Fabric) Describe(g Gap) string {
 	switch g.Kind {
 	case SilentPeer:
+		if g.Locked {
+			return f.portName(g.At) + " is up but its peer does not answer, most likely because its M_Key is not known"
+		}
 		return f.portName(g.At) + " is up but its peer does not answer"
 	case NoPortInfo:
 		return f.nodeName(g.At.Node) + " does not report the state of " + f.portPlace(g.At)
