@@ -1,7 +1,6 @@
 package target
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -9,10 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -20,61 +17,65 @@ import (
 // A NameMap gives nodes the names that a site chose, by node GUID.
 type NameMap map[mad.GUID]string
 
-const maxNameMap = 16 << 20
-
-// With bare CRs, a map that opens with a comment would be all comment.
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+const maxNameMap = 16 * textfile.MB
 
 // ReadNameMap reads infiniband-diags' node name map: a GUID and a name on each
 // line, and # comments. The first entry for a GUID wins. Errors begin with
 // name and the line.
 func ReadNameMap(r io.Reader, name string) (NameMap, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxNameMap+1))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(data) > maxNameMap {
-		return nil, fmt.Errorf("%s: larger than the limit of %d MB", name, maxNameMap>>20)
-	}
 	names := NameMap{}
-	lines := bufio.NewScanner(strings.NewReader(lineEnds.Replace(string(data))))
-	line := 1
-	for ; lines.Scan(); line++ {
-		text := strings.TrimSpace(lines.Text())
-		if text == "" || text[0] == '#' {
-			continue
-		}
-		end := strings.IndexAny(text+" ", " \t\"#")
-		guid, err := strconv.ParseUint(text[:end], 0, 64)
-		// Sixteen digits without 0x are hexadecimal to their writer, but not to C.
-		if err != nil || end == 16 && !strings.ContainsAny(text[:end], "xX") {
-			return nil, fmt.Errorf("%s:%d: %q is not a GUID; want a line such as 0x0002c90300b20020 \"leaf01\"", name, line, clip(text[:end]))
-		}
-		alias, quoted := strings.CutPrefix(strings.TrimSpace(text[end:]), `"`)
-		if quoted {
-			alias, _, _ = strings.Cut(alias, `"`)
-		} else {
-			alias, _, _ = strings.Cut(alias, "#")
-		}
-		alias = strings.TrimSpace(smp.Printable(alias))
-		if _, seen := names[mad.GUID(guid)]; !seen && alias != "" {
-			names[mad.GUID(guid)] = alias
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+	err := textfile.EachLine(r, name, maxNameMap, func(_ int, line string) error {
+		return names.add(strings.TrimSpace(line))
+	})
+	if err != nil {
+		return nil, err
 	}
 	return names, nil
+}
+
+func (m NameMap) add(line string) error {
+	if line == "" || line[0] == '#' {
+		return nil
+	}
+	end := strings.IndexAny(line+" ", " \t\"#")
+	guid, err := strconv.ParseUint(line[:end], 0, 64)
+	// Sixteen digits without 0x are hexadecimal to their writer, but not to C.
+	if err != nil || end == 16 && !strings.ContainsAny(line[:end], "xX") {
+		return fmt.Errorf("%q is not a GUID; want a line such as 0x0002c90300b20020 \"leaf01\"", clip(line[:end]))
+	}
+	alias, quoted := strings.CutPrefix(strings.TrimSpace(line[end:]), `"`)
+	if quoted {
+		alias, _, _ = strings.Cut(alias, `"`)
+	} else {
+		alias, _, _ = strings.Cut(alias, "#")
+	}
+	alias = strings.TrimSpace(smp.Printable(alias))
+	if _, seen := m[mad.GUID(guid)]; !seen && alias != "" {
+		m[mad.GUID(guid)] = alias
+	}
+	return nil
 }
 
 // Apply sets the Alias of each node of f that m names.
 func (m NameMap) Apply(f *discover.Fabric) { f.SetAliases(m) }
 
-var (
-	managedSwitch = regexp.MustCompile(`^MF0;([^:]+):`)
-	hostname      = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
-	factory       = regexp.MustCompile(`(?i)^((MT\d{5}|ConnectX|BlueField|QLogic|Voltaire|SilverStorm|Infini(scale|host)|localhost)\b|(ConnectX|ISR)\d)`)
-)
+var factory = regexp.MustCompile(`(?i)^((MT\d{5}|ConnectX|BlueField|QLogic|Voltaire|SilverStorm|Infini(scale|host)|localhost)\b|(ConnectX|ISR)\d)`)
+
+// isHostname reports whether name is letters, digits and underscores, with dots and hyphens after the first.
+func isHostname(name string) bool {
+	for i, c := range []byte(name) {
+		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+		if !plain && (i == 0 || c != '.' && c != '-') {
+			return false
+		}
+	}
+	return name != ""
+}
+
+// isFactoryDescription reports whether text names a product and no particular node.
+func isFactoryDescription(text string) bool {
+	return factory.MatchString(text) || strings.Contains(strings.ToLower(text), "mellanox technologies")
+}
 
 // ShortName returns leaf-01 for "MF0;leaf-01:MQM8700/U1" and node01 for
 // "node01 mlx5_0". A switch's alias comes before its description, and an adapter's
@@ -98,7 +99,7 @@ func Namesakes(a, b *discover.Node) bool {
 // term is an address, a pattern, a port or no host name.
 func HostOf(term string) string {
 	name := term[:strings.IndexAny(term+" ", ": ")]
-	if isAddress(term) || isAddress(name) || strings.Contains(term, "/") || !hostname.MatchString(name) {
+	if isAddress(term) || isAddress(name) || strings.ContainsAny(term, "/"+wildcards) || !isHostname(name) || isFactoryDescription(term) {
 		return ""
 	}
 	return name
@@ -107,56 +108,22 @@ func HostOf(term string) string {
 // split returns the short name in one of n's names, and an adapter's device.
 func split(n *discover.Node, full string) (short, device string) {
 	words := strings.Fields(full)
+	rest, managed := strings.CutPrefix(full, "MF0;")
+	chassis, _, hasModel := strings.Cut(rest, ":")
 	switch {
 	case len(words) == 0:
 		return "", ""
-	case managedSwitch.MatchString(full):
-		short = managedSwitch.FindStringSubmatch(full)[1]
-	case n.Type != smp.CA && len(words) > 1, factory.MatchString(full), strings.Contains(strings.ToLower(full), "mellanox technologies"):
+	case managed && hasModel:
+		short = chassis
+	case n.Type != smp.CA && len(words) > 1, isFactoryDescription(full):
 		return "", ""
 	case len(words) > 1:
 		short, device = words[0], words[1]
 	default:
 		short = words[0]
 	}
-	if !hostname.MatchString(short) {
+	if !isHostname(short) {
 		return "", ""
 	}
 	return short, device
-}
-
-// names returns everything that n answers to, in lower case.
-func names(n *discover.Node) []string {
-	var all []string
-	for _, full := range []string{n.Alias, strings.TrimSpace(n.Description)} {
-		short, device := split(n, full)
-		candidates := []string{full, short}
-		// Schedulers know a host by its name without the domain.
-		if host, _, dotted := strings.Cut(short, "."); dotted && n.Type == smp.CA {
-			candidates = append(candidates, host)
-		}
-		if device != "" {
-			candidates = append(candidates, short+":"+device)
-		}
-		for _, name := range candidates {
-			if name != "" {
-				all = append(all, strings.ToLower(name))
-			}
-		}
-	}
-	return all
-}
-
-// Shortest returns the most readable target that picks one node of the index
-// and no other, and that needs no quoting in a shell.
-func (x *Index) Shortest(n *discover.Node) string {
-	short := ShortName(n)
-	_, device := split(n, n.Description)
-	for _, name := range []string{short, short + ":" + device} {
-		plain := hostname.MatchString(strings.Replace(name, ":", "_", 1))
-		if found := x.byName[strings.ToLower(name)]; plain && len(found) == 1 && found[0] == n && !isAddress(name) {
-			return name
-		}
-	}
-	return n.GUID.String()
 }

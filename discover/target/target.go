@@ -1,58 +1,28 @@
 // Package target names nodes, and finds the nodes and ports that an operator means.
 //
-// A target is a node or port GUID, lid:N or a name, optionally followed by
-// /PORT. A node answers to its alias, its description, its short name and, for
-// an adapter, host:device, in any letter case. Names may be Slurm hostlists
-// and may hold the wildcards * and ?.
+// A target is a node or port GUID, lid:N or a name, optionally followed by /PORT,
+// which is a number or a front-panel label such as 1/18/1. A node answers to its
+// alias, its description, its display name, its short name with or without a
+// domain and, for an adapter, host:device, in any letter case. Names may be Slurm
+// hostlists and may hold the wildcards * and ?. A target that is no name as a
+// whole may be several, with commas or white space between them.
+//
+// The ASICs of a multi-plane switch all answer to its name, and each alone to
+// such as leaf01/U3.
 package target
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/smp"
 )
-
-// An Index finds the nodes of one fabric.
-type Index struct {
-	byName map[string][]*discover.Node
-	byGUID map[mad.GUID][]Match
-	byLID  map[mad.LID][]Match
-}
-
-// NewIndex indexes f, whose aliases must already be set.
-func NewIndex(f *discover.Fabric) *Index {
-	x := &Index{map[string][]*discover.Node{}, map[mad.GUID][]Match{}, map[mad.LID][]Match{}}
-	for _, n := range f.Nodes {
-		for _, name := range names(n) {
-			if known := x.byName[name]; len(known) == 0 || known[len(known)-1] != n {
-				x.byName[name] = append(known, n)
-			}
-		}
-		x.byGUID[n.GUID] = append(x.byGUID[n.GUID], Match{Node: n})
-		for _, p := range n.Ports {
-			m := Match{Node: n}
-			if n.Type == smp.Switch && p.Number != 0 {
-				break
-			} else if len(n.Ports) > 1 && n.Type != smp.Switch {
-				m.Port = p
-			}
-			if p.GUID != n.GUID && p.GUID != 0 {
-				x.byGUID[p.GUID] = append(x.byGUID[p.GUID], m)
-			}
-			for lid := p.LID; p.Owns(lid); lid++ {
-				x.byLID[lid] = append(x.byLID[lid], m)
-			}
-		}
-	}
-	return x
-}
 
 // A Match is a node, or one of its ports.
 type Match struct {
@@ -76,29 +46,27 @@ type Term struct {
 	Matches  []Match // by GUID
 }
 
-// Find returns the terms of a target: one, or each name of a hostlist. A term
+// maxPatterns bounds the work for one target: a pattern can match every node.
+const maxPatterns = 1000
+
+var errTooManyPatterns = fmt.Errorf("stands for more than %d wildcard patterns", maxPatterns)
+
+// Find returns the terms of a target: one, or each name of a list. A term
 // that matches nothing is no error.
 func (x *Index) Find(target string) ([]Term, error) {
 	target = strings.TrimSpace(target)
-	// A real name may hold brackets, commas and slashes.
-	if t := x.term(target); len(t.Matches) > 0 && !t.Wildcard {
-		return []Term{t}, nil
+	// A real name may hold brackets, commas, spaces and slashes.
+	if !x.isPattern(target) {
+		if t := x.term(target); len(t.Matches) > 0 {
+			return []Term{t}, nil
+		}
 	}
-	texts, err := expand(target)
+	terms, err := x.terms(strings.Join(x.elements(target), ","))
+	if err == nil && len(terms) == 0 {
+		err = errors.New("names nothing")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("target %q %w", clip(target), err)
-	}
-	if len(texts) == 0 {
-		return nil, fmt.Errorf("target %q names nothing", target)
-	}
-	const maxPatterns = 1000 // each costs a pass over all names
-	terms, patterns := make([]Term, len(texts)), 0
-	for i, text := range texts {
-		if terms[i] = x.term(text); terms[i].Wildcard {
-			if patterns++; patterns > maxPatterns {
-				return nil, fmt.Errorf("target %q stands for more than %d wildcard patterns", clip(target), maxPatterns)
-			}
-		}
 	}
 	return terms, nil
 }
@@ -110,69 +78,158 @@ func clip(s string) string {
 	return s
 }
 
-func (x *Index) term(text string) Term {
-	t := Term{Text: text, Wildcard: strings.ContainsAny(text, "*?") && x.byName[strings.ToLower(text)] == nil}
-	if t.Matches = x.nodes(text); t.Matches != nil {
-		return t
+// terms returns a term for each name of a hostlist.
+func (x *Index) terms(hostlist string) ([]Term, error) {
+	names, err := expand(hostlist)
+	if err != nil {
+		return nil, err
 	}
-	slash := strings.LastIndexByte(text, '/')
-	number, err := strconv.ParseUint(text[slash+1:], 10, 8)
-	if slash < 0 || err != nil {
-		return t
-	}
-	t.HasPort = true
-	for _, m := range x.nodes(text[:slash]) {
-		if p := m.Node.Port(mad.PortNum(number)); p != nil {
-			t.Matches = append(t.Matches, Match{m.Node, p})
+	patterns := 0
+	for _, name := range names {
+		if x.isPattern(name) {
+			patterns++
 		}
 	}
+	if patterns > maxPatterns {
+		return nil, errTooManyPatterns
+	}
+	terms := make([]Term, len(names))
+	for i, name := range names {
+		terms[i] = x.term(name)
+	}
+	return terms, nil
+}
+
+// elements cuts a target into hostlists. Of all white space, only a plain space can be part of a name.
+func (x *Index) elements(target string) []string {
+	const mostPhrases = 100 // each is looked up twice, and may be a long hostlist
+	var elements []string
+	phrases := 0
+	for _, element := range fieldsOutsideBrackets(target, func(r rune) bool { return r == ',' || r != ' ' && unicode.IsSpace(r) }) {
+		words := x.words(element)
+		if len(words) > 1 && strings.ContainsAny(element, "["+wildcards) {
+			phrases++
+		}
+		if len(words) > 1 && (phrases > mostPhrases || !x.isOneName(element, words)) {
+			elements = append(elements, words...)
+		} else {
+			elements = append(elements, element)
+		}
+	}
+	return elements
+}
+
+func fieldsOutsideBrackets(text string, separates func(rune) bool) []string {
+	var fields []string
+	start, inside := 0, false
+	for i, r := range text + "\n" {
+		switch {
+		case r == '[' || r == ']':
+			inside = r == '['
+		case i == len(text) || !inside && separates(r):
+			if field := strings.TrimSpace(text[min(start, i):i]); field != "" {
+				fields = append(fields, field)
+			}
+			start = i + len(string(r))
+		}
+	}
+	return fields
+}
+
+var usualDevice = regexp.MustCompile(`(?i)^(mlx[45]_|hfi1_|hca-|(mthca|qib|ib[pso])[\d[*?])`)
+
+// words cuts an element at its spaces. A device stays with the host before it,
+// or else "node01 mlx5_0" would be two missing hosts once node01 is off.
+func (x *Index) words(element string) []string {
+	if !strings.Contains(element, " ") {
+		return []string{element}
+	}
+	var words []string
+	takesDevice := false
+	for _, word := range fieldsOutsideBrackets(element, func(r rune) bool { return r == ' ' }) {
+		name, _, _ := strings.Cut(strings.ToLower(word), "/")
+		if takesDevice && x.named(name) == nil && (x.devices[name] || usualDevice.MatchString(name)) {
+			words[len(words)-1] += " " + word
+			takesDevice = false
+			continue
+		}
+		words = append(words, word)
+		takesDevice = true
+	}
+	return words
+}
+
+// isOneName reports whether the spaces between an element's words belong to it.
+func (x *Index) isOneName(element string, words []string) bool {
+	if x.matchesAny(element) || isFactoryDescription(element) && !slices.ContainsFunc(words, x.matchesAny) {
+		return true
+	}
+	// Where no node is called "* storage", that must not come to mean every node.
+	sweeping := slices.ContainsFunc(words, func(word string) bool { return hasWildcard(word[:1]) })
+	return sweeping && slices.ContainsFunc(words, func(word string) bool { return !x.matchesAny(word) })
+}
+
+func (x *Index) matchesAny(hostlist string) bool {
+	if len(x.byName) == 0 {
+		return false
+	}
+	terms, _ := x.terms(hostlist) // Find reports any fault
+	return slices.ContainsFunc(terms, func(t Term) bool { return len(t.Matches) > 0 })
+}
+
+func (x *Index) isPattern(text string) bool {
+	return hasWildcard(text) && x.named(strings.ToLower(text)) == nil
+}
+
+func (x *Index) term(text string) Term {
+	t := Term{Text: text, Wildcard: x.isPattern(text), Matches: x.nodes(text)}
+	if t.Matches != nil {
+		return t
+	}
+	// Both a name and a label may hold slashes. The longest name is tried first.
+	const mostLabelParts = 4
+	slash := len(text)
+	for range mostLabelParts {
+		slash = strings.LastIndexByte(text[:slash], '/')
+		if slash < 0 {
+			break
+		}
+		port := text[slash+1:]
+		for _, m := range x.nodes(text[:slash]) {
+			t.Matches = append(t.Matches, portsCalled(m.Node, port)...)
+		}
+		_, isNumber := portNumber(port)
+		t.HasPort = t.HasPort || isNumber || t.Matches != nil
+		if t.Matches != nil {
+			break
+		}
+	}
+	// Each plane of a port answers to its address, which finds the node once for each.
+	t.Matches = slices.Compact(t.Matches)
 	return t
 }
 
-func isAddress(text string) bool {
-	return new(mad.GUID).UnmarshalText([]byte(text)) == nil || strings.HasPrefix(strings.ToLower(text), "lid:")
+func portNumber(text string) (mad.PortNum, bool) {
+	number, err := strconv.ParseUint(text, 10, 8)
+	return mad.PortNum(number), err == nil
 }
 
-func (x *Index) nodes(text string) []Match {
-	text = strings.ToLower(text)
-	// Addresses come first: any host can describe itself as another's GUID.
-	var guid mad.GUID
-	if guid.UnmarshalText([]byte(text)) == nil {
-		found := x.byGUID[guid]
-		if i := slices.IndexFunc(found, func(m Match) bool { return m.Node.GUID == guid }); i >= 0 {
-			return found[i : i+1]
+// portsCalled returns n's port with that number or label. The label of a whole
+// port, such as 1/18/1, stands for both halves where it is split.
+func portsCalled(n *discover.Node, name string) []Match {
+	if number, ok := portNumber(name); ok {
+		if p := n.Port(number); p != nil {
+			return []Match{{n, p}}
 		}
-		return found
-	}
-	if digits, ok := strings.CutPrefix(text, "lid:"); ok {
-		base := 10
-		if hex, ok := strings.CutPrefix(digits, "0x"); ok {
-			digits, base = hex, 16
-		}
-		lid, err := strconv.ParseUint(digits, base, 16)
-		if err != nil {
-			return nil
-		}
-		return x.byLID[mad.LID(lid)]
-	}
-	nodes := x.byName[text]
-	if nodes == nil && strings.ContainsAny(text, "*?") {
-		wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
-		pattern, err := regexp.Compile("^" + wildcards.Replace(regexp.QuoteMeta(text)) + "$")
-		if err != nil {
-			return nil // not UTF-8, as no name is
-		}
-		for name, found := range x.byName {
-			if pattern.MatchString(name) {
-				nodes = append(nodes, found...)
-			}
-		}
-		slices.SortFunc(nodes, func(a, b *discover.Node) int { return cmp.Compare(a.GUID, b.GUID) })
-		nodes = slices.Compact(nodes)
+		return nil
 	}
 	var matches []Match
-	for _, n := range nodes {
-		matches = append(matches, Match{Node: n})
+	for _, p := range n.Ports {
+		label := p.Label()
+		isHalf := strings.Count(name, "/") == 2 && strings.HasPrefix(label, name+"/")
+		if isHalf || label != "" && strings.EqualFold(label, name) {
+			matches = append(matches, Match{n, p})
+		}
 	}
 	return matches
 }

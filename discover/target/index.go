@@ -1,0 +1,247 @@
+package target
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// An Index finds the nodes of one fabric. It is safe for concurrent use.
+type Index struct {
+	byName    map[string][]*discover.Node // in lower case, as the next two
+	byDisplay map[string][]*discover.Node // the display names that byName lacks, which no wildcard matches
+	devices   map[string]bool             // such as mlx5_0
+	byGUID    map[mad.GUID][]Match
+	byLID     map[mad.LID][]Match
+	patterns  func() *patternIndex // made on first use
+}
+
+// NewIndex indexes f, whose aliases must already be set.
+func NewIndex(f *discover.Fabric) *Index {
+	const namesPerNode = 3
+	x := &Index{
+		byName:    make(map[string][]*discover.Node, namesPerNode*len(f.Nodes)),
+		byDisplay: map[string][]*discover.Node{},
+		devices:   map[string]bool{},
+		byGUID:    make(map[mad.GUID][]Match, len(f.Nodes)),
+		byLID:     make(map[mad.LID][]Match, len(f.Nodes)),
+	}
+	x.patterns = sync.OnceValue(func() *patternIndex { return newPatternIndex(x.byName) })
+	chassis := map[mad.GUID][]*discover.Node{}
+	for _, n := range f.Nodes {
+		x.addNames(n)
+		x.addAddresses(n)
+		if n.Type == smp.Switch && n.Device.IsMultiPlane() && n.SystemGUID != 0 {
+			chassis[n.SystemGUID] = append(chassis[n.SystemGUID], n)
+		}
+	}
+	for guid, asics := range chassis {
+		x.addChassis(guid, asics)
+	}
+	return x
+}
+
+// addNames enters everything that n answers to.
+func (x *Index) addNames(n *discover.Node) {
+	for _, full := range []string{n.Alias, strings.TrimSpace(n.Description)} {
+		if full == "" {
+			continue
+		}
+		x.addName(full, n)
+		short, device := split(n, full)
+		x.addHost(short, device, n)
+		// Schedulers know a host by its name without the domain.
+		if host, _, dotted := strings.Cut(short, "."); dotted && n.Type == smp.CA {
+			x.addHost(host, device, n)
+		}
+	}
+	if display := strings.ToLower(n.DisplayName()); !endsWith(x.byName[display], n) {
+		x.byDisplay[display] = append(x.byDisplay[display], n)
+	}
+}
+
+func (x *Index) addHost(host, device string, n *discover.Node) {
+	x.addName(host, n)
+	if device != "" {
+		x.addName(host+":"+device, n)
+		x.devices[strings.ToLower(device)] = true
+	}
+}
+
+func (x *Index) addName(name string, n *discover.Node) {
+	name = strings.ToLower(name)
+	if known := x.byName[name]; name != "" && !endsWith(known, n) {
+		x.byName[name] = append(known, n)
+	}
+}
+
+func endsWith(nodes []*discover.Node, n *discover.Node) bool {
+	return len(nodes) > 0 && nodes[len(nodes)-1] == n
+}
+
+func (x *Index) addAddresses(n *discover.Node) {
+	x.byGUID[n.GUID] = append(x.byGUID[n.GUID], Match{Node: n})
+	for _, p := range n.Ports {
+		if n.Type == smp.Switch && p.Number != 0 {
+			break
+		}
+		m := Match{Node: n}
+		if len(n.Ports) > 1 && n.Type != smp.Switch {
+			m.Port = p
+		}
+		if p.GUID != n.GUID && p.GUID != 0 {
+			x.byGUID[p.GUID] = append(x.byGUID[p.GUID], m)
+		}
+		for lid := p.LID; p.Owns(lid); lid++ {
+			x.byLID[lid] = append(x.byLID[lid], m)
+		}
+	}
+}
+
+// addChassis makes the ASICs of a multi-plane switch one switch: they answer to
+// its system GUID, and those without a name to the first name that one has.
+func (x *Index) addChassis(guid mad.GUID, asics []*discover.Node) {
+	name := ""
+	for _, asic := range asics {
+		x.byGUID[guid] = append(x.byGUID[guid], Match{Node: asic})
+		if name == "" {
+			name = strings.ToLower(ShortName(asic))
+		}
+	}
+	if name == "" {
+		return
+	}
+	for _, asic := range asics {
+		if ShortName(asic) == "" {
+			x.byName[name] = append(x.byName[name], asic)
+		}
+	}
+	x.byName[name] = inOrder(x.byName[name])
+}
+
+func isAddress(text string) bool {
+	_, isGUID := parseGUID(text)
+	return isGUID || strings.HasPrefix(strings.ToLower(text), "lid:")
+}
+
+func parseGUID(text string) (guid mad.GUID, ok bool) {
+	// Most texts are names, which need no error to be made.
+	if !strings.HasPrefix(text, "0") {
+		return 0, false
+	}
+	err := guid.UnmarshalText([]byte(text))
+	return guid, err == nil
+}
+
+// nodes returns what a name, a pattern or an address matches.
+func (x *Index) nodes(text string) []Match {
+	text = strings.ToLower(text)
+	// Addresses come first: any host can describe itself as another's GUID.
+	if guid, ok := parseGUID(text); ok {
+		return x.withGUID(guid)
+	}
+	if digits, ok := strings.CutPrefix(text, "lid:"); ok {
+		return x.withLID(digits)
+	}
+	nodes := x.named(text)
+	switch {
+	case nodes != nil:
+	case hasWildcard(text):
+		nodes = x.patterns().matching(text)
+	default:
+		nodes = x.withoutDomain(text)
+	}
+	var matches []Match
+	for _, n := range nodes {
+		matches = append(matches, Match{Node: n})
+	}
+	return matches
+}
+
+func (x *Index) named(lower string) []*discover.Node {
+	if nodes := x.byName[lower]; nodes != nil {
+		return nodes
+	}
+	return x.byDisplay[lower]
+}
+
+func (x *Index) withGUID(guid mad.GUID) []Match {
+	found := x.byGUID[guid]
+	if i := slices.IndexFunc(found, func(m Match) bool { return m.Node.GUID == guid }); i >= 0 {
+		return found[i : i+1]
+	}
+	return found
+}
+
+func (x *Index) withLID(digits string) []Match {
+	base := 10
+	if hex, ok := strings.CutPrefix(digits, "0x"); ok {
+		digits, base = hex, 16
+	}
+	lid, err := strconv.ParseUint(digits, base, 16)
+	if err != nil {
+		return nil
+	}
+	return x.byLID[mad.LID(lid)]
+}
+
+// withoutDomain finds "node01.example.org" among the nodes that give less of
+// their domain, or none. One that gives another domain is another host.
+func (x *Index) withoutDomain(text string) []*discover.Node {
+	const longestDomainName = 253
+	host, device := text, ""
+	if end := strings.IndexAny(text, ": "); end >= 0 {
+		host, device = text[:end], ":"+text[end+1:]
+	}
+	if len(host) > longestDomainName || !isHostname(host) {
+		return nil
+	}
+	for dot := strings.LastIndexByte(host, '.'); dot > 0; dot = strings.LastIndexByte(host, '.') {
+		host = host[:dot]
+		var found []*discover.Node
+		for _, n := range x.byName[host+device] {
+			if callsItself(n, host) {
+				found = append(found, n)
+			}
+		}
+		if found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func callsItself(n *discover.Node, host string) bool {
+	alias, _ := split(n, n.Alias)
+	own, _ := split(n, n.Description)
+	return strings.EqualFold(alias, host) || strings.EqualFold(own, host) || alias+own == ""
+}
+
+// Shortest returns the most readable target that picks one node of the index
+// and no other, and that needs no quoting in a shell. For one chip of a larger
+// switch that is such as "leaf01/U3".
+func (x *Index) Shortest(n *discover.Node) string {
+	short := ShortName(n)
+	_, device := split(n, n.Description)
+	candidates := []string{short, short + ":" + device}
+	if n.Type != smp.CA {
+		candidates = append(candidates, n.DisplayName())
+	}
+	for _, name := range candidates {
+		found := x.named(strings.ToLower(name))
+		if len(found) == 1 && found[0] == n && needsNoQuotes(name) && !isAddress(name) {
+			return name
+		}
+	}
+	return n.GUID.String()
+}
+
+func needsNoQuotes(name string) bool {
+	first, rest, _ := strings.Cut(name, ":")
+	return isHostname(strings.ReplaceAll(first+rest, "/", "")) && isHostname(name[:1])
+}
