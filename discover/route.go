@@ -42,6 +42,7 @@ type trip struct {
 	unlessLinked bool
 
 	current mad.Path       // to node
+	path    mad.Path       // to node, and on through exit
 	lost    int            // losses already acted on
 	suspect map[*Port]bool // ends of the links on failed paths
 }
@@ -52,6 +53,7 @@ func ask[T any](w *walker, p *Port, query func(mad.Route) (T, error)) (T, error)
 	w.mu.Lock()
 	t.node, t.exit = p.approach()
 	t.owner = p.GUID
+	t.take(t.node.path)
 	reachable := t.node.walked
 	w.mu.Unlock()
 	if !reachable { // its cable has been moved, and the empty path is the local node
@@ -62,10 +64,7 @@ func ask[T any](w *walker, p *Port, query func(mad.Route) (T, error)) (T, error)
 }
 
 func travel[T any](t *trip, query func(mad.Route) (T, error)) (T, error) {
-	t.mu.Lock()
-	t.current = t.node.path
-	t.mu.Unlock()
-	result, err := query(mad.Route{Path: t.path(), Owner: t.owner, Probe: t.probe, Steer: t.steer})
+	result, err := query(mad.Route{Path: t.path, Owner: t.owner, Probe: t.probe, Steer: t.steer})
 	if err == nil && t.lost > 0 {
 		t.mu.Lock()
 		t.node.path = t.current
@@ -74,27 +73,32 @@ func travel[T any](t *trip, query func(mad.Route) (T, error)) (T, error) {
 	return result, err
 }
 
-func (t *trip) path() mad.Path {
-	if t.exit == nil {
-		return t.current
+// take makes the trip reach its node by that path.
+func (t *trip) take(toNode mad.Path) {
+	t.current, t.path = toNode, toNode
+	if t.exit != nil {
+		t.path = toNode.Via(t.exit.Number)
 	}
-	return t.current.Via(t.exit.Number)
 }
 
 func (t *trip) steer(lost int) (mad.Path, bool) {
+	if !t.unlessLinked && lost == t.lost {
+		return t.path, true
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.unlessLinked && t.exit.Peer != nil {
 		return mad.Path{}, false
 	}
 	if lost > t.lost {
-		if t.lost = lost; t.suspect == nil {
+		t.lost = lost
+		if t.suspect == nil {
 			t.suspect = map[*Port]bool{}
 		}
 		t.trace(t.current, func(p *Port) { t.suspect[p], t.suspect[p.Peer] = true, true })
-		t.current = t.detour()
+		t.take(t.detour())
 	}
-	return t.path(), true
+	return t.path, true
 }
 
 // trace calls f with each port by which path leaves a node.
@@ -129,7 +133,8 @@ func (t *trip) detour() mad.Path {
 			clean, others = others, nil
 		}
 		s := clean[0]
-		if clean = clean[1:]; seen[s.node] {
+		clean = clean[1:]
+		if seen[s.node] {
 			continue
 		}
 		seen[s.node] = true

@@ -84,17 +84,19 @@ func (w *walker) readPort(p, management *Port) error {
 	if extended && errors.Is(err, mad.StatusBadValue) {
 		info, err = get(false)
 	}
-	if state := info.Link(0).State; err == nil && (state < smp.Down || state > smp.Active) && p.Number != 0 {
+	address := p.Address
+	if management == nil {
+		address = info.Address()
+	}
+	link := info.Link(address.Capabilities)
+	if err == nil && (link.State < smp.Down || link.State > smp.Active) && p.Number != 0 {
 		err = errors.New("no such port state")
 	}
 	if err != nil {
 		w.fail(NoPortInfo, p.ID())
 		return err
 	}
-	if management == nil {
-		p.Address = info.Address()
-	}
-	link := info.Link(p.Capabilities)
+	p.Address = address
 	// An adapter's capabilities come with the first answer, so it is asked again
 	// only if it seems to have withheld its extended speeds.
 	withheld := p.Capabilities.Has(smp.CapExtendedSpeeds) && link.Phys == smp.LinkUp && link.SpeedsSupported.Best() < smp.FDR
@@ -187,12 +189,17 @@ func (w *walker) probe(from *Port, unlessLinked bool) {
 // that led there. With unlessLinked it gives up once the other end has found the link.
 func (w *walker) identify(from *Port, unlessLinked bool) (info smp.NodeInfo, path mad.Path, err error) {
 	w.mu.Lock()
-	owners := w.beliefs(from)
+	owners, toNode := w.beliefs(from), from.Node.path
+	linked := from.Peer != nil
 	w.mu.Unlock()
+	if linked && unlessLinked {
+		return info, path, mad.ErrWithdrawn
+	}
 	for _, owner := range owners {
 		t := &trip{walker: w, node: from.Node, exit: from, owner: owner, probe: true, unlessLinked: unlessLinked}
+		t.take(toNode)
 		info, err = travel(t, func(to mad.Route) (smp.NodeInfo, error) { return smp.GetNodeInfo(w.ctx, w.client, to) })
-		path = t.path()
+		path = t.path
 		if !errors.Is(err, mad.ErrTimeout) {
 			break
 		}

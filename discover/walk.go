@@ -70,7 +70,8 @@ func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
 	}
 	opts.MaxHops = min(cmp.Or(opts.MaxHops, mad.MaxHops), mad.MaxHops)
 	w := &walker{client: c, opts: opts, gaps: map[gapKey][]PortID{}}
-	w.keys, w.tasks = c.PortKeys(), pool.New(pool.Wide)
+	w.keys = c.PortKeys()
+	w.tasks = pool.NewPaced(func() bool { return c.HasRoom(mad.ClassDirected) })
 	w.ctx, w.abort = context.WithCancelCause(ctx)
 	defer w.abort(nil)
 

@@ -42,26 +42,23 @@ type Options struct {
 // concurrent use: callers start as many requests as they like, and the Client
 // lets only a window of them onto the fabric.
 type Client struct {
-	transport  Transport
-	opts       Options
+	transport Transport
+	opts      Options
+	born      time.Time
+	lastTID   atomic.Uint32
+	owners    atomic.Pointer[map[LID]GUID]
+	dead      context.Context // ends, with the cause, when the transport does
+	die       context.CancelCauseFunc
+	receiving sync.WaitGroup
+
+	mu         sync.Mutex // guards everything below, and all flights
 	smps, gmps *window
-	lastTID    atomic.Uint32
-	owners     atomic.Pointer[map[LID]GUID]
-	dead       context.Context // ends, with the cause, when the transport does
-	kill       context.CancelCauseFunc
-	receiving  sync.WaitGroup
-
-	mu      sync.Mutex // guards everything below, and sends to a flight
-	pending map[uint32]*flight
-	spare   []*flight // ended ones, for reuse
-	levels  map[LID]SL
-}
-
-// A flight is one transmission. A nil reply says that it is known to be lost.
-type flight struct {
-	request Packet
-	reply   chan Packet
-	timer   *time.Timer
+	pending    map[uint32]*flight // by transaction id
+	schedule   schedule
+	alarm      *time.Timer
+	alarmAt    instant   // 0 if it is not set
+	spare      []*flight // ended ones, for reuse
+	levels     map[LID]SL
 }
 
 // NewClient returns a Client that owns t.
@@ -71,12 +68,15 @@ func NewClient(t Transport, opts Options) *Client {
 	c := &Client{
 		transport: t,
 		opts:      opts,
+		born:      time.Now(),
 		smps:      newWindow(cmp.Or(max(opts.SMPWindow, 0), DefaultSMPWindow)),
 		gmps:      newWindow(cmp.Or(max(opts.PMAWindow, 0), DefaultPMAWindow)),
 		pending:   map[uint32]*flight{},
 		levels:    map[LID]SL{},
 	}
-	c.dead, c.kill = context.WithCancelCause(context.Background())
+	c.dead, c.die = context.WithCancelCause(context.Background())
+	c.alarm = time.AfterFunc(time.Hour, c.expire)
+	c.alarm.Stop()
 	c.receiving.Go(c.receive)
 	return c
 }
@@ -91,6 +91,21 @@ func (c *Client) Close() error {
 
 // Err returns why the Client can send no more, or nil if it can.
 func (c *Client) Err() error { return context.Cause(c.dead) }
+
+// HasRoom reports whether the window for a class's requests has a free slot.
+func (c *Client) HasRoom(class Class) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w := c.window(class)
+	return w.held < w.size
+}
+
+func (c *Client) window(class Class) *window {
+	if class.IsSMP() {
+		return c.smps
+	}
+	return c.gmps
+}
 
 // SetSL makes requests to lid, other than SMPs, use sl instead of Options.SL.
 func (c *Client) SetSL(lid LID, sl SL) {
@@ -130,7 +145,8 @@ func (c *Client) do(ctx context.Context, req *Request) (Packet, error) {
 	for {
 		reply, err := c.transmit(ctx, req, to, timeout(lost), lost)
 		if errors.Is(err, ErrTimeout) {
-			if lost++; lost < c.opts.Tries {
+			lost++
+			if lost < c.opts.Tries {
 				continue
 			}
 		}
@@ -190,109 +206,4 @@ func (c *Client) sleep(ctx context.Context, d time.Duration) error {
 	case <-c.dead.Done():
 	}
 	return c.interrupted(ctx)
-}
-
-// transmit sends req once, within the windows, and waits for the reply.
-func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout time.Duration, lost int) (Packet, error) {
-	w, key := c.gmps, req.To.key()
-	if req.Class.IsSMP() {
-		w = c.smps
-	}
-	// If the transport dies, those in flight give their slots back at once.
-	if !w.acquire(ctx, key) {
-		return nil, c.interrupted(ctx)
-	}
-	holding := true
-	defer func() {
-		if holding {
-			w.release(key)
-		}
-	}()
-	if err := cmp.Or(c.interrupted(ctx), req.steer(lost)); err != nil {
-		return nil, err
-	}
-
-	// The kernel may refuse an id that was just in use, so each try has its own.
-	tid := c.lastTID.Add(1)
-	f := c.begin(tid, req.encode(tid, c.key(req)))
-	defer c.end(tid, f)
-	sent := time.Now()
-	if err := c.transport.Send(to, f.request, timeout); err != nil {
-		c.kill(err)
-		return nil, c.Err()
-	}
-
-	overdue := min(w.overdue(c.opts.Timeout), timeout)
-	f.timer.Reset(overdue)
-	for {
-		select {
-		case reply := <-f.reply:
-			if reply != nil {
-				w.answered(time.Since(sent))
-				return reply, nil
-			}
-		case <-f.timer.C:
-			if holding {
-				holding = false
-				w.release(key)
-				f.timer.Reset(timeout - overdue)
-				continue
-			}
-		case <-ctx.Done():
-			return nil, c.interrupted(ctx)
-		case <-c.dead.Done():
-			return nil, c.Err()
-		}
-		if req.Class == ClassDirected && !req.To.Probe {
-			w.lost(sent)
-		}
-		return nil, ErrTimeout
-	}
-}
-
-func (c *Client) begin(tid uint32, request Packet) (f *flight) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if last := len(c.spare) - 1; last >= 0 {
-		f, c.spare = c.spare[last], c.spare[:last]
-	} else {
-		f = &flight{reply: make(chan Packet, 1), timer: time.NewTimer(time.Hour)} // it is reset before use
-	}
-	f.request, c.pending[tid] = request, f
-	return f
-}
-
-func (c *Client) end(tid uint32, f *flight) {
-	f.timer.Stop()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.pending, tid)
-	if len(f.reply) > 0 { // it came just too late
-		<-f.reply
-	}
-	c.spare = append(c.spare, f)
-}
-
-// receive hands replies to those waiting. Late, doubled, short and foreign
-// ones match no flight and are dropped.
-func (c *Client) receive() {
-	for {
-		p, err := c.transport.Receive()
-		lost := errors.Is(err, ErrTimeout)
-		if err != nil && !lost {
-			c.kill(err)
-			return
-		}
-		if len(p) < headerSize {
-			continue
-		}
-		c.mu.Lock()
-		if f := c.pending[p.tid()]; f != nil && (lost || p.answers(f.request)) {
-			if delete(c.pending, p.tid()); lost {
-				p = nil
-			}
-			f.reply <- p
-		}
-		c.mu.Unlock()
-	}
 }

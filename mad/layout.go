@@ -1,6 +1,7 @@
 package mad
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,6 +16,10 @@ type Field struct {
 
 // Get returns the field's value, or the last 64 bits of a wider field.
 func (f Field) Get(b []byte) uint64 {
+	// Nearly every field lies within one word, which takes a single load.
+	if word, skip := b[f.Bit>>3:], f.Bit&7; len(word) >= 8 && skip+f.Bits <= 64 {
+		return binary.BigEndian.Uint64(word) << skip >> uint(64-f.Bits)
+	}
 	end := f.Bit + f.Bits
 	var v uint64
 	for _, octet := range b[f.Bit/8 : (end+7)/8] {
@@ -25,6 +30,11 @@ func (f Field) Get(b []byte) uint64 {
 
 // Set stores as much of v as fits in the field.
 func (f Field) Set(b []byte, v uint64) {
+	if word, after := b[f.Bit>>3:], 64-f.Bit&7-f.Bits; len(word) >= 8 && after >= 0 {
+		mask := f.Max() << after
+		binary.BigEndian.PutUint64(word, binary.BigEndian.Uint64(word)&^mask|v<<after&mask)
+		return
+	}
 	end := f.Bit + f.Bits
 	mask := f.Max() << (-end & 7)
 	v = v << (-end & 7) & mask

@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -50,7 +49,7 @@ type transport struct {
 	base          string
 	control, data *net.UnixConn
 	slot          uint32
-	deadline      atomic.Int64 // the step that the write deadline was last set in
+	quick         *quickSocket // data
 	closing       sync.Once
 }
 
@@ -96,6 +95,7 @@ func (t *transport) connect(node string) (err error) {
 	if err != nil {
 		return err
 	}
+	t.quick = newQuickSocket(conn)
 	// The net package cannot connect a socket that is already bound.
 	var connectErr error
 	err = conn.Control(func(fd uintptr) {
@@ -124,6 +124,12 @@ func (t *transport) call(request control) (reply control, err error) {
 
 func frame(to mad.Address, p mad.Packet) []byte {
 	b := make([]byte, datagramSize)
+	fillFrame(b, to, p)
+	return b
+}
+
+func fillFrame(b []byte, to mad.Address, p mad.Packet) {
+	clear(b)
 	binary.BigEndian.PutUint16(b[atDLID:], uint16(to.LID))
 	if to.LID == mad.Permissive {
 		binary.BigEndian.PutUint16(b[atSLID:], uint16(mad.Permissive))
@@ -132,7 +138,6 @@ func frame(to mad.Address, p mad.Packet) []byte {
 	binary.BigEndian.PutUint32(b[atSourceQP:], min(to.QP, 1))
 	binary.BigEndian.PutUint64(b[atLength:], mad.Size)
 	copy(b[atPacket:], p)
-	return b
 }
 
 func (t *transport) gone(err error) error {
@@ -140,10 +145,10 @@ func (t *transport) gone(err error) error {
 }
 
 func (t *transport) Send(to mad.Address, p mad.Packet, timeout time.Duration) error {
-	// Moving the deadline costs a sixth of a write, so it moves in steps.
-	if step := time.Now().Add(timeout).Truncate(timeout / 4); t.deadline.Swap(step.UnixNano()) != step.UnixNano() {
-		_ = t.data.SetWriteDeadline(time.Now().Add(timeout)) // it fails only where the write does
+	if t.quick.write(to, p) {
+		return nil
 	}
+	_ = t.data.SetWriteDeadline(time.Now().Add(timeout)) // it fails only where the write does
 	_, err := t.data.Write(frame(to, p))
 	// A request that a stalled ibsim would not take is merely lost.
 	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -153,12 +158,11 @@ func (t *transport) Send(to mad.Address, p mad.Packet, timeout time.Duration) er
 }
 
 func (t *transport) Receive() (mad.Packet, error) {
-	b := make([]byte, datagramSize)
-	n, err := t.data.Read(b)
+	b, err := t.quick.read()
 	if err != nil {
 		return nil, t.gone(err)
 	}
-	return unframe(b[:n])
+	return unframe(b)
 }
 
 func unframe(b []byte) (mad.Packet, error) {

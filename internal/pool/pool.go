@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -17,16 +18,24 @@ import (
 // load on the fabric, and is large so that waits for silent nodes overlap.
 const Wide = 1024
 
+// How a paced pool grows.
+const (
+	narrow = 48
+	pace   = 5 * time.Millisecond
+)
+
 // A Pool runs tasks in the order in which they come. Tasks may add more.
 type Pool struct {
-	limit    int
 	group    errgroup.Group
 	panicked context.Context // ends, with the cause, at the first panic
 	fail     context.CancelCauseFunc
+	hasRoom  func() bool // nil unless the pool is paced
 
-	mu      sync.Mutex // guards queue and workers
+	mu      sync.Mutex // guards everything below
 	queue   []func()
 	workers int
+	limit   int
+	growing bool // a call of grow is due
 }
 
 // New returns a pool that runs at most limit tasks at once.
@@ -36,15 +45,48 @@ func New(limit int) *Pool {
 	return p
 }
 
+// NewPaced returns a pool for tasks that share a window of packets. It starts
+// narrow, and grows towards [Wide] while tasks are queued although the window
+// has room, as when many wait for silent nodes. A thousand goroutines that
+// only queue for the window would push each other out of the processor's cache.
+func NewPaced(hasRoom func() bool) *Pool {
+	p := New(narrow)
+	p.hasRoom = hasRoom
+	return p
+}
+
 // Go queues a task, and never waits.
 func (p *Pool) Go(task func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queue = append(p.queue, task)
-	if p.workers < p.limit {
+	p.hire(1)
+}
+
+// hire starts up to that many workers. The caller holds p.mu.
+func (p *Pool) hire(wanted int) {
+	for ; wanted > 0 && p.workers < p.limit; wanted-- {
 		p.workers++
 		p.group.Go(p.work)
 	}
+	if wanted > 0 && p.hasRoom != nil && p.limit < Wide && !p.growing {
+		p.growing = true
+		time.AfterFunc(pace, p.grow)
+	}
+}
+
+func (p *Pool) grow() {
+	room := p.hasRoom()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.growing = false
+	if p.panicked.Err() != nil {
+		return
+	}
+	if room && len(p.queue) > 0 {
+		p.limit = min(p.limit+p.limit/2, Wide)
+	}
+	p.hire(len(p.queue))
 }
 
 func (p *Pool) work() error {

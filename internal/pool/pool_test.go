@@ -35,3 +35,21 @@ func TestPanicReachesTheCallerThoughOthersAreStuck(t *testing.T) {
 	}()
 	pool.Each([]func(){func() { <-stuck }, func() { panic("broken") }}, func(_ int, task func()) { task() })
 }
+
+func TestPacedPoolGrowsOnlyWhileThereIsRoom(t *testing.T) {
+	for _, c := range []struct {
+		room     bool
+		from, to time.Duration
+	}{{true, time.Second, 1100 * time.Millisecond}, {false, 20 * time.Second, 22 * time.Second}} {
+		synctest.Test(t, func(t *testing.T) {
+			began, p := time.Now(), pool.NewPaced(func() bool { return c.room })
+			for range 1000 {
+				p.Go(func() { time.Sleep(time.Second) })
+			}
+			p.Wait()
+			if took := time.Since(began); took < c.from || took > c.to {
+				t.Errorf("with room %v, a thousand seconds of waiting took %v", c.room, took)
+			}
+		})
+	}
+}
