@@ -39,20 +39,22 @@ func listOf[T any](items []T) []T {
 
 type reportJSON struct {
 	header
-	Status   health.Severity  `json:"status"`
-	Coverage health.Coverage  `json:"coverage"`
-	Findings []health.Finding `json:"findings"`
-	Resolved []health.Finding `json:"resolved,omitempty"`
-	Rechecks []cableJSON      `json:"rechecks,omitzero"`
-	Notes    []string         `json:"notes,omitempty"`
-	Ports    []portRow        `json:"ports,omitzero"`
+	Status   health.Severity        `json:"status"`
+	Coverage health.Coverage        `json:"coverage"`
+	Subnets  []health.SubnetVerdict `json:"subnets,omitempty"`
+	Findings []health.Finding       `json:"findings"`
+	Resolved []health.Finding       `json:"resolved,omitempty"`
+	Rechecks []cableJSON            `json:"rechecks,omitzero"`
+	Notes    []string               `json:"notes,omitempty"`
+	Ports    []portRow              `json:"ports,omitzero"`
 }
 
 func (r Report) document() reportJSON {
 	s, v := r.Snapshot, r.Verdict
 	return reportJSON{
 		header: newHeader(cmp.Or(r.Kind, "sweep"), s.Time, s.Simulated, s.Source),
-		Status: v.Status, Coverage: v.Coverage, Findings: listOf(v.Findings), Resolved: v.Resolved, Notes: v.Notes,
+		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets,
+		Findings: listOf(v.Findings), Resolved: v.Resolved, Notes: v.Notes,
 	}
 }
 

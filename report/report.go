@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -41,6 +42,9 @@ type Report struct {
 	All   bool            // show Info findings in the table too
 	Ports bool            // list every port with its counters
 	Drain health.Severity // the mildest finding that puts a host on the hostlist
+
+	Series  Series        // which metrics Prometheus has
+	Refresh time.Duration // how often a served page looks for a newer one; 0 for a file
 }
 
 var reportWriters = map[Format]func(Report, *bufio.Writer) error{

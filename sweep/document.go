@@ -2,19 +2,18 @@ package sweep
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
-	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/ibsweep/ibsweep/internal/atomicfile"
+	"github.com/ibsweep/ibsweep/internal/textfile"
 )
 
 // A document is one JSON object whose long lists are written and read an
@@ -25,8 +24,6 @@ const (
 	maxDocument = 1 << 30
 	maxElement  = 4 << 20
 )
-
-func compressed(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gz") }
 
 type documentWriter struct {
 	*bufio.Writer
@@ -42,9 +39,10 @@ func (w *documentWriter) value(v any) {
 
 func (w *documentWriter) key(name string) {
 	separator := ",\n"
-	if w.fields++; w.fields == 1 {
+	if w.fields == 0 {
 		separator = "{"
 	}
+	w.fields++
 	fmt.Fprintf(w, "%s%q:", separator, name)
 }
 
@@ -65,52 +63,58 @@ func writeList[T any](w *documentWriter, name string, items iter.Seq[T]) {
 	fmt.Fprint(w, "]")
 }
 
+// writeObjects writes a list whose items have lists of their own.
+func writeObjects[T any](w *documentWriter, name string, items []T, fill func(T, *documentWriter)) {
+	w.key(name)
+	fmt.Fprint(w, "[")
+	separator := "\n"
+	for _, item := range items {
+		fmt.Fprint(w, separator)
+		inner := &documentWriter{Writer: w.Writer}
+		fill(item, inner)
+		fmt.Fprint(w, "}")
+		w.err = errors.Join(w.err, inner.err)
+		separator = ",\n"
+	}
+	fmt.Fprint(w, "]")
+}
+
 // saveDocument replaces path, or leaves it as it was.
-func saveDocument(path string, fill func(*documentWriter)) (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("cannot save %s: %w", path, err)
+func saveDocument(path string, fill func(*documentWriter)) error {
+	err := atomicfile.Replace(path, func(file io.Writer) error {
+		if !textfile.Compressed(path) {
+			return writeDocument(file, fill)
 		}
-	}()
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("it is not a regular file")
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
+		packer, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // The level is valid.
+		return cmp.Or(writeDocument(packer, fill), packer.Close())
+	})
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
-	defer func() { _ = file.Cleanup() }()
-	w := &documentWriter{Writer: bufio.NewWriter(file)}
-	finish := func() error { return nil }
-	if compressed(path) {
-		zw, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is valid
-		w.Reset(zw)
-		finish = zw.Close
-	}
+	return nil
+}
+
+func writeDocument(out io.Writer, fill func(*documentWriter)) error {
+	w := &documentWriter{Writer: bufio.NewWriter(out)}
 	fill(w)
 	fmt.Fprintln(w, "}")
-	for _, err := range []error{w.err, w.Flush(), finish()} {
-		if err != nil {
-			return err
-		}
-	}
-	return file.CloseAtomicallyReplace()
+	return cmp.Or(w.err, w.Flush())
 }
 
 type documentReader struct {
 	*json.Decoder
-	source         io.Reader
-	total, element int64 // bytes read in all, and since the last element
-	lines          int
+	source  io.Reader
+	element int // bytes read since the last element
+	lines   int
 }
 
 func (r *documentReader) Read(p []byte) (int, error) {
-	if r.total > maxDocument || r.element > maxElement {
-		return 0, fmt.Errorf("larger than the limit of %d MB, or %d MB for one entry", maxDocument>>20, maxElement>>20)
+	if r.element > maxElement {
+		return 0, fmt.Errorf("one entry is %w", textfile.TooLargeError(maxElement))
 	}
 	n, err := r.source.Read(p)
-	r.total, r.element = r.total+int64(n), r.element+int64(n)
-	r.lines += strings.Count(string(p[:n]), "\n")
+	r.element += n
+	r.lines += bytes.Count(p[:n], []byte("\n"))
 	return n, err
 }
 
@@ -128,21 +132,30 @@ func (r *documentReader) expect(want json.Delim) error {
 	return err
 }
 
-func readList[T any](r *documentReader, add func(T) error) error {
+func (r *documentReader) skip() error { return r.Decode(new(json.RawMessage)) }
+
+// list calls element to read each element of a list.
+func (r *documentReader) list(element func() error) error {
 	if err := r.expect('['); err != nil {
 		return err
 	}
 	for r.More() {
-		var item T
 		r.element = 0
-		if err := r.Decode(&item); err != nil {
-			return err
-		}
-		if err := add(item); err != nil {
+		if err := element(); err != nil {
 			return err
 		}
 	}
 	return r.expect(']')
+}
+
+func readList[T any](r *documentReader, add func(T) error) error {
+	return r.list(func() error {
+		var item T
+		if err := r.Decode(&item); err != nil {
+			return err
+		}
+		return add(item)
+	})
 }
 
 // ErrNotJSON says that a file does not begin as a snapshot does.
@@ -150,20 +163,18 @@ var ErrNotJSON = errors.New("not a JSON document")
 
 // loadDocument calls field to read the value of each key.
 func loadDocument(path string, field func(r *documentReader, key string) error) error {
-	file, err := os.Open(path)
+	file, err := textfile.Open(path, maxDocument)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	var source io.Reader = file
-	if compressed(path) {
-		if source, err = gzip.NewReader(file); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	r := &documentReader{source: transform.NewReader(source, unicode.BOMOverride(transform.Nop))}
+	r := &documentReader{source: textfile.NewReader(file, maxDocument)}
 	r.Decoder = json.NewDecoder(r)
-	if err := r.object(field); err != nil {
+	err = r.object(field)
+	if err == nil {
+		err = r.end()
+	}
+	if err != nil {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errors.New("the file is cut short")
 		}
@@ -185,10 +196,11 @@ func (r *documentReader) object(field func(r *documentReader, key string) error)
 			return err
 		}
 	}
-	if err := r.expect('}'); err != nil {
-		return err
-	}
-	// Reading to the end also checks a compressed file's checksum.
+	return r.expect('}')
+}
+
+// end reads to the end, which also checks a compressed file's checksum.
+func (r *documentReader) end() error {
 	switch _, err := r.Token(); {
 	case err == nil:
 		return errors.New("more follows the end of the document")

@@ -1,86 +1,61 @@
 package sweep
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 )
 
-// fileVersion changes only when an older release could misread a file. Every
-// earlier version must still load: testdata keeps a sample of each.
-const fileVersion = 1
+// A file gets a later version only if an older release could misread it. Every
+// version must still load: testdata keeps a sample of each.
+const (
+	firstVersion  = 1
+	joinedVersion = 2 // several subnets
+)
 
 const (
 	kindSnapshot = "snapshot"
 	kindPrior    = "baseline"
-)
 
-type samplesJSON struct {
-	discover.PortID
-	Samples []Sample `json:"samples"`
-}
+	maxSubnets = 256
+)
 
 // Save writes s to path as versioned JSON, compressed if the name ends in .gz.
 // The file is replaced atomically. It holds no key and no directed route.
 func (s *Snapshot) Save(path string) error {
 	return saveDocument(path, func(w *documentWriter) {
-		w.field("schema", fileVersion)
-		w.field("kind", kindSnapshot)
-		w.field("time", s.Time)
-		w.field("simulated", s.Simulated)
-		w.field("run", s.Run)
-		if s.Fabric.Start != nil {
-			w.field("start", s.Fabric.Start.ID())
+		version := firstVersion
+		if s.Subnets != nil {
+			version = joinedVersion
 		}
-		writeList(w, "gaps", slices.Values(s.Fabric.Gaps))
+		w.field("schema", version)
+		w.field("kind", kindSnapshot)
+		s.writeObserved(w)
 		writeList(w, "sought", slices.Values(s.Sought))
-		writeList(w, "nodes", encodeNodes(s.Fabric, s))
 		s.Prior.write(w, maps.Keys(s.Readings))
 	})
 }
 
-// Save writes p to path as [Snapshot.Save] does.
-func (p Prior) Save(path string) error {
-	return saveDocument(path, func(w *documentWriter) {
-		w.field("schema", fileVersion)
-		w.field("kind", kindPrior)
-		p.write(w, maps.Keys(p.Samples))
-	})
-}
-
-func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
-	if p.Samples != nil {
-		w.field("baseline_min_age_ns", p.MinAge)
-		writeList(w, "baseline", func(yield func(samplesJSON) bool) {
-			for _, id := range slices.SortedFunc(ports, discover.PortID.Compare) {
-				if samples := p.Samples[id]; samples != nil && !yield(samplesJSON{id, samples}) {
-					return
-				}
-			}
-		})
+func (s *Snapshot) writeObserved(w *documentWriter) {
+	w.field("time", s.Time)
+	w.field("simulated", s.Simulated)
+	w.field("run", s.Run)
+	if s.Subnets != nil {
+		writeObjects(w, "subnets", s.Subnets, (*Snapshot).writeObserved)
+		return
 	}
-	if p.Cabling != nil {
-		w.field("cabling_required", p.Required)
-		writeList(w, "cabling", encodeNodes(p.Cabling, nil))
+	if s.Fabric.Start != nil {
+		w.field("start", s.Fabric.Start.ID())
 	}
+	writeList(w, "gaps", slices.Values(s.Fabric.Gaps))
+	writeList(w, "nodes", encodeNodes(s.Fabric, s))
 }
 
 // Load reads a snapshot that any release has saved. Errors begin with the path.
 func Load(path string) (*Snapshot, error) { return load(path, kindSnapshot) }
-
-// LoadPrior reads what [Prior.Save] wrote.
-func LoadPrior(path string) (Prior, error) {
-	s, err := load(path, kindPrior)
-	if err != nil {
-		return Prior{}, err
-	}
-	return s.Prior, nil
-}
 
 type fileDecoder struct {
 	Snapshot
@@ -88,7 +63,7 @@ type fileDecoder struct {
 	schema         int
 	start          discover.PortID
 	gaps           []discover.Gap
-	nodes, cabling *graphDecoder
+	nodes          *graphDecoder
 }
 
 func load(path, kind string) (*Snapshot, error) {
@@ -96,8 +71,13 @@ func load(path, kind string) (*Snapshot, error) {
 	if err := loadDocument(path, d.field); err != nil {
 		return nil, err
 	}
-	if err := d.finish(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if d.schema < firstVersion || d.kind == "" {
+		return nil, fmt.Errorf("%s: not an ibsweep %s", path, kind)
+	}
+	if kind == kindSnapshot {
+		if err := d.finish(); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	return &d.Snapshot, nil
 }
@@ -105,15 +85,25 @@ func load(path, kind string) (*Snapshot, error) {
 func (d *fileDecoder) field(r *documentReader, key string) error {
 	switch key {
 	case "schema":
-		if err := r.Decode(&d.schema); err != nil || d.schema <= fileVersion {
+		if err := r.Decode(&d.schema); err != nil || d.schema <= joinedVersion {
 			return err
 		}
-		return fmt.Errorf("format version %d is newer than this ibsweep, which reads up to %d", d.schema, fileVersion)
+		return fmt.Errorf("format version %d is newer than this ibsweep, which reads up to %d", d.schema, joinedVersion)
 	case "kind":
 		if err := r.Decode(&d.kind); err != nil || d.kind == d.wantKind {
 			return err
 		}
 		return fmt.Errorf("this is a %q document, not a %s; snapshots come from --save", d.kind, d.wantKind)
+	case "sought":
+		return readList(r, appendTo(&d.Sought))
+	case "subnets":
+		return r.list(func() error { return d.addSubnet(r) })
+	}
+	return d.observedField(r, key)
+}
+
+func (d *fileDecoder) observedField(r *documentReader, key string) error {
+	switch key {
 	case "time":
 		return r.Decode(&d.Time)
 	case "simulated":
@@ -124,72 +114,72 @@ func (d *fileDecoder) field(r *documentReader, key string) error {
 		return r.Decode(&d.start)
 	case "gaps":
 		return readList(r, appendTo(&d.gaps))
-	case "sought":
-		return readList(r, appendTo(&d.Sought))
 	case "nodes":
 		d.nodes = newGraphDecoder()
 		return readList(r, d.nodes.add)
-	case "baseline_min_age_ns":
-		return r.Decode(&d.Prior.MinAge)
-	case "baseline":
-		d.Prior.Samples = map[discover.PortID][]Sample{}
-		return readList(r, d.addSamples)
-	case "cabling_required":
-		return r.Decode(&d.Prior.Required)
-	case "cabling":
-		d.cabling = newGraphDecoder()
-		return readList(r, d.cabling.add)
 	}
-	return r.Decode(new(json.RawMessage)) // added by a later release
+	return d.Prior.read(r, key)
+}
+
+func (d *fileDecoder) addSubnet(r *documentReader) error {
+	if len(d.Subnets) == maxSubnets {
+		return fmt.Errorf("more than %d subnets", maxSubnets)
+	}
+	subnet := new(fileDecoder)
+	if err := r.object(subnet.observedField); err != nil {
+		return err
+	}
+	d.Subnets = append(d.Subnets, &subnet.Snapshot)
+	return subnet.finish()
 }
 
 // appendTo collects a list that has at most one entry for each port.
 func appendTo[T any](list *[]T) func(T) error {
 	return func(item T) error {
-		if *list = append(*list, item); len(*list) > discover.MaxPorts {
+		if len(*list) == discover.MaxPorts {
 			return discover.ErrTooLarge
 		}
+		*list = append(*list, item)
 		return nil
 	}
-}
-
-func (d *fileDecoder) addSamples(in samplesJSON) error {
-	const maxSamples = 64
-	if len(d.Prior.Samples) == discover.MaxPorts {
-		return discover.ErrTooLarge
-	}
-	if len(in.Samples) > maxSamples {
-		return fmt.Errorf("a port has more than %d samples", maxSamples)
-	}
-	d.Prior.Samples[in.PortID] = in.Samples
-	return nil
 }
 
 func (d *fileDecoder) finish() (err error) {
-	if d.schema < 1 || d.kind == "" || d.kind == kindSnapshot && (d.nodes == nil || d.Time.IsZero()) {
-		return errors.New("not an ibsweep " + d.wantKind)
+	if d.nodes == nil && d.Subnets == nil || d.Time.IsZero() {
+		return errors.New("not an ibsweep snapshot")
 	}
-	if d.cabling != nil {
-		if d.Prior.Cabling, err = d.cabling.fabric(); err != nil {
-			return err
+	d.Run.sanitize()
+	if d.Subnets != nil {
+		joined, err := Join(d.Subnets)
+		if err == nil {
+			d.Fabric, d.Readings, d.Inventory = joined.Fabric, joined.Readings, joined.Inventory
 		}
-	}
-	if d.nodes == nil {
-		return nil
+		return err
 	}
 	if d.Fabric, err = d.nodes.fabric(); err != nil {
 		return err
 	}
 	d.Fabric.Start, d.Fabric.Gaps = d.Fabric.Port(d.start), d.gaps
 	d.Readings, d.Inventory = d.nodes.readings, d.nodes.inventory
-	printable(&d.Source)
 	for i := range d.gaps {
 		printable((*string)(&d.gaps[i].Kind))
 	}
-	for _, list := range [][]string{d.Notes, d.Unswept} {
+	for _, r := range d.Readings {
+		r.PHY.Sanitize()
+		for section, outcome := range r.Sections {
+			printable((*string)(&outcome))
+			r.Sections[section] = outcome
+		}
+	}
+	return nil
+}
+
+// sanitize cleans the text of a run that comes from a file.
+func (r *Run) sanitize() {
+	printable(&r.Source, &r.Unreached)
+	for _, list := range [][]string{r.Notes, r.Unswept} {
 		for i := range list {
 			printable(&list[i])
 		}
 	}
-	return nil
 }

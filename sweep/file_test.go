@@ -90,7 +90,7 @@ func TestLoadRefuses(t *testing.T) {
 		{"cut.json", good[:len(good)/2], "cut short"},
 		{"empty.json", "", "empty.json:1: not a JSON document"},
 		{"prompt.json", "$ cat x\n" + good, "prompt.json:1: not a JSON document"},
-		{"newer.json", strings.Replace(good, `"schema":1`, `"schema":2`, 1), "version 2 is newer"},
+		{"newer.json", strings.Replace(good, `"schema":1`, `"schema":99`, 1), "version 99 is newer"},
 		{"report.json", `{"schema":1,"kind":"sweep"}`, "snapshots come from --save"},
 		{"other.json", `{}`, "not an ibsweep snapshot"},
 		{"twice.json", good + good, "more follows"},

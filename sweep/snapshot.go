@@ -31,6 +31,10 @@ type Snapshot struct {
 
 	// Sought are the ports of Prior.Cabling that were asked for and have no link now.
 	Sought []discover.PortID
+
+	// Subnets are the snapshots of which [Join] made this one, or nil. In a
+	// joined Fabric, LIDs may repeat, and Start is that of the first subnet.
+	Subnets []*Snapshot
 }
 
 // Run says how a snapshot was taken.
@@ -44,6 +48,10 @@ type Run struct {
 	Qualifying bool          `json:"qualifying,omitempty"` // it was taken to qualify hosts
 	Absent     []string      `json:"absent,omitempty"`     // hosts that were asked for and not found
 	Notes      []string      `json:"notes,omitempty"`      // remarks for the report
+	Sections   []Section     `json:"sections,omitempty"`   // see [Snapshot.Has]
+	Adapters   []Adapter     `json:"adapters,omitempty"`   // the host's, as its kernel shows them, for LocalHost
+	Shape      bool          `json:"shape,omitempty"`      // the fabric's shape is to be checked
+	Unreached  string        `json:"unreached,omitempty"`  // why nothing of this subnet was seen
 }
 
 // A Scope says which part of a fabric a snapshot is about.
@@ -67,29 +75,11 @@ type Reading struct {
 
 	Capabilities pma.Capabilities `json:"pma_capabilities,omitempty"`
 	FEC          *smp.FECMode     `json:"fec_mode,omitempty"` // read with the FEC counters
-}
 
-// A Reason says why something was not read. More may be added.
-type Reason string
+	PHY *mlx.Physical `json:"phy,omitempty"`
 
-// The reasons.
-const (
-	Silent        Reason = "silent"
-	Refused       Reason = "refused"
-	Nonsense      Reason = "nonsense"
-	NoLID         Reason = "no-lid"
-	DuplicateLID  Reason = "duplicate-lid"
-	NotActive     Reason = "not-active"       // the port itself
-	LocalInactive Reason = "local-not-active" // the port that the sweep ran from
-	Interrupted   Reason = "interrupted"
-	Unreadable    Reason = "unreadable"   // in sysfs
-	OtherVendor   Reason = "other-vendor" // firmware only
-)
-
-// Inventory is one node's firmware, or why there is none.
-type Inventory struct {
-	Firmware mlx.Firmware `json:"firmware,omitzero"`
-	Unread   Reason       `json:"unread,omitempty"`
+	// Sections says what came of each further section that was asked for.
+	Sections map[Section]Outcome `json:"sections,omitempty"`
 }
 
 // Reading returns p's entry, or nil if p is nil or was not to be read.
@@ -104,9 +94,16 @@ func (s *Snapshot) Reading(p *discover.Port) *Reading {
 // keep is true, and notes the narrower scope.
 func (s *Snapshot) Restrict(scope Scope, keep func(*discover.Port) bool) {
 	for p := range s.Fabric.Ports() {
-		if !eitherEnd(p, keep) {
-			delete(s.Readings, p.ID())
+		if eitherEnd(p, keep) {
+			continue
 		}
+		delete(s.Readings, p.ID())
+		for _, subnet := range s.Subnets {
+			delete(subnet.Readings, p.ID())
+		}
+	}
+	for _, subnet := range s.Subnets {
+		subnet.Scope = scope
 	}
 	if s.Scope != LocalHost {
 		s.Scope = scope

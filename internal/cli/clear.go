@@ -1,25 +1,17 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"os"
-	"os/user"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/report"
-	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
-	"github.com/ibsweep/ibsweep/sweep/state"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 const selectionHelp = `It takes the cables that have a counter stuck or over a limit, among the targets'
@@ -28,14 +20,13 @@ and every value is in the journal before it is erased. Traffic counters stay.
 
 ` + targetHelp
 
+const journalDirHelp = "`DIR` of the journal, the baselines and the history (default /var/lib/ibsweep for root, else in $XDG_STATE_HOME)"
+
 // A clearJob is what clear and recheck share.
 type clearJob struct {
-	survey
-	output    outputFlags
-	state     string
-	dryRun    bool
-	maxCables int
-	named     []*discover.Port // those given with /PORT
+	surveyFlags
+	opts   survey.ClearOptions
+	output outputFlags
 }
 
 func clearCommand() *cobra.Command {
@@ -49,20 +40,17 @@ func clearCommand() *cobra.Command {
   ibsweep clear leaf05/9
   ibsweep clear --history node042`,
 		RunE: func(cmd *cobra.Command, targets []string) error {
-			if history {
-				return j.history(cmd, targets)
-			}
-			r, err := j.run(cmd, targets, nil)
-			if err != nil {
-				return err
-			}
-			failed := slices.ContainsFunc(r.Cables, func(c *recheck.Cable) bool { return c.Outcome == recheck.Failed })
-			// A target that could not be read has not been cleared either.
-			unread := slices.ContainsFunc(r.Verdict.Findings, func(f health.Finding) bool { return f.Severity == health.Unknown })
-			if failed || unread && (len(targets) > 0 || r.Verdict.Coverage.PortsRead == 0 || r.Snapshot.Fabric.Interrupted()) {
-				return exitStatus(exitUnknown)
-			}
-			return nil
+			j.opts.Targets = targets
+			return j.run(cmd, func(s *survey.Surveyor) error {
+				if history {
+					return j.printJournal(cmd, s)
+				}
+				r, err := s.Clear(cmd.Context(), j.opts)
+				if err := errors.Join(j.print(cmd, r), err); err != nil {
+					return err
+				}
+				return exitOfClear(r, len(targets) > 0)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&history, "history", false, "print the journal instead of clearing")
@@ -70,138 +58,75 @@ func clearCommand() *cobra.Command {
 	return cmd
 }
 
+func recheckCommand() *cobra.Command {
+	var j clearJob
+	var wait time.Duration
+	var fail failOn
+	cmd := &cobra.Command{
+		Use:   "recheck [TARGET...]",
+		Short: "Clear faulty cables and watch whether the errors return",
+		Long: `Clear the error counters of faulty cables, wait, and read them again. Each cable
+comes out as returned (critical), quiet (OK), idle (warning: too little traffic
+passed to tell) or failed (unknown: not cleared, not read, or without a link).
+With --phy it judges by bit errors too, which need no traffic.
+
+` + selectionHelp,
+		Example: `  ibsweep recheck leaf05/9 --note "reseated both ends"
+  ibsweep recheck leaf05/9 --phy
+  ibsweep recheck --wait 10m
+  ibsweep recheck --sim demo --wait 2s`,
+		RunE: func(cmd *cobra.Command, targets []string) error {
+			j.opts.Targets = targets
+			return j.run(cmd, func(s *survey.Surveyor) error {
+				r, err := s.Recheck(cmd.Context(), j.opts, wait)
+				return fail.exit(r, errors.Join(j.print(cmd, r), err))
+			})
+		},
+	}
+	cmd.Flags().Var(within(&wait, time.Minute, 0, 24*time.Hour), "wait", "how long to watch")
+	fail.register(cmd, "warning")
+	j.register(cmd)
+	return cmd
+}
+
 func (j *clearJob) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVarP(&j.dryRun, "dry-run", "n", false, "print the plan and clear nothing")
-	flags.Var(within(&j.maxCables, 64, 1, discover.MaxPorts), "max-cables", "refuse to clear more cables than this")
-	flags.StringVar(&j.state, "state", "", "`DIR` of the journal and the baselines (default /var/lib/ibsweep for root, else in $XDG_STATE_HOME)")
-	j.output.register(cmd, report.Table, report.JSON, report.Line)
-	j.survey.register(cmd, defaultDeadline)
+	flags.BoolVarP(&j.opts.DryRun, "dry-run", "n", false, "print the plan and clear nothing")
+	flags.Var(within(&j.opts.MaxCables, survey.DefaultMaxCables, 1, discover.MaxPorts), "max-cables", "refuse to clear more cables than this")
+	flags.StringVar(&j.opts.State, "state", "", journalDirHelp)
+	flags.StringVar(&j.opts.Note, "note", "", "`TEXT` that says what was done, for the cables' history")
+	j.output.register(cmd, report.Table, report.JSON, report.CSV, report.Line)
+	registerExtras(flags, &j.opts.Extras)
+	j.surveyFlags.register(flags)
 }
 
-func (j *clearJob) stateDir() (string, error) {
-	dir := j.state
-	switch xdg := os.Getenv("XDG_STATE_HOME"); {
-	case dir != "":
-	case os.Geteuid() == 0:
-		dir = "/var/lib/ibsweep"
-	case filepath.IsAbs(xdg):
-		dir = filepath.Join(xdg, "ibsweep")
-	default:
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("%w; give --state", err)
-		}
-		dir = filepath.Join(home, ".local", "state", "ibsweep")
+func (j *clearJob) print(cmd *cobra.Command, r *survey.Result) error {
+	if r == nil {
+		return nil
 	}
-	return j.fabric.stateDir(dir), nil
+	rep := reportOf(cmd.Name(), r)
+	rep.Color = j.output.color(cmd)
+	return j.output.write(cmd, rep.Write)
 }
 
-// choose resolves the targets, and refuses a name that could mean the wrong switch.
-func (j *clearJob) choose(f *discover.Fabric) (selection, error) {
-	chosen, err := j.require(f)
-	j.named = chosen.singlePorts()
-	for _, term := range chosen.terms {
-		var switches []string
-		for _, m := range term.Matches {
-			if m.Node.Type == smp.Switch {
-				switches = append(switches, m.Node.GUID.String())
-			}
-		}
-		if err == nil && !term.Wildcard && len(switches) > 1 {
-			return chosen, fmt.Errorf("%q names %d switches; give the GUID of one, such as %s", term.Text, len(switches), switches[0])
-		}
+func exitOfClear(r *survey.Result, hasTargets bool) error {
+	failed := slices.ContainsFunc(r.Cables, func(c *recheck.Cable) bool { return c.Outcome == recheck.Failed })
+	// A target that could not be read has not been cleared either.
+	unread := slices.ContainsFunc(r.Verdict.Findings, func(f health.Finding) bool { return f.Severity == health.Unknown })
+	if failed || unread && (hasTargets || r.Verdict.Coverage.PortsRead == 0 || r.Snapshot.Fabric.Interrupted()) {
+		return exitStatus(exitUnknown)
 	}
-	return chosen, err
+	return nil
 }
 
-// run sweeps, plans, clears, calls watch if it is set, and prints the result.
-func (j *clearJob) run(cmd *cobra.Command, targets []string, watch func(*connection, *report.Report)) (r report.Report, err error) {
-	if err := j.load(targets); err != nil {
-		return r, err
-	}
-	j.options.WantedOnly = true
-	path, err := j.stateDir()
+func (j *clearJob) printJournal(cmd *cobra.Command, s *survey.Surveyor) error {
+	entries, err := s.Journal(j.opts.State, j.opts.Targets...)
 	if err != nil {
-		return r, err
+		return err
 	}
-	var dir *state.Dir
-	if !j.dryRun {
-		if dir, err = state.Open(cmd.Context(), path, 0); err != nil {
-			return r, fmt.Errorf("nothing was cleared: %w", err)
-		}
-		defer dir.Close()
+	h := report.History{Time: time.Now(), Simulated: j.simulated()}
+	for _, e := range entries {
+		h.Entries = append(h.Entries, report.HistoryEntry{User: e.User, Record: e.Record})
 	}
-	memory, err := state.Load(path, time.Now())
-	if err != nil {
-		return r, err
-	}
-	c, err := j.fabric.connect(cmd)
-	if err != nil {
-		return r, err
-	}
-	defer c.close()
-	snapshot, err := j.read(cmd, c, memory.Prior, j.choose, nil)
-	if err != nil {
-		return r, err
-	}
-	r = report.Report{Kind: cmd.Name(), Snapshot: snapshot, Color: j.output.color(cmd)}
-	r.Cables = recheck.Plan(snapshot, j.thresholds, j.named...)
-	r.Verdict = health.Judge(snapshot, j.thresholds)
-	if len(r.Cables) > j.maxCables {
-		tooMany := fmt.Errorf("%d cables would be cleared, more than %d; name fewer, or give --max-cables %[1]d", len(r.Cables), j.maxCables)
-		if !j.dryRun {
-			return r, tooMany
-		}
-		r.Verdict.Notes = append(r.Verdict.Notes, "The real run will refuse: "+tooMany.Error()+".")
-	}
-	if j.dryRun {
-		r.Verdict.Notes = append(r.Verdict.Notes, "This is a dry run: nothing was cleared.")
-	} else if len(r.Cables) > 0 {
-		var cleared bool
-		if cleared, err = j.clear(cmd.Context(), c, dir, memory, r.Cables); !cleared {
-			return r, err
-		}
-		r.Verdict.Notes = append(r.Verdict.Notes, "The erased values are on record in "+smp.Printable(path)+"; ibsweep clear --history shows them.")
-	}
-	if watch != nil && !j.dryRun {
-		_ = dir.Close() // the nightly sweep need not wait for the watch
-		watch(c, &r)
-	}
-	r.Verdict = recheck.Summarize(r.Verdict, r.Cables)
-	return r, errors.Join(j.output.write(cmd, r.Write), err, c.Err())
-}
-
-// clear clears the cables, if the journal can be opened, and resets their baselines.
-func (j *clearJob) clear(ctx context.Context, c *connection, dir *state.Dir, memory *state.Memory, cables []*recheck.Cable) (tried bool, err error) {
-	journal, err := dir.OpenJournal(operator())
-	if err != nil {
-		return false, err
-	}
-	ctx, cancel := j.fabric.reading(ctx)
-	defer cancel()
-	recheck.Clear(ctx, c.Client, cables, journal.Record)
-	if err := journal.Close(); err != nil || memory.Prior.Samples == nil {
-		return true, err
-	}
-	for _, cable := range cables {
-		for _, e := range cable.Ends {
-			if !e.Cleared.IsZero() {
-				memory.Prior.Reset(e.Port.ID(), e.Counters(), e.Cleared)
-			}
-		}
-	}
-	return true, dir.Save(memory)
-}
-
-// operator names who is running this, and through sudo for whom.
-func operator() string {
-	name := "uid " + strconv.Itoa(os.Geteuid())
-	if u, err := user.Current(); err == nil {
-		name = cmp.Or(u.Username, name)
-	}
-	if behind := os.Getenv("SUDO_USER"); behind != "" && behind != name {
-		return behind + " as " + name
-	}
-	return name
+	return j.output.write(cmd, h.Write)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -10,9 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/internal/compat"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 // commandLine returns the arguments for [Run], given the process's. A link
@@ -25,8 +28,9 @@ func commandLine(argv []string) []string {
 }
 
 type compatJob struct {
-	cmd    *cobra.Command
-	fabric fabricFlags
+	surveyFlags
+	cmd  *cobra.Command
+	host *access.Host
 }
 
 func compatCommand() *cobra.Command {
@@ -46,7 +50,8 @@ What follows TOOL belongs to the tool. The flags below go before compat.`,
 	}
 	j.cmd = cmd
 	cmd.Flags().SetInterspersed(false)
-	j.fabric.register(cmd.Flags(), defaultDeadline)
+	j.registerFabric(cmd.Flags())
+	_ = cmd.Flags().MarkHidden("all-subnets") // Each tool sees one subnet, as upstream's do.
 	return cmd
 }
 
@@ -54,40 +59,51 @@ func (j *compatJob) run(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || !slices.Contains(compat.Tools(), args[0]) {
 		return fmt.Errorf("compat needs one of these tools: %s", strings.Join(compat.Tools(), ", "))
 	}
-	ctx, cancel := j.fabric.reading(cmd.Context())
-	defer cancel()
-	env := compat.Env{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Host: j.fabric.host, Simulated: j.fabric.simulated(), Open: j.open}
-	if status := compat.Run(ctx, env, args[0], args[1:]); status != 0 {
-		return exitStatus(status)
+	opts, err := j.options(cmd)
+	if err != nil {
+		return err
 	}
-	return nil
+	if opts.AllSubnets {
+		return errors.New("the compatible tools see one subnet; choose it with -C and -P")
+	}
+	j.host = access.New(access.Options(opts.Access))
+	deadline := cmp.Or(opts.Deadline, survey.DefaultDeadline)
+	ctx, cancel := context.WithTimeoutCause(j.host.WithClock(cmd.Context()), deadline, fmt.Errorf("the deadline of %v passed", deadline))
+	defer cancel()
+	env := compat.Env{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Host: j.host.Sysfs, Simulated: j.host.Simulated(), Open: j.open}
+	if status := compat.Run(ctx, env, args[0], args[1:]); status != 0 {
+		err = exitStatus(status)
+	}
+	return cmp.Or(j.host.Close(), err)
 }
 
-// open differs from connect in taking a port that is down, about which the tools can still be asked.
+// open also takes a port that is down, about which the tools can still be asked.
 func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, umad.Port, error) {
-	f := &j.fabric
-	f.adapter, f.port = cmp.Or(a.Adapter, f.adapter), cmp.Or(int(a.Port), f.port)
-	f.options.Timeout = cmp.Or(a.Timeout, f.options.Timeout)
-	f.options.SMPWindow = cmp.Or(a.SMPWindow, f.options.SMPWindow)
-	f.options.MKey = cmp.Or(a.MKey, f.options.MKey)
-	chosen, _, err := f.choose()
+	h := j.host
+	h.Adapter, h.Port = cmp.Or(a.Adapter, h.Adapter), cmp.Or(a.Port, h.Port)
+	h.Client.Timeout = cmp.Or(a.Timeout, h.Client.Timeout)
+	h.Client.SMPWindow = cmp.Or(a.SMPWindow, h.Client.SMPWindow)
+	h.Client.MKey = a.MKey
+	chosen, _, err := h.Choose()
 	if err != nil {
 		return nil, umad.Port{}, err
 	}
-	open := chosen.open
-	chosen.open = func() (mad.Transport, error) {
-		t, err := open()
+	dial := chosen.Dial
+	chosen.Dial = func() (mad.Transport, error) {
+		t, err := dial()
 		return a.Tap(t), err
 	}
-	client, err := f.client(chosen)
+	client, err := h.Open(chosen)
 	if err != nil {
 		return nil, umad.Port{}, err
 	}
-	local, err := chosen.describe(ctx, client)
+	local, err := chosen.Describe(ctx, client)
 	if err != nil {
-		_ = client.Close() // the first error says more
+		_ = client.Close() // The first error says more.
 		return nil, local, err
 	}
-	f.sl.askSA(ctx, j.cmd, client, chosen)
+	if err := h.AskServiceLevels(ctx, client, chosen); err != nil {
+		warn(j.cmd, "%v", err)
+	}
 	return client, local, nil
 }

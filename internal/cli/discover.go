@@ -2,18 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 type discoverJob struct {
-	fabric  fabricFlags
-	nameMap nameMapFlag
-	output  outputFlags
+	surveyFlags
+	output outputFlags
 }
 
 func discoverCommand() *cobra.Command {
@@ -28,38 +26,31 @@ subnet manager. The exit status is 0 if all of the fabric was seen, else 3.`,
   ibsweep discover --format csv -o cables.csv
   ibsweep discover --format dot | dot -Tsvg > fabric.svg`,
 		Args: cobra.NoArgs,
-		RunE: j.run,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return j.run(cmd, func(s *survey.Surveyor) error { return j.discover(cmd, s) })
+		},
 	}
 	j.output.register(cmd, report.Topo, report.Table, report.JSON, report.CSV, report.DOT)
-	j.nameMap.register(cmd.Flags())
-	j.fabric.register(cmd.Flags(), defaultDeadline)
+	j.registerNameMap(cmd.Flags())
+	j.registerFabric(cmd.Flags())
 	return cmd
 }
 
-func (j *discoverJob) run(cmd *cobra.Command, _ []string) error {
-	names, err := j.nameMap.load()
-	if err != nil {
-		return err
-	}
-	c, err := j.fabric.connect(cmd)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	ctx, cancel := j.fabric.reading(cmd.Context())
-	defer cancel()
+func (j *discoverJob) discover(cmd *cobra.Command, s *survey.Surveyor) error {
 	// Only the text form tells an enhanced port 0 from a base one.
-	f, err := walk(ctx, cmd, c, names, discover.Options{Detail: j.output.format == report.Topo})
-	if err != nil {
+	found, err := s.Discover(cmd.Context(), j.output.format == report.Topo)
+	if found == nil {
 		return err
 	}
-	err = j.output.write(cmd, report.Topology{Fabric: f, Time: time.Now(), Source: c.source, Simulated: j.fabric.simulated()}.Write)
+	f := found.Fabric
+	err = cmp.Or(err, j.output.write(cmd, report.Topology{Fabric: f, Time: found.Time, Source: found.Source, Simulated: found.Simulated}.Write))
 	if j.output.format != report.Table || j.output.path != "" {
 		for _, g := range f.Gaps {
 			warn(cmd, "%s", f.Describe(g))
 		}
 	}
-	if err = cmp.Or(c.Err(), err); err == nil && !f.Complete() {
+	warnOfUnswept(cmd, found)
+	if err == nil && !f.Complete() {
 		return exitStatus(exitUnknown)
 	}
 	return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,12 +10,16 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 // hideFabricFlags leaves those that do not matter to cmd out of its help.
 func hideFabricFlags(cmd *cobra.Command, except ...string) {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	new(fabricFlags).register(all, 0)
+	new(surveyFlags).registerFabric(all)
 	all.VisitAll(func(f *pflag.Flag) { cmd.Flags().Lookup(f.Name).Hidden = !slices.Contains(except, f.Name) })
 }
 
@@ -43,7 +48,8 @@ func (c choice[T]) String() string { return string(*c.value) }
 func (c choice[T]) Type() string   { return "WORD" }
 
 func (c choice[T]) Set(text string) error {
-	if *c.value = T(strings.ToLower(text)); !slices.Contains(c.valid, *c.value) {
+	*c.value = T(strings.ToLower(text))
+	if !slices.Contains(c.valid, *c.value) {
 		return fmt.Errorf("choose one of %s", strings.Join(c.words(), ", "))
 	}
 	return nil
@@ -83,6 +89,38 @@ func (b bounded[T]) Set(text string) (err error) {
 	}
 	if err != nil || *b.value < b.low || *b.value > b.high {
 		return fmt.Errorf("want %v to %v", b.low, b.high)
+	}
+	return nil
+}
+
+// An slFlag is --sl: one service level, or each path's own from the SA.
+type slFlag struct{ access *survey.Access }
+
+func (f slFlag) Type() string   { return "N|sa" }
+func (f slFlag) String() string { return strconv.Itoa(int(f.access.Client.SL)) }
+
+func (f slFlag) Set(text string) error {
+	level, err := strconv.ParseUint(text, 10, 4)
+	f.access.Client.SL, f.access.PathSL = mad.SL(level), strings.EqualFold(text, "sa")
+	if err != nil && !f.access.PathSL {
+		return errors.New("want 0 to 15, or sa")
+	}
+	return nil
+}
+
+// A typesFlag is --type, which may be repeated or list several.
+type typesFlag struct{ types *[]smp.NodeType }
+
+func (f typesFlag) Type() string   { return "TYPE" }
+func (f typesFlag) String() string { return "" }
+
+func (f typesFlag) Set(text string) error {
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		var t smp.NodeType
+		if err := t.UnmarshalText([]byte(name)); err != nil {
+			return err
+		}
+		*f.types = append(*f.types, t)
 	}
 	return nil
 }

@@ -1,20 +1,21 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/atomicfile"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 // outputFlags say where a result goes, and in what form.
@@ -33,30 +34,10 @@ func (o *outputFlags) write(cmd *cobra.Command, render func(io.Writer, report.Fo
 	if o.path == "" || o.path == "-" {
 		return render(cmd.OutOrStdout(), o.format)
 	}
-	if err := writeFile(o.path, func(w io.Writer) error { return render(w, o.format) }); err != nil {
+	if err := atomicfile.Write(o.path, func(w io.Writer) error { return render(w, o.format) }); err != nil {
 		return fmt.Errorf("cannot write %s: %w", o.path, err)
 	}
 	return nil
-}
-
-func writeFile(path string, render func(io.Writer) error) error {
-	// Renaming over /dev/null, or over the link that /dev/stdout is, would replace it.
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.Create(path)
-		if err != nil {
-			return err
-		}
-		return errors.Join(render(file), file.Close())
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if err := render(file); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
 }
 
 func isTerminal(w io.Writer) bool {
@@ -76,18 +57,24 @@ func (f *failOn) register(cmd *cobra.Command, initial failOn) {
 	chooseFlag(cmd, f, "fail-on", "mildest status that exits non-zero", append([]failOn{initial}, valid...)...)
 }
 
-// fails reports whether status exits non-zero.
-func (f failOn) fails(status health.Severity) bool {
+// exit returns the error that gives a job its exit code.
+func (f failOn) exit(r *survey.Result, err error) error {
 	var mildest health.Severity
-	return mildest.UnmarshalText([]byte(f)) == nil && status >= mildest
+	if err != nil || mildest.UnmarshalText([]byte(f)) != nil || r.Verdict.Status < mildest {
+		return err
+	}
+	return map[health.Severity]exitStatus{health.Warning: 1, health.Critical: 2, health.Unknown: exitUnknown}[r.Verdict.Status]
 }
 
-// exit returns the error that gives status its exit code.
-func (f failOn) exit(status health.Severity) error {
-	if !f.fails(status) {
-		return nil
+func reportOf(command string, r *survey.Result) report.Report {
+	return report.Report{Kind: command, Snapshot: r.Snapshot, Verdict: r.Verdict, Cables: r.Cables}
+}
+
+func warnOfUnswept(cmd *cobra.Command, s *sweep.Snapshot) {
+	// Whoever chose a port knows that there are others.
+	if len(s.Unswept) > 0 && !cmd.Flags().Changed("ca") && !cmd.Flags().Changed("port") {
+		warn(cmd, "not swept: %s, on another subnet; --all-subnets covers all", strings.Join(s.Unswept, ", "))
 	}
-	return map[health.Severity]exitStatus{health.Warning: 1, health.Critical: 2, health.Unknown: exitUnknown}[status]
 }
 
 // reportFlags shape the output of the commands that judge.
@@ -95,6 +82,7 @@ type reportFlags struct {
 	outputFlags
 	failOn            failOn
 	drain             health.Severity // for the hostlist, unless --fail-on says otherwise
+	series            report.Series
 	all, ports, quiet bool
 }
 
@@ -103,11 +91,13 @@ var reportFormats = []report.Format{report.Table, report.JSON, report.CSV, repor
 func (r *reportFlags) register(cmd *cobra.Command, initial failOn) {
 	r.outputFlags.register(cmd, reportFormats...)
 	r.failOn.register(cmd, initial)
-	if r.drain = health.Warning; initial == "critical" {
+	r.drain = health.Warning
+	if initial == "critical" {
 		r.drain = health.Critical
 	}
 	cmd.Flags().BoolVar(&r.all, "all", false, "show info findings in the table too")
 	cmd.Flags().BoolVar(&r.ports, "ports", false, "list every port with its counters (table, json, csv)")
+	chooseFlag(cmd, &r.series, "series", "the metrics of --format prometheus", report.AllSeries, report.LeanSeries, report.FindingSeries)
 	cmd.Flags().BoolVarP(&r.quiet, "quiet", "q", false, "print nothing when all is well")
 }
 
@@ -118,10 +108,15 @@ func (r *reportFlags) silent(rep report.Report) bool {
 
 // print renders rep as the flags ask.
 func (r *reportFlags) print(cmd *cobra.Command, rep report.Report) error {
+	// These have no place for a note.
+	if r.silent(rep) || r.format == report.CSV || r.format == report.Hostlist {
+		warnOfUnswept(cmd, rep.Snapshot)
+	}
 	if r.silent(rep) {
 		return nil
 	}
-	rep.Color, rep.All, rep.Ports, rep.Drain = r.color(cmd), r.all, r.ports, r.drain
+	rep.Color, rep.All, rep.Ports = r.color(cmd), r.all, r.ports
+	rep.Drain, rep.Series = r.drain, r.series
 	if r.failOn != "never" {
 		_ = rep.Drain.UnmarshalText([]byte(r.failOn)) // the other choices are severities
 	}

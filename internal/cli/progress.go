@@ -1,65 +1,59 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-// showProgress keeps a line on a terminal up to date until stop is called. A run
-// that is over in a moment shows nothing.
-func showProgress(w io.Writer, line func() string) (stop func()) {
+const clearLine = "\r\x1b[K"
+
+// A progressLine keeps one line of a terminal up to date while a job uses the fabric.
+type progressLine struct {
+	terminal io.Writer
+
+	mu     sync.Mutex // guards everything below, and the terminal
+	latest survey.Progress
+	timer  *time.Timer // nil while the job does not
+}
+
+// progressOn returns what shows a job's progress on w, or nil if w is no terminal.
+func progressOn(w io.Writer) func(survey.Progress) {
 	if !isTerminal(w) {
-		return func() {}
+		return nil
 	}
-	const clearLine = "\r\x1b[K"
-	done := make(chan struct{})
-	var painter sync.WaitGroup
-	painter.Go(func() {
-		for pause := 300 * time.Millisecond; ; pause = 100 * time.Millisecond {
-			select {
-			case <-done:
-				fmt.Fprint(w, clearLine)
-				return
-			case <-time.After(pause):
-				fmt.Fprint(w, clearLine, line())
-			}
-		}
-	})
-	return func() { close(done); painter.Wait() }
+	return (&progressLine{terminal: w}).update
 }
 
-// A progress counts what a reading has done.
-type progress struct{ nodes, done, total atomic.Int64 }
-
-func (p *progress) found(nodes int) { p.nodes.Store(int64(nodes)) }
-
-func (p *progress) read(done, total int) {
-	p.done.Store(int64(done))
-	p.total.Store(int64(total))
+func (l *progressLine) update(p survey.Progress) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.latest = p
+	switch {
+	case p.Stage == survey.Finished && l.timer != nil:
+		l.timer.Stop()
+		l.timer = nil
+		fmt.Fprint(l.terminal, clearLine)
+	case p.Stage != survey.Finished && l.timer == nil:
+		l.timer = time.AfterFunc(300*time.Millisecond, l.paint) // A run that is over in a moment shows nothing.
+	}
 }
 
-func (p *progress) String() string {
-	if total := p.total.Load(); total > 0 {
-		return fmt.Sprintf("Reading counters: %d of %d ports", p.done.Load(), total)
+func (l *progressLine) paint() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch p := l.latest; p.Stage {
+	case survey.Finished:
+		return
+	case survey.Discovering:
+		fmt.Fprintf(l.terminal, clearLine+"Discovering: %d nodes", p.Done)
+	case survey.Reading:
+		fmt.Fprintf(l.terminal, clearLine+"Reading: %d of %d ports", p.Done, p.Total)
+	case survey.Waiting:
+		fmt.Fprintf(l.terminal, clearLine+"Reading again in %v (Ctrl-C reports what is known)", time.Until(p.Until).Round(time.Second))
 	}
-	return fmt.Sprintf("Discovering: %d nodes", p.nodes.Load())
-}
-
-// pause waits for d or until ctx ends, with a countdown on a terminal. It
-// reports whether it waited to the end.
-func pause(ctx context.Context, w io.Writer, d time.Duration) bool {
-	end := time.Now().Add(d)
-	defer showProgress(w, func() string {
-		return fmt.Sprintf("Reading again in %v (Ctrl-C reports what is known)", time.Until(end).Round(time.Second))
-	})()
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
+	l.timer.Reset(100 * time.Millisecond)
 }

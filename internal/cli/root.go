@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,6 +22,13 @@ import (
 // exitUnknown is also the status of every error, so that none reads as critical.
 const exitUnknown = 3
 
+// signalGrace is how long a command may take to finish after a signal. Nothing
+// else would end one that is stuck in writing to a pipe, or in a driver.
+const signalGrace = 30 * time.Second
+
+// resident is the annotation of a command that goes on running, and serves others meanwhile.
+const resident = "resident"
+
 // An exitStatus ends a command that has already said all there is to say.
 type exitStatus int
 
@@ -30,36 +38,44 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main() int {
 	// The runtime's own fatal errors exit 2, which would drain a node. A signal does not.
 	debug.SetTraceback("crash")
-	// The work is waiting for packets, and more threads only pass wake-ups between
-	// them. One is faster, and leaves a compute node's other cores to its job.
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(1)
-	}
 	// On a small heap the collector would scan every worker's stack dozens of times
 	// a second. This is never touched, so it counts towards the heap but takes no memory.
 	defer runtime.KeepAlive(make([]byte, 16<<20))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
-	return Run(ctx, commandLine(os.Args), os.Stdout, os.Stderr)
+	context.AfterFunc(ctx, func() {
+		stop() // A second Ctrl-C ends the process at once.
+		time.Sleep(signalGrace)
+		fmt.Fprintln(os.Stderr, "ibsweep: gave up", signalGrace, "after the signal")
+		os.Exit(exitUnknown)
+	})
+	root := NewCommand()
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		// The work is waiting for packets, and more threads only pass wake-ups between
+		// them. One is faster, and leaves a compute node's other cores to its job.
+		if os.Getenv("GOMAXPROCS") == "" && cmd.Annotations[resident] == "" {
+			runtime.GOMAXPROCS(1)
+		}
+	}
+	return execute(ctx, root, commandLine(os.Args), os.Stdout, os.Stderr)
 }
 
 // Run runs one command line, without the program's name.
-func Run(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	return execute(ctx, NewCommand(), args, stdout, stderr)
+}
+
+func execute(ctx context.Context, root *cobra.Command, args []string, stdout, stderr io.Writer) (status int) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			fmt.Fprintf(stderr, "ibsweep: internal error: %v\n%s", cause, debug.Stack())
 			status = exitUnknown
 		}
 	}()
-	root := NewCommand()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	cmd, err := root.ExecuteContextC(ctx)
-	if traceErr := closeTrace(cmd); traceErr != nil {
-		err = traceErr
-	}
+	err := root.ExecuteContext(ctx)
 	var exit exitStatus
 	switch {
 	case err == nil:
@@ -98,7 +114,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 	})
 	// These may also stand before the command's name. The command parses them;
 	// the root needs only to know which take a value.
-	new(fabricFlags).register(root.Flags(), 0)
+	new(surveyFlags).registerFabric(root.Flags())
 	root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
 
 	root.AddCommand(

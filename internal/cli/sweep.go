@@ -1,26 +1,17 @@
 package cli
 
 import (
-	"cmp"
-	"context"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/report"
-	"github.com/ibsweep/ibsweep/sweep"
-	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 const targetHelp = `A TARGET is a GUID, lid:N or a name, optionally followed by /PORT. Names may be
 Slurm hostlists (gpu[001-064]) and hold the wildcards * and ?.`
-
-type sweepJob struct {
-	survey
-	memory                 memoryFlags
-	report                 reportFlags
-	fec, traffic, firmware bool
-}
 
 func sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -31,61 +22,88 @@ targets' cables), and judge them and the links. It changes nothing on the fabric
 
 ` + targetHelp,
 		Example: `  ibsweep sweep
-  ibsweep sweep --state /var/lib/ibsweep --quiet   # nightly: only what is new
-  ibsweep sweep 'leaf0[1-4]' --wait 1m             # are these taking errors now?
+  ibsweep sweep --all-subnets --state /var/lib/ibsweep --quiet   # nightly: only what is new
+  ibsweep sweep --phy                    # also bit error rates and optics
+  ibsweep sweep 'leaf0[1-4]' --wait 1m   # are these taking errors now?
   ibsweep sweep --expect cabling.topo --format hostlist`,
 	}
 	new(sweepJob).register(cmd, "warning")
 	return cmd
 }
 
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo [TARGET...]",
+		Short: "Sweep a simulated fabric that has a few faults",
+		Long: `Sweep a simulated fat tree of 96 hosts that has a few realistic faults. It needs
+no InfiniBand and no root. It is the same as: sweep --sim demo --phy --fail-on never`,
+		Example: `  ibsweep demo
+  ibsweep demo --format json
+  ibsweep recheck --sim demo --wait 2s   # other commands take --sim demo`,
+	}
+	job := new(sweepJob)
+	job.register(cmd, "never")
+	job.access.Sim, job.opts.PHY = "demo", true
+	hideFabricFlags(cmd)
+	return cmd
+}
+
+type sweepJob struct {
+	surveyFlags
+	opts   survey.SweepOptions
+	report reportFlags
+}
+
 func (j *sweepJob) register(cmd *cobra.Command, fail failOn) {
 	flags := cmd.Flags()
 	j.report.register(cmd, fail)
-	j.memory.register(cmd)
-	flags.BoolVar(&j.memory.acceptCabling, "accept-cabling", false, "make the present cabling the one that --state remembers")
-	j.targetFlags.register(cmd)
-	flags.BoolVar(&j.fec, "fec", false, "also read the forward error correction counters")
-	flags.BoolVar(&j.traffic, "traffic", false, "also read traffic, and rank the most congested links")
-	flags.BoolVar(&j.firmware, "firmware", false, "also find nodes whose firmware differs from their like")
-	j.survey.register(cmd, defaultDeadline)
+	registerOneRun(flags, &j.opts)
+	registerSweep(flags, &j.opts)
+	j.surveyFlags.register(flags)
 	cmd.RunE = j.run
 }
 
+// registerSweep adds the flags that say what a sweep reads and compares.
+func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
+	flags.StringVar(&opts.State, "state", "", "keep baselines and history in `DIR`, and judge what is new since")
+	registerComparison(flags, &opts.Comparison)
+	registerTypes(flags, &opts.Selection)
+	registerExtras(flags, &opts.Extras)
+	flags.BoolVar(&opts.Traffic, "traffic", false, "also read traffic, and rank the most congested links")
+	flags.BoolVar(&opts.Firmware, "firmware", false, "also find nodes whose firmware differs from their like")
+}
+
+// registerOneRun adds the flags that make sense only for a sweep that ends.
+func registerOneRun(flags *pflag.FlagSet, opts *survey.SweepOptions) {
+	flags.Var(within(&opts.Wait, 0, 0, 24*time.Hour), "wait", "read, wait this long, read again and judge the increase")
+	flags.StringVar(&opts.Save, "save", "", "write a snapshot to `FILE`, compressed if it ends in .gz")
+	flags.BoolVar(&opts.AcceptCabling, "accept-cabling", false, "make the present cabling the one that --state remembers")
+}
+
+func registerComparison(flags *pflag.FlagSet, c *survey.Comparison) {
+	flags.StringVar(&c.Baseline, "baseline", "", "judge the increase since this snapshot or ibdiagnet dump `FILE`")
+	flags.StringArrayVar(&c.Expect, "expect", nil, "the cabling that should be there: a plan, topology, snapshot or dump `FILE`; may be repeated")
+	flags.StringSliceVar(&c.Columns, "columns", nil, "a plan's headings for device, port, device and port, as `A,B,C,D`")
+	flags.BoolVar(&c.Shape, "shape", false, "also find cabling that differs from its like: rails, uplinks, tiers")
+}
+
+func registerTypes(flags *pflag.FlagSet, sel *survey.Selection) {
+	flags.Var(typesFlag{&sel.Types}, "type", "only cables with an end on a node of this type: switch, ca, router")
+}
+
+func registerExtras(flags *pflag.FlagSet, e *survey.Extras) {
+	flags.BoolVar(&e.PHY, "phy", false, "also read each cable end's bit error rates and module")
+	flags.BoolVar(&e.FEC, "fec", false, "also read the forward error correction counters")
+	flags.BoolVar(&e.PerPort, "per-port", false, "read each port even of a switch whose sums are zero, in case its sums are wrong")
+}
+
 func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
-	if err := j.load(targets); err != nil {
-		return err
-	}
-	if j.fec {
-		j.options.Wanted |= pma.FEC
-	}
-	if j.traffic || j.report.format == report.Prometheus {
-		j.options.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
-	}
-	j.options.WantedOnly = j.memory.save == "" && !j.report.ports // else all may be looked at later
-	j.report.all = j.report.all || j.traffic                      // the ranking is info
-	defer j.memory.close()
-	prior, err := j.memory.open(cmd, &j.survey, 0)
-	if err != nil {
-		return err
-	}
-	c, err := j.fabric.connect(cmd)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	snapshot, err := twice(cmd, j.memory.wait, prior, func(prior sweep.Prior) (*sweep.Snapshot, error) {
-		return j.read(cmd, c, prior, j.require, func(ctx context.Context, s *sweep.Snapshot) {
-			s.ReadDetails(ctx, c.Client, health.Tripped(s, j.thresholds))
-			if j.firmware {
-				s.ReadFirmware(ctx, c.Client, s.Fabric.Nodes) // all, for the majority
-			}
-		})
+	j.report.all = j.report.all || j.opts.Traffic // The ranking is info.
+	j.opts.Targets = targets
+	j.opts.Traffic = j.opts.Traffic || j.report.format == report.Prometheus
+	j.opts.AllCounters = j.report.ports
+	j.opts.Deliver = func(r *survey.Result) error { return j.report.print(cmd, reportOf("sweep", r)) }
+	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
+		return j.report.failOn.exit(s.Sweep(cmd.Context(), j.opts))
 	})
-	if err != nil {
-		return err
-	}
-	verdict := health.Judge(snapshot, j.thresholds)
-	err = j.memory.conclude(report.Report{Snapshot: snapshot, Verdict: verdict}, func(r report.Report) error { return j.report.print(cmd, r) })
-	return cmp.Or(c.Err(), err, j.report.failOn.exit(verdict.Status))
 }

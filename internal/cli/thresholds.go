@@ -7,7 +7,7 @@ import (
 )
 
 func thresholdsCommand() *cobra.Command {
-	var file thresholdsFlag
+	var f surveyFlags
 	cmd := &cobra.Command{
 		Use:   "thresholds [FILE]",
 		Short: "Check a thresholds file and print the limits in force",
@@ -19,15 +19,15 @@ A file in ibqueryerrors' Name=N format works too.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
-				file = thresholdsFlag(args[0])
+				f.thresholds = args[0]
 			}
-			t, err := file.load()
+			opts, err := f.options(cmd)
 			if err == nil {
-				_, err = fmt.Fprint(cmd.OutOrStdout(), t)
+				_, err = fmt.Fprint(cmd.OutOrStdout(), opts.Thresholds)
 			}
 			return err
 		},
 	}
-	file.register(cmd.Flags())
+	f.registerThresholds(cmd.Flags())
 	return cmd
 }

@@ -106,8 +106,8 @@ func (pl *plan) findAbsences() (absences []*absence) {
 	return absences
 }
 
-// company describes what lies behind an absent node.
-func (a *absence) company() string {
+// whatLiesBehind counts the nodes behind an absent one, for a message.
+func (a *absence) whatLiesBehind() string {
 	hosts, switches := 0, 0
 	for _, n := range a.behind {
 		if n.Type == smp.Switch {
@@ -138,14 +138,14 @@ func (pl *plan) reportGone(a *absence) {
 	f := Finding{Check: CheckMissing, At: nodeEnd(n), Hosts: hostNames(lost...)}
 	if n.Type == smp.Switch {
 		f.Severity = pl.severityOfLoss(Warning, lost...)
-		f.Message = fmt.Sprintf("switch %s is gone%s", n.Name(), a.company())
+		f.Message = fmt.Sprintf("switch %s is gone%s", n.DisplayName(), a.whatLiesBehind())
 		pl.add(f, advice{cause: "It has lost power, or all its cables.", action: "Check the switch's power and LEDs. " + pl.accept()})
 		return
 	}
 	f.Severity, f.At, f.Peer = pl.severityOfLoss(Info, n), EndOf(place.Peer), EndOf(place)
-	f.Message = fmt.Sprintf("%s is gone from %v", n.Name(), place)
+	f.Message = fmt.Sprintf("%s is gone from %v", n.DisplayName(), place)
 	if got := pl.ports[place]; got != nil && got.Peer != nil {
-		f.Message += fmt.Sprintf(", where %s is now", got.Peer.Node.Name())
+		f.Message += fmt.Sprintf(", where %s is now", got.Peer.Node.DisplayName())
 	}
 	pl.add(f, advice{cause: "It is switched off, or its cable is out.", action: "Check its power and its cable. " + pl.accept()})
 }
@@ -158,10 +158,10 @@ func (pl *plan) reportSilent(a *absence, places []*discover.Port) {
 		return // the gap that leaves it in doubt is a finding already
 	}
 	for _, p := range places {
-		pl.explained[p] = true
+		pl.explained[p.ID()] = true
 	}
 	pl.add(Finding{
 		Severity: Unknown, Check: CheckUnreachable, At: nodeEnd(a.node),
-		Message: fmt.Sprintf("%s does not answer%s; its link is up at %s", a.node.Name(), a.company(), list(places)),
+		Message: fmt.Sprintf("%s does not answer%s; its link is up at %s", a.node.DisplayName(), a.whatLiesBehind(), list(places)),
 	}, advice{cause: "It is hung or booting, or wants an M_Key.", action: "Run again; if it stays silent, restart the device."})
 }

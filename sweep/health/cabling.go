@@ -27,7 +27,7 @@ type plan struct {
 
 // checkCabling compares the fabric with the prior cabling, if there is any.
 func (j *judge) checkCabling() *plan {
-	if j.Prior.Cabling == nil || j.Scope == sweep.LocalHost || j.blind() {
+	if j.Prior.Cabling == nil || !j.sawSubnet() {
 		return nil
 	}
 	pl := &plan{
@@ -51,7 +51,36 @@ func (j *judge) checkCabling() *plan {
 	if j.Prior.Required {
 		pl.checkSurplus()
 	}
+	pl.recordCompared()
 	return pl
+}
+
+// checkMissing compares the cabling, which also finds what is miswired, and
+// looks for the hosts that were asked about.
+func (j *judge) checkMissing() {
+	pl := j.checkCabling()
+	if j.qualifying {
+		j.checkHostsPresent(pl)
+	}
+}
+
+// add marks a finding with the kind of cabling that it comes from.
+func (pl *plan) add(f Finding, a advice) {
+	f.Expected = pl.Prior.Required
+	pl.judge.add(f, a)
+}
+
+// recordCompared records what is there and was compared. A cable that is out has not been mended.
+func (pl *plan) recordCompared() {
+	for _, check := range []Check{CheckMissing, CheckMiswired} {
+		compared := aspect{check: check, expected: pl.Prior.Required}
+		pl.checkedWhole(compared)
+		for p := range pl.readings() {
+			if p.Peer != nil && (!pl.Prior.Required || pl.planned[p] != nil) {
+				pl.checked(compared, p.ID(), discover.PortID{Node: p.Node.GUID})
+			}
+		}
+	}
 }
 
 func (pl *plan) match(want, got *discover.Node) {
@@ -97,7 +126,7 @@ func (pl *plan) matchReplacements() {
 			}
 			pl.match(want, got)
 			if taken[got], found = true, true; !p.Internal() && pl.covers(place) {
-				f := about(place.Peer, Info, CheckMiswired, "%s was replaced: its GUID was %v and is now %v", got.Name(), want.GUID, got.GUID)
+				f := about(place.Peer, Info, CheckMiswired, "%s was replaced: its GUID was %v and is now %v", got.DisplayName(), want.GUID, got.GUID)
 				pl.add(f, advice{cause: "A new device has the old one's name and place.", action: pl.accept()})
 			}
 		}
@@ -242,7 +271,7 @@ func (pl *plan) reportLostCable(a *discover.Port) {
 			}
 		}
 		f.Severity = pl.severity(Warning)
-		f.Message = fmt.Sprintf("%s has %d of %d %s: port %d to %v has no link", f.At.Name, have, should, kind, a.Number, f.Peer)
+		f.Message = fmt.Sprintf("%s has %d of %d %s: port %d to %v has no link", cmp.Or(f.At.Shown, f.At.Name), have, should, kind, a.Number, f.Peer)
 	}
 	pl.add(f, advice{cause: "The cable is unplugged or dead, or a port was disabled.", action: "Reseat or replace the cable. " + pl.accept()})
 }

@@ -2,9 +2,9 @@ package health
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -13,57 +13,77 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// blinding are the counters without which a job's cable cannot be vouched for.
-const blinding pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.PortRcvErrors | 1<<pma.LinkErrorRecoveryCounter
+// essential are the counters without which a job's cable cannot be vouched for.
+const essential pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.PortRcvErrors | 1<<pma.LinkErrorRecoveryCounter
 
 // Tripped returns the counters of s that are stuck or over a limit, by port:
 // those of which [Judge] makes a counter or saturated finding above Info.
 func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
-	j := newJudge(s, t)
-	j.unadvised = true
-	for p := range s.Fabric.Ports() {
-		if r := s.Reading(p); r != nil {
-			j.checkCounters(p, r)
-		}
-	}
+	j := newJudge(context.Background(), s, t)
+	j.findingsOnly = true
+	j.checkCounters()
+	j.checkSaturated()
 	tripped := map[discover.PortID]pma.Set{}
 	for _, f := range j.Findings {
-		if f.Severity > Info && f.Check != CheckFEC {
+		if f.Severity > Info {
 			tripped[f.At.ID()] |= pma.Of(*f.Counter)
 		}
 	}
 	return tripped
 }
 
-// checkCounters judges one port, and reports whether someone has cleared it.
-func (j *judge) checkCounters(p *discover.Port, r *sweep.Reading) (cleared bool) {
-	// A counter that is zero matters only if it has fallen.
-	moved := r.Values.Nonzero()
+// checkCounters holds each port's counters against their limits.
+func (j *judge) checkCounters() {
+	const counters = limitable &^ pma.FEC
+	var cleared []*discover.Port
+	for p, r := range j.readings() {
+		j.checkedCounters(CheckCounter, p, j.limitedOn(p, r.Values.Known()&counters))
+		for c := range j.limitedOn(p, r.Values.Nonzero()&counters).Each() {
+			if c != pma.PortXmitDiscards || !j.wentDown(p) {
+				j.checkLimits(CheckCounter, p, r, c)
+			}
+		}
+		if j.wasCleared(p) {
+			cleared = append(cleared, p)
+		}
+	}
+	if cleared != nil {
+		j.note("Someone else cleared counters since the baseline, on %s; they are judged from zero.", list(cleared))
+	}
+}
+
+// limitedOn returns those of the counters that have a limit on p.
+func (j *judge) limitedOn(p *discover.Port, counters pma.Set) pma.Set {
+	r := j.rules(p)
+	limited, known := j.limited[r]
+	if !known {
+		limited = r.limited()
+		j.limited[r] = limited
+	}
+	return limited & counters
+}
+
+// wasCleared reports whether a counter of p that has a limit has fallen since its baseline.
+func (j *judge) wasCleared(p *discover.Port) bool {
+	var wasNonzero pma.Set
 	for _, sample := range j.Prior.Samples[p.ID()] {
-		moved |= sample.Values.Nonzero()
+		wasNonzero |= sample.Values.Nonzero()
 	}
-	for c := range (r.Values.Known() & moved & limitable).Each() {
-		limits := j.rules(p).counters[c]
-		if !limits.limited() {
-			continue
-		}
-		change, hasBaseline := j.Change(p.ID(), c)
-		cleared = cleared || change.Cleared
-		if !r.Values.Nonzero().Has(c) {
-			continue
-		}
-		first := len(j.Findings)
-		if c != pma.PortXmitDiscards || !j.wentDown(p) {
-			j.checkLimits(p, r, c, limits, change, hasBaseline)
-		}
-		if r.Values.Stuck().Has(c) {
-			j.reportStuck(p, r, c)
-		}
-		for i := first; i < len(j.Findings) && !j.HadCable(p.ID()); i++ {
-			j.Findings[i].Severity = Info
+	for c := range j.limitedOn(p, wasNonzero&limitable).Each() {
+		if change, _ := j.Change(p.ID(), c); change.Cleared {
+			return true
 		}
 	}
-	return cleared
+	return false
+}
+
+// addIfCabled adds a finding about p's counters. Some ports count noise while
+// nothing has ever been plugged in, and that is only Info.
+func (j *judge) addIfCabled(p *discover.Port, f Finding, a advice) {
+	if !j.HadCable(p.ID()) {
+		f.Severity = Info
+	}
+	j.add(f, a)
 }
 
 // wentDown reports whether p's link is down or has been since the baseline,
@@ -77,13 +97,16 @@ func (j *judge) wentDown(p *discover.Port) bool {
 	return p.State == smp.Down
 }
 
-func (j *judge) checkLimits(p *discover.Port, r *sweep.Reading, c pma.Counter, limits counterLimits, change sweep.Change, hasBaseline bool) {
+// checkLimits reports the most serious limit that a counter of p exceeds, if any.
+func (j *judge) checkLimits(check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
+	limits := j.rules(p).counters[c]
 	value, _ := r.Values.Get(c)
+	stuck := r.Values.Stuck().Has(c)
+	change, hasBaseline := j.Change(p.ID(), c)
 	elapsed := j.Time.Sub(change.Since)
 	rate := float64(change.Increase) / max(elapsed.Hours(), 1) // never extrapolated
 	measured := [3]float64{total: float64(value), increase: float64(change.Increase), perHour: rate}
 	applies := [3]bool{total: !hasBaseline || change.Weak, increase: hasBaseline, perHour: hasBaseline}
-	stuck := r.Values.Stuck().Has(c)
 
 	for _, level := range []int{1, 0} {
 		for _, m := range []measure{perHour, increase, total} {
@@ -93,27 +116,33 @@ func (j *judge) checkLimits(p *discover.Port, r *sweep.Reading, c pma.Counter, l
 			if !limit.on || !applies[m] || measured[m] <= limit.value && !beyondReach {
 				continue
 			}
-			atLeast := map[bool]string{true: "at least "}
-			message := fmt.Sprintf("%v is %s%d on %v (limit %s)", c, atLeast[stuck], value, p, formatNumber(limit.value))
+			what := "is " + amount(value, stuck)
 			if m != total {
-				message = fmt.Sprintf("%v rose by %s%d in %s on %v (limit %s%s)", c, atLeast[change.AtLeast], change.Increase, span(elapsed), p,
-					formatNumber(limit.value), map[measure]string{perHour: " an hour"}[m])
+				what = "rose by " + amount(change.Increase, change.AtLeast) + " in " + span(elapsed)
 			}
-			f := about(p, levels[level], CheckCounter, "%s%s", message, downSuffix(p))
+			bound := formatNumber(limit.value)
+			if m == perHour {
+				bound += " an hour"
+			}
+			f := about(p, levels[level], check, "%v %s on %v (limit %s)%s", c, what, p, bound, downSuffix(p))
 			f.Counter, f.Value, f.Limit = &c, &value, &limit.value
 			if hasBaseline {
 				f.Increase, f.PerHour = &change.Increase, new(math.Round(rate*100)/100)
 			}
-			switch c {
-			case pma.FECUncorrectableBlocks:
-				f.Check = CheckFEC
-			case pma.PortRcvRemotePhysicalErrors:
-				f.Hosts = nil // the damage was done on another cable
+			if c == pma.PortRcvRemotePhysicalErrors {
+				f.Hosts = nil // The damage was done on another cable.
 			}
-			j.add(f, diagnose(c, r.Values))
+			j.addIfCabled(p, f, diagnose(c, r.Values))
 			return
 		}
 	}
+}
+
+func amount(n uint64, orMore bool) string {
+	if orMore {
+		return fmt.Sprint("at least ", n)
+	}
+	return fmt.Sprint(n)
 }
 
 func downSuffix(p *discover.Port) string {
@@ -136,56 +165,26 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
-func (j *judge) reportStuck(p *discover.Port, r *sweep.Reading, c pma.Counter) {
-	value, _ := r.Values.Get(c)
-	f := about(p, Warning, CheckSaturated, "%v is stuck at %d on %v and can show no new errors", c, value, p)
-	f.Counter, f.Value = &c, &value
-	a := advice{"The counter has reached its maximum; the errors may be old or still going on.", "Clear it and watch whether they return:", "recheck"}
-	switch {
-	case j.qualifying && blinding.Has(c):
-		f.Severity = Critical
-	case c == pma.FECUncorrectableBlocks:
-		f.Check, a.action, a.command = CheckFEC, "Reset the port's FEC counters with the vendor's tools.", ""
+// checkSaturated reports the counters that have a limit and can count no further.
+func (j *judge) checkSaturated() {
+	const counters = limitable &^ pma.FEC
+	for p, r := range j.readings() {
+		j.checkedCounters(CheckSaturated, p, j.limitedOn(p, r.Values.Known()&counters))
+		for c := range j.limitedOn(p, r.Values.Stuck()&counters).Each() {
+			f := aboutStuck(CheckSaturated, p, r, c)
+			if j.qualifying && essential.Has(c) {
+				f.Severity = Critical
+			}
+			j.addIfCabled(p, f, advice{stuckCause, "Clear it and watch whether they return:", "recheck"})
+		}
 	}
-	j.add(f, a)
 }
 
-// rankCongestion lists the ports that waited longest to send. PortXmitWait
-// counts ticks of no known length, so it ranks links and measures nothing.
-func (j *judge) rankCongestion() {
-	const most = 10
-	type wait struct {
-		port   *discover.Port
-		ticks  uint64
-		recent bool
-	}
-	var waits []wait
-	for p := range j.Fabric.Ports() {
-		if r := j.Reading(p); r != nil && p.Cabled() && j.Wanted&pma.Traffic != 0 {
-			w := wait{port: p}
-			w.ticks, _ = r.Values.Get(pma.PortXmitWait)
-			if change, ok := j.Change(p.ID(), pma.PortXmitWait); ok {
-				w.ticks, w.recent = change.Increase, true
-			}
-			if w.ticks > 0 {
-				waits = append(waits, w)
-			}
-		}
-	}
-	// Increases and lifetime totals cannot be ranked together.
-	if slices.ContainsFunc(waits, func(w wait) bool { return w.recent }) {
-		waits = slices.DeleteFunc(waits, func(w wait) bool { return !w.recent })
-	}
-	slices.SortStableFunc(waits, func(a, b wait) int { return cmp.Compare(b.ticks, a.ticks) })
-	for rank, w := range waits[:min(len(waits), most)] {
-		value, _ := j.Reading(w.port).Values.Get(pma.PortXmitWait)
-		f := about(w.port, Info, CheckCongestion, "congestion rank %d: PortXmitWait is %d on %v", rank+1, w.ticks, w.port)
-		if f.Counter, f.Value, f.Rank = new(pma.PortXmitWait), &value, rank+1; w.recent {
-			f.Message, f.Increase = fmt.Sprintf("congestion rank %d: PortXmitWait rose by %d on %v", rank+1, w.ticks, w.port), &w.ticks
-		}
-		if share, ok := j.Utilisation(w.port); ok {
-			f.Message += fmt.Sprintf(", which sent at %.0f%% of its rate", 100*share)
-		}
-		j.add(f, counterAdvice[pma.PortXmitWait])
-	}
+const stuckCause = "The counter has reached its maximum; the errors may be old or still going on."
+
+func aboutStuck(check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) Finding {
+	value, _ := r.Values.Get(c)
+	f := about(p, Warning, check, "%v is stuck at %d on %v and can show no new errors", c, value, p)
+	f.Counter, f.Value = &c, &value
+	return f
 }

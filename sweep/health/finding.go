@@ -10,6 +10,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // A Severity ranks findings and verdicts. Worse compares greater.
@@ -26,7 +27,12 @@ const (
 
 var severityNames = []string{"ok", "info", "warning", "unknown", "critical"}
 
-func (s Severity) String() string { return severityNames[s] }
+func (s Severity) String() string {
+	if int(s) >= len(severityNames) {
+		return fmt.Sprintf("severity(%d)", uint8(s))
+	}
+	return severityNames[s]
+}
 
 // MarshalText implements [encoding.TextMarshaler].
 func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
@@ -41,34 +47,15 @@ func (s *Severity) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// A Check is a kind of finding. More may be added.
-type Check string
-
-// The checks.
-const (
-	CheckCounter       Check = "counter"
-	CheckSaturated     Check = "saturated"
-	CheckUnread        Check = "unread"
-	CheckUnreachable   Check = "unreachable"
-	CheckWidth         Check = "width"
-	CheckSpeed         Check = "speed"
-	CheckState         Check = "state"
-	CheckMissing       Check = "missing"
-	CheckMiswired      Check = "miswired"
-	CheckDuplicateGUID Check = "duplicate-guid"
-	CheckDuplicateLID  Check = "duplicate-lid"
-	CheckSM            Check = "sm"
-	CheckFirmware      Check = "firmware"
-	CheckFEC           Check = "fec"
-	CheckCongestion    Check = "congestion"
-)
-
 // An End is one end of a cable or, with Port 0, a whole node. A host that is
 // known only by name has no GUID.
 type End struct {
 	GUID mad.GUID    `json:"guid,omitempty"`
 	Name string      `json:"name"`
 	Port mad.PortNum `json:"port,omitempty"`
+
+	Label string `json:"label,omitempty"`        // on the front panel, if that is not the port's number
+	Shown string `json:"display_name,omitempty"` // the name for people, if that is not Name
 }
 
 // EndOf returns p as an End, or the zero End for nil.
@@ -76,19 +63,32 @@ func EndOf(p *discover.Port) End {
 	if p == nil {
 		return End{}
 	}
-	return End{p.Node.GUID, p.Node.Name(), p.Number}
+	e := nodeEnd(p.Node)
+	e.Port = p.Number
+	e.Label = p.Label()
+	return e
 }
 
-func nodeEnd(n *discover.Node) End { return End{GUID: n.GUID, Name: n.Name()} }
+func nodeEnd(n *discover.Node) End {
+	e := End{GUID: n.GUID, Name: n.Name()}
+	if shown := n.DisplayName(); shown != e.Name {
+		e.Shown = shown
+	}
+	return e
+}
 
 // ID returns the identity of the end's port.
 func (e End) ID() discover.PortID { return discover.PortID{Node: e.GUID, Port: e.Port} }
 
 func (e End) String() string {
-	if e.Port == 0 {
-		return e.Name
+	name := cmp.Or(e.Shown, e.Name)
+	switch {
+	case e.Port == 0:
+		return name
+	case e.Label == "":
+		return fmt.Sprintf("%s port %d", name, e.Port)
 	}
-	return fmt.Sprintf("%s port %d", e.Name, e.Port)
+	return fmt.Sprintf("%s port %d (%s)", name, e.Port, e.Label)
 }
 
 func (e End) compare(other End) int {
@@ -101,12 +101,25 @@ type Finding struct {
 	Check    Check    `json:"check"`
 	At       End      `json:"at,omitzero"` // zero for the fabric as a whole
 	Peer     End      `json:"peer,omitzero"`
+	Subnet   string   `json:"subnet,omitempty"` // its source, if the run covered several
+
+	// Section says what was not read, if that is not the counters.
+	Section sweep.Section `json:"section,omitempty"`
+
+	// Expected says that the cabling was held against a file, and not against what was remembered.
+	Expected bool `json:"expected,omitempty"`
 
 	Counter  *pma.Counter `json:"counter,omitempty"`
 	Value    *uint64      `json:"value,omitempty"`
 	Increase *uint64      `json:"increase,omitempty"` // since the baseline
 	PerHour  *float64     `json:"per_hour,omitempty"`
 	Limit    *float64     `json:"limit,omitempty"` // the one that was exceeded
+
+	// A finding about a quantity that is no counter has these instead.
+	Metric  Metric   `json:"metric,omitempty"`
+	Lane    *Lane    `json:"lane,omitempty"`
+	Reading *float64 `json:"reading,omitempty"`
+	Bound   *float64 `json:"bound,omitempty"` // the one that was passed
 
 	Rank int `json:"rank,omitempty"` // among the most congested, from 1
 
@@ -123,13 +136,57 @@ type Finding struct {
 	// A state directory adds since when a finding has been failing.
 	Since time.Time `json:"since,omitzero"`
 	New   bool      `json:"new,omitempty"`
+
+	// Episode counts the times that the finding has opened, from 1.
+	Episode int `json:"episode,omitempty"`
+
+	Worsening bool     `json:"worsening,omitempty"`
+	Trend     []uint64 `json:"trend,omitempty"`     // the increases at earlier sweeps, oldest first
+	LastDone  string   `json:"last_done,omitempty"` // what was done about it last time
+}
+
+// A Metric names a quantity that is measured, not counted. More may be added.
+type Metric string
+
+// A Lane is one of a link's, from 0.
+type Lane uint8
+
+// A FindingID is equal for findings of different runs that are the same fault.
+type FindingID struct {
+	aspect  aspect
+	at      discover.PortID
+	name    string // of a host that has no GUID
+	counter pma.Set
+	lane    int // from 1, or 0 for none
+}
+
+// String returns a text that is equal for equal identities, in every release.
+func (id FindingID) String() string {
+	a := id.aspect
+	counter, _ := id.counter.MarshalText() // It cannot fail.
+	return fmt.Sprintf("%s|%s|%s|%t|%v|%d|%s|%d|%s", a.check, a.section, a.metric, a.expected, id.at.Node, id.at.Port, counter, id.lane, id.name)
+}
+
+// ID returns the identity of f.
+func (f Finding) ID() FindingID {
+	id := FindingID{aspect: aspect{check: f.Check, section: f.Section, metric: f.Metric, expected: f.Expected}, at: f.At.ID()}
+	if f.At.GUID == 0 {
+		id.name = f.At.Name
+	}
+	if f.Counter != nil {
+		id.counter = pma.Of(*f.Counter)
+	}
+	if f.Lane != nil {
+		id.lane = int(*f.Lane) + 1
+	}
+	return id
 }
 
 func (f Finding) compare(other Finding) int {
 	return cmp.Or(
 		cmp.Compare(other.Severity, f.Severity), cmp.Compare(f.Rank, other.Rank), f.At.compare(other.At), cmp.Compare(f.Check, other.Check),
 		cmp.Compare(*cmp.Or(f.Counter, new(pma.Counter)), *cmp.Or(other.Counter, new(pma.Counter))),
-		cmp.Compare(f.Message, other.Message))
+		cmp.Compare(f.Metric, other.Metric), cmp.Compare(f.Message, other.Message), cmp.Compare(f.Subnet, other.Subnet))
 }
 
 // Coverage says how much there was to read, and how much was read. Nodes and
@@ -141,6 +198,7 @@ type Coverage struct {
 	Links     int `json:"links"`
 	Ports     int `json:"ports"`
 	PortsRead int `json:"ports_read"`
+	PHYRead   int `json:"phy_read,omitempty"` // cable ends whose physical layer was read
 }
 
 // A Verdict is the judgement of one snapshot.
@@ -150,4 +208,8 @@ type Verdict struct {
 	Findings []Finding // worst first
 	Resolved []Finding // failing before and not now, if a state directory says so
 	Notes    []string
+	Subnets  []SubnetVerdict // if the snapshot joins several
+
+	// Evidence says which checks were made where; see [Verdict.Checked].
+	Evidence Evidence `json:"-"`
 }

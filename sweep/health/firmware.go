@@ -10,15 +10,6 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// JudgeInventory returns the verdict on the firmware in s, and on whether all
-// nodes were found. It looks at no counter.
-func JudgeInventory(s *sweep.Snapshot, t *Thresholds) Verdict {
-	j := newJudge(s, t)
-	j.checkGaps()
-	j.checkFirmware()
-	return j.finish()
-}
-
 // checkFirmware reports each node that differs from the majority of those with
 // its model and PSID. Where there is no majority, none is singled out.
 func (j *judge) checkFirmware() {

@@ -2,21 +2,60 @@ package health
 
 import (
 	"cmp"
+	"iter"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// checkLink judges the state, width and speed of p's cable.
-func (j *judge) checkLink(p *discover.Port) {
-	// A host's end is the one that an operator knows.
-	if p.Peer != nil && p.Peer.Node.IsHost() && !p.Node.IsHost() {
-		p = p.Peer
+// cables yields each cable that the snapshot is about, by the end that an
+// operator knows, and records that check was made on it.
+func (j *judge) cables(check Check) iter.Seq[*discover.Port] {
+	return func(yield func(*discover.Port) bool) {
+		for p := range j.readings() {
+			if !p.Cabled() || j.Reading(p.Peer) != nil && p.ID().Compare(p.Peer.ID()) > 0 {
+				continue
+			}
+			// A cable whose other end is silent has not been shown to be well.
+			if p.Peer != nil && p.State != 0 && p.Peer.State != 0 {
+				j.checked(aspect{check: check}, p.ID(), p.Peer.ID())
+			}
+			if p.Peer != nil && p.Peer.Node.IsHost() && !p.Node.IsHost() {
+				p = p.Peer
+			}
+			if !yield(p) {
+				return
+			}
+		}
 	}
-	j.checkState(p)
-	j.checkWidth(p)
-	j.checkSpeed(p)
+}
+
+// checkStates reports the ports that should be Active and are not.
+func (j *judge) checkStates() {
+	j.eachSubnet(func(j *judge) {
+		for p := range j.cables(CheckState) {
+			j.checkState(p)
+		}
+		if !j.qualifying {
+			j.checkLocalPort()
+		}
+	})
+	for _, h := range j.hosts {
+		j.checkHost(h)
+	}
+}
+
+func (j *judge) checkWidths() {
+	for p := range j.cables(CheckWidth) {
+		j.checkWidth(p)
+	}
+}
+
+func (j *judge) checkSpeeds() {
+	for p := range j.cables(CheckSpeed) {
+		j.checkSpeed(p)
+	}
 }
 
 // unmanaged reports whether no subnet manager has brought up even the local
@@ -42,21 +81,31 @@ func (j *judge) checkState(p *discover.Port) {
 	}
 }
 
+var untrainedLanes = advice{
+	"Lanes failed to train: a bent pin, a dirty optic or a half-seated plug.",
+	"Reseat both ends, replace the cable if it stays narrow, and check with:", "show",
+}
+
 func (j *judge) checkWidth(p *discover.Port) {
 	peer, rule, width := cmp.Or(p.Peer, p), j.rules(p).width, p.LinkRate().Width
+	if width == 0 || rule.given && !rule.on {
+		return
+	}
+	// The rule is for whole cables. A plane is only held to what its ends have enabled.
+	if p.Backplane() || j.checkBundle(p, rule) {
+		rule = setting[smp.Width]{}
+	}
 	best := (p.WidthsEnabled & peer.WidthsEnabled).Best()
-	lanes := advice{"Lanes failed to train: a bent pin, a dirty optic or a half-seated plug.", "Reseat both ends, replace the cable if it stays narrow, and check with:", "show"}
 	switch {
-	case width == 0 || rule.given && !rule.on:
 	case rule.on && width < rule.value:
-		j.add(about(p, Critical, CheckWidth, "%v runs at %v, below the required %v", p, width, rule.value), lanes)
+		j.add(about(p, Critical, CheckWidth, "%v runs at %v, below the required %v", p, width, rule.value), untrainedLanes)
 	case !rule.on && p.Peer != nil && width < best:
-		j.add(about(p, Critical, CheckWidth, "%v runs at %v though both ends have %v enabled", p, width, best), lanes)
+		j.add(about(p, Critical, CheckWidth, "%v runs at %v though both ends have %v enabled", p, width, best), untrainedLanes)
 	case p.Width != peer.Width && min(p.Width, peer.Width) != 0:
 		j.add(about(p, Warning, CheckWidth, "%v reports %v but %v reports %v", p, p.Width, peer, peer.Width), unsettled)
 	case !rule.on && j.Scope == sweep.LocalHost && p.WidthsEnabled == 0 && width == 1 && p.Speed < smp.XDR:
 		// sysfs does not say what is enabled, but before XDR no adapter has a single lane.
-		j.add(about(p, Critical, CheckWidth, "%v runs at 1x", p), lanes)
+		j.add(about(p, Critical, CheckWidth, "%v runs at 1x", p), untrainedLanes)
 	}
 }
 
@@ -64,6 +113,9 @@ var unsettled = advice{"The link was retraining while it was read.", "Look again
 
 func (j *judge) checkSpeed(p *discover.Port) {
 	peer, rule, speed := cmp.Or(p.Peer, p), j.rules(p).speed, p.LinkRate().Speed
+	if p.Backplane() && rule.on {
+		rule = setting[smp.Speed]{}
+	}
 	best := (p.SpeedsEnabled & peer.SpeedsEnabled).Best()
 	slow := advice{"The cable is not rated for the higher speed, or is too poor to train at it.", "Check the cable's rating, reseat or replace it, and check with:", "show"}
 	switch {

@@ -7,31 +7,18 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// Qualify says whether the hosts in s are fit for a job: the local host for a
-// snapshot of [sweep.LocalHost], else those whose cables were read. Those in
-// s.Absent are missing, if that can be proved.
-//
-// A host's own fault is Critical. A cause that it may share with others, such
-// as a silent switch, is Unknown, so that one fault does not drain a rack.
-func Qualify(s *sweep.Snapshot, t *Thresholds) Verdict {
-	j := newJudge(s, t)
-	j.qualifying = true
-	j.groupHosts()
-	pl := j.checkCabling()
-	j.checkPorts()
-	for _, h := range j.hosts {
-		j.checkHost(h)
-	}
-	if len(j.hosts) == 0 && s.Scope == sweep.LocalHost {
+// checkHostsPresent reports the hosts that were asked about and are not on the fabric.
+func (j *judge) checkHostsPresent(pl *plan) {
+	if len(j.hosts) == 0 && j.Scope == sweep.LocalHost {
 		j.add(Finding{Severity: Critical, Check: CheckMissing, Message: "this host has no InfiniBand port"},
 			advice{cause: "The adapter has failed, or its driver is not loaded.", action: "Look for the adapter in lspci and dmesg."})
 	}
-	j.checkAbsentHosts(pl, s.Absent)
-	return j.finish()
+	j.checkAbsentHosts(pl, j.Absent)
 }
 
 // A host is the adapters that share a short name.
@@ -44,7 +31,7 @@ type host struct {
 
 func (j *judge) groupHosts() {
 	byName := map[string]*host{}
-	j.hostOf = map[*discover.Node]*host{}
+	j.hostOf = map[mad.GUID]*host{}
 	for _, n := range j.Fabric.Nodes {
 		if !n.IsHost() || len(n.Ports) == 0 {
 			continue
@@ -60,7 +47,7 @@ func (j *judge) groupHosts() {
 			h = &host{name: cmp.Or(target.ShortName(n), n.Name())}
 			byName[key] = h
 		}
-		j.hostOf[n] = h
+		j.hostOf[n.GUID] = h
 		for _, p := range n.Ports {
 			if h.ports = append(h.ports, p); p.State == smp.Active {
 				h.active++
@@ -80,7 +67,7 @@ func (j *judge) groupHosts() {
 
 // hasSparePorts reports whether p's host has all that it needs without p.
 func (j *judge) hasSparePorts(p *discover.Port) bool {
-	h := j.hostOf[p.Node]
+	h := j.hostOf[p.Node.GUID]
 	if h == nil {
 		return false
 	}
@@ -124,6 +111,8 @@ func (j *judge) checkHost(h *host) {
 	case !h.required.on && !slices.ContainsFunc(h.ports, func(p *discover.Port) bool { return p.State != smp.Down }):
 		f.Message = h.name + " has no port with a link"
 	default:
+		j.checked(aspect{check: CheckState}, f.At.ID())
+		j.checked(aspect{check: CheckUnreachable}, f.At.ID())
 		return
 	}
 	if inactive != nil {
@@ -143,10 +132,13 @@ func (j *judge) checkAbsentHosts(pl *plan, names []string) {
 		expected = target.NewIndex(pl.want)
 	}
 	for _, name := range names {
+		if j.ctx.Err() != nil {
+			return
+		}
 		f := Finding{At: End{Name: smp.Printable(name)}}
 		proved := j.Fabric.Complete() && !j.blind()
 		if expected != nil {
-			if found := matches(expected, []string{name}); found != nil {
+			if found := matches(j.ctx, expected, []string{name}); found != nil {
 				f.At.GUID = found[0].Node.GUID
 				proved = proved || !slices.ContainsFunc(found, func(m target.Match) bool { return !pl.proved[m.Node] })
 			}

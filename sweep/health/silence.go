@@ -2,12 +2,15 @@ package health
 
 import (
 	"cmp"
+	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -23,6 +26,10 @@ func (t *Thresholds) silencesAt(now time.Time) []silence {
 // Silenced returns the ports that a silence covers at the time of s, each with
 // the silence's description. Port 0 stands for a whole node.
 func Silenced(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]string {
+	return silencedPorts(context.Background(), s, t)
+}
+
+func silencedPorts(ctx context.Context, s *sweep.Snapshot, t *Thresholds) map[discover.PortID]string {
 	silenced, rules := map[discover.PortID]string{}, t.silencesAt(s.Time)
 	for _, f := range []*discover.Fabric{s.Prior.Cabling, s.Fabric} {
 		if f == nil || len(rules) == 0 {
@@ -30,7 +37,7 @@ func Silenced(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]string {
 		}
 		index := target.NewIndex(f)
 		for _, rule := range rules {
-			found, text := matches(index, rule.match), rule.String()
+			found, text := matches(ctx, index, rule.match), rule.String()
 			for p := range cablesOf(found) {
 				silenced[p.ID()] = text
 			}
@@ -44,10 +51,9 @@ func Silenced(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]string {
 	return silenced
 }
 
-// silenceOf returns the silence that covers f's cable or node, or "". None makes
-// what was not read healthy, or excuses what harms another node too.
+// silenceOf returns the silence that covers f's cable or node, or "".
 func (j *judge) silenceOf(f Finding) string {
-	if f.Check == CheckUnread || f.Check == CheckUnreachable || f.Check == CheckDuplicateLID {
+	if j.checks[f.Check].unsilenceable {
 		return ""
 	}
 	return cmp.Or(j.silenced[f.At.ID()], j.silenced[f.Peer.ID()])
@@ -56,15 +62,36 @@ func (j *judge) silenceOf(f Finding) string {
 // silenceOfHost returns the silence that names a host as a whole, or "". One on
 // a single adapter does not.
 func (j *judge) silenceOfHost(name string) string {
+	if j.silencedHosts == nil {
+		j.silencedHosts = j.findSilencedHosts()
+	}
+	return j.silencedHosts[name]
+}
+
+// findSilencedHosts matches the silences against all the hosts' bare names at
+// once, since there may be thousands of each.
+func (j *judge) findSilencedHosts() map[string]string {
+	silenced := map[string]string{}
 	rules := j.thresholds.silencesAt(j.Time)
 	if len(rules) == 0 {
-		return ""
+		return silenced
 	}
-	index := target.NewIndex(discover.NewFabric([]*discover.Node{{Type: smp.CA, Description: name}}))
-	for _, rule := range rules {
-		if matches(index, rule.match) != nil {
-			return rule.String()
+	var hosts []*discover.Node
+	for _, name := range j.Absent {
+		hosts = append(hosts, &discover.Node{Type: smp.CA, Description: name})
+	}
+	for _, h := range j.hosts {
+		hosts = append(hosts, &discover.Node{Type: smp.CA, Description: h.name})
+	}
+	for i, n := range hosts {
+		n.GUID = math.MaxUint64 - mad.GUID(i) // No silence names these.
+	}
+	index := target.NewIndex(discover.NewFabric(hosts))
+	for _, rule := range slices.Backward(rules) {
+		text := rule.String()
+		for _, m := range matches(j.ctx, index, rule.match) {
+			silenced[m.Node.Description] = text
 		}
 	}
-	return ""
+	return silenced
 }

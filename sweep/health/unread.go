@@ -36,6 +36,9 @@ var unreadText = map[sweep.Reason]struct {
 	sweep.DuplicateLID: {"shares its LID with another node", advice{
 		cause: "An answer could be from either node.", action: "Have the subnet manager reassign LIDs, then run again.",
 	}},
+	sweep.LIDChanged: {"was given another LID during the run", advice{
+		cause: "The subnet manager has reassigned LIDs, so an answer could be from another node.", action: "Run again.",
+	}},
 	sweep.NotActive: {"is not Active", advice{
 		cause: "Counter queries reach only Active ports.", action: "Check that a subnet manager is running, and look for this port in its log.",
 	}},
@@ -52,17 +55,29 @@ var unreadText = map[sweep.Reason]struct {
 // checkUnread makes one finding for each node and reason, and one in all for a
 // reason that no node is to blame for.
 func (j *judge) checkUnread() {
+	j.checkedWhole(aspect{check: CheckUnread})
+	// A judgement of nothing must not come out as OK.
+	aboutNothing := len(j.whole.Readings) == 0 && len(j.whole.Absent) == 0
+	unasked := 0
 	general := map[sweep.Reason]int{}
 	uncollected := map[pma.Set][]*discover.Port{}
 	for _, n := range j.Fabric.Nodes {
 		var byReason map[sweep.Reason][]*discover.Port
-		wanted := 0
+		wanted, read := 0, 0
 		for _, p := range n.Ports {
 			r := j.Reading(p)
 			if r == nil {
+				if p.Cabled() && (shouldHaveReading(j.Snapshot, p) || aboutNothing) {
+					unasked++
+				}
 				continue
 			}
-			switch wanted++; {
+			wanted++
+			if r.Unread == "" {
+				read++
+				j.checked(aspect{check: CheckUnread}, p.ID())
+			}
+			switch {
 			case r.Unread == sweep.LocalInactive && p.State == smp.Down: // it has no link to vouch for
 			case r.Unread == sweep.LocalInactive || r.Unread == sweep.Interrupted:
 				general[r.Unread]++
@@ -77,9 +92,16 @@ func (j *judge) checkUnread() {
 				}
 			}
 		}
+		if read > 0 && read == wanted {
+			j.checked(aspect{check: CheckUnread}, discover.PortID{Node: n.GUID})
+		}
 		for reason, ports := range byReason {
 			j.reportUnread(reason, ports, len(ports) == wanted)
 		}
+	}
+	if unasked > 0 {
+		j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: "the snapshot lacks the readings of cables that it is about"},
+			advice{cause: "It was edited, or made without reading the counters.", action: "Sweep again."})
 	}
 	for reason, ports := range general {
 		text := unreadText[reason]
@@ -115,7 +137,7 @@ func (j *judge) reportUnread(reason sweep.Reason, ports []*discover.Port, all bo
 			which = "ports " + list(portNumbers(ports))
 		}
 		f.At, f.Peer = nodeEnd(p.Node), End{}
-		f.Message = fmt.Sprintf("%s %s: %s not read", p.Node.Name(), cmp.Or(text.does, string(reason)), which)
+		f.Message = fmt.Sprintf("%s %s: %s not read", p.Node.DisplayName(), cmp.Or(text.does, string(reason)), which)
 	}
 	// A silence is the host's own only if it is asking itself, and its switch
 	// answers. From afar, any cable or route on the way may be to blame.
@@ -131,55 +153,4 @@ func portNumbers(ports []*discover.Port) (numbers []mad.PortNum) {
 		numbers = append(numbers, p.Number)
 	}
 	return numbers
-}
-
-// concerns reports whether a gap bears on what the snapshot is about.
-func (j *judge) concerns(g discover.Gap) bool {
-	if j.Scope != sweep.Named || g.Kind == discover.Interrupted || j.Readings[g.At] != nil {
-		return true
-	}
-	n := j.Fabric.Node(g.At.Node)
-	return g.At.Port == 0 && n != nil && j.inScope(n)
-}
-
-// checkGaps reports what discovery could not see.
-func (j *judge) checkGaps() {
-	mute := advice{cause: "Its management agent has hung or is overloaded.", action: "Run again; if it stays silent, restart the device."}
-	elsewhere := 0
-	halfSilent := map[*discover.Node][]discover.Gap{}
-	for _, g := range j.Fabric.Gaps {
-		p := j.Fabric.Port(g.At)
-		f := Finding{Severity: Unknown, Check: CheckUnreachable, At: EndOf(p), Message: j.Fabric.Describe(g)}
-		switch {
-		case !j.concerns(g):
-			elsewhere++
-		case p == nil:
-			j.add(f, cutShort)
-		case g.Kind == discover.NoPortInfo || g.Kind == discover.NoNodeDetails:
-			halfSilent[p.Node] = append(halfSilent[p.Node], g)
-		case g.Kind == discover.DuplicateGUID:
-			f.Severity, f.Check, f.At = Critical, CheckDuplicateGUID, nodeEnd(p.Node)
-			j.add(f, advice{
-				cause:  "Two devices were given one GUID, usually by a firmware burn. Only one of them was read.",
-				action: "Take one of them off the fabric and give it its own GUID again.",
-			})
-		case g.Kind == discover.TooFar:
-			j.add(f, advice{cause: "A directed route has at most 63 hops.", action: "Run from a host nearer to the middle of the fabric."})
-		case !j.explained[p]:
-			j.add(f, advice{
-				cause:  "The device there is hung or booting, wants an M_Key, or the cable loses every packet.",
-				action: "Check what is plugged into this port. If the fabric uses an M_Key, give --m-key-file.",
-			})
-		}
-	}
-	for n, gaps := range halfSilent {
-		f := Finding{Severity: Unknown, Check: CheckUnreachable, At: nodeEnd(n), Message: j.Fabric.Describe(gaps[0])}
-		if len(gaps) > 1 {
-			f.Message = fmt.Sprintf("%s identified itself but left %d further queries unanswered", n.Name(), len(gaps))
-		}
-		j.add(f, mute)
-	}
-	if elsewhere > 0 {
-		j.note("Discovery was incomplete in %s of the fabric, away from the targets.", count(elsewhere, "place", "places"))
-	}
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -50,7 +52,6 @@ func Clear(ctx context.Context, c *mad.Client, cables []*Cable, record Recorder)
 // theirs. The ports of one switch take turns, so that no queue lies between a
 // port's last reading and its Set, and they are given up together on silence.
 func eachEnd(cables []*Cable, do func(*End) error) {
-	const atOnce = 128
 	byLID := map[mad.LID][]*End{}
 	for _, cable := range cables {
 		for _, e := range cable.Ends {
@@ -59,35 +60,22 @@ func eachEnd(cables []*Cable, do func(*End) error) {
 			}
 		}
 	}
-	safely := func(e *End) (err error) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("internal error: %v", cause)
+	pool.Each(slices.Collect(maps.Values(byLID)), func(_ int, ends []*End) {
+		silences := 0
+		for _, e := range ends {
+			err := mad.ErrTimeout
+			if silences < 2 {
+				err = do(e)
 			}
-		}()
-		return do(e)
-	}
-	var pool errgroup.Group
-	pool.SetLimit(atOnce)
-	for _, ends := range byLID {
-		pool.Go(func() error {
-			silences := 0
-			for _, e := range ends {
-				err := mad.ErrTimeout
-				if silences < 2 {
-					err = safely(e)
-				}
-				if silences++; !errors.Is(err, mad.ErrTimeout) {
-					silences = 0
-				}
-				if err != nil {
-					e.Problem = err.Error()
-				}
+			silences++
+			if !errors.Is(err, mad.ErrTimeout) {
+				silences = 0
 			}
-			return nil
-		})
-	}
-	_ = pool.Wait() // each end keeps its own problem
+			if err != nil {
+				e.Problem = err.Error()
+			}
+		}
+	})
 }
 
 func (c *Cable) noteProblems(what string) {
@@ -124,7 +112,7 @@ func (c *clearer) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	c.Cleared = time.Now().UTC()
+	c.Cleared = clock.Now(ctx)
 	return nil
 }
 
@@ -140,22 +128,26 @@ func (c *clearer) clear(ctx context.Context, attr pma.Attribute) error {
 		if err != nil {
 			return plain(err)
 		}
-		if err := c.record(c.evidence(attr, before)); err != nil {
+		if err := c.record(c.evidence(clock.Now(ctx), attr, before)); err != nil {
 			return fmt.Errorf("its values could not be recorded: %w", err)
 		}
 		setErr := c.agent.Clear(ctx, attr, c.Port.Number, c.Counters())
 		if errors.As(setErr, new(mad.Status)) {
 			return plain(setErr)
 		}
+		erasedEarlier := c.erased
+		c.erased = erasedEarlier || before[attr].Nonzero() != 0
 		// Even after Ctrl-C: what has been sent is accounted for.
 		after, err := c.read(context.WithoutCancel(ctx))
 		if err != nil {
 			return fmt.Errorf("it could not be read back: %w", plain(err))
 		}
 		c.After = after[0].Widen(after[1])
-		switch {
-		case fell(before[attr], after[attr]):
+		if fell(before[attr], after[attr]) {
 			return nil
+		}
+		c.erased = erasedEarlier
+		switch {
 		case sets < maxSets:
 		case setErr == nil:
 			return errors.New("it acknowledged the clear, but its counters did not fall")
@@ -193,15 +185,15 @@ func (c *clearer) read(ctx context.Context) (v values, err error) {
 	return v, nil
 }
 
-func (c *clearer) evidence(attr pma.Attribute, v values) Record {
-	var maps [2]map[pma.Counter]uint64
+func (c *clearer) evidence(now time.Time, attr pma.Attribute, v values) Record {
+	var counts [2]map[pma.Counter]uint64
 	for i := range v {
-		maps[i] = map[pma.Counter]uint64{}
+		counts[i] = map[pma.Counter]uint64{}
 		for counter := range v[i].Known().Each() {
-			maps[i][counter], _ = v[i].Get(counter)
+			counts[i][counter], _ = v[i].Get(counter)
 		}
 	}
-	return Record{time.Now().UTC(), health.EndOf(c.Port), health.EndOf(c.Port.Peer), attr.String(), maps[0], maps[1]}
+	return Record{now, health.EndOf(c.Port), health.EndOf(c.Port.Peer), attr.String(), counts[0], counts[1]}
 }
 
 // confirm checks that p's LID still leads to p. It asks whoever has the LID.

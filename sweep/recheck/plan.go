@@ -53,7 +53,13 @@ type End struct {
 	Cleared time.Time  // when the clear was verified, if it was
 	Problem string     // why it was not, or will not be
 
+	erased bool // a Set may have taken a value that was not zero
 	reread bool // After is from after the wait
+}
+
+// Erased reports whether the clear may have taken a value from one of c's ends.
+func (c *Cable) Erased() bool {
+	return slices.ContainsFunc(c.Ends, func(e *End) bool { return e.erased })
 }
 
 // Counters returns those that are cleared at e: never the traffic counters.
@@ -111,12 +117,12 @@ func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 		}
 	}
 	for _, f := range before.Findings {
-		switch f.Check {
-		case health.CheckUnread, health.CheckUnreachable, health.CheckDuplicateGUID, health.CheckDuplicateLID:
+		switch f.Check.Watch() {
+		case health.WatchDoubt:
 			f.Severity = health.Unknown
-		case health.CheckCounter, health.CheckSaturated:
+		case health.WatchErrors:
 			f.Severity, f.Hosts = health.Info, nil
-		case health.CheckWidth, health.CheckSpeed:
+		case health.WatchLink:
 			if !ends[f.At.ID()] {
 				continue
 			}

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/clock"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -48,7 +48,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	}
 	reading := context.WithoutCancel(ctx) // each query is bounded
 	opts.Prior.Add(sweep.Read(reading, c, s.Fabric, opts))
-	began := time.Now()
+	began := clock.Now(ctx)
 	wait(ctx)
 	second := sweep.Read(reading, c, s.Fabric, opts)
 	eachEnd(watched, func(e *End) error {

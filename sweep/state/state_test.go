@@ -140,7 +140,7 @@ func TestTwoSubnetsShareADirectory(t *testing.T) {
 		s.sweeps(0, simtest.Tree(s.T))
 		s.sweeps(day, other)
 		s.sweeps(10*day, other)
-		s.sweeps(day, simtest.Tree(s.T, "{match: leaf03, unplug: true}"), "new: missing leaf03")
+		s.sweeps(day, simtest.Tree(s.T, "{match: leaf03, unplug: true}"), "new: missing leaf03 (0300000030)")
 	})
 }
 

@@ -1,52 +1,39 @@
-package cli
+package survey
 
 import (
 	"maps"
 	"slices"
-	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
-// history prints the journal. It needs no fabric: targets are looked up among
-// the nodes that the journal names.
-func (j *clearJob) history(cmd *cobra.Command, targets []string) error {
-	path, err := j.stateDir()
+// Journal returns the records of clears in a state directory, oldest first. It
+// needs no fabric: targets are looked up among the nodes that the journal names.
+func (s *Surveyor) Journal(dir string, targets ...string) ([]state.Entry, error) {
+	path, err := s.host.JournalDir(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	entries, damaged, err := state.History(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, err := range damaged {
-		warn(cmd, "%v", err)
-	}
-	names, err := j.nameMap.load()
-	if err != nil {
-		return err
+		s.warn(err)
 	}
 	named := namedNodes(entries)
-	names.Apply(named)
-	j.targets = targets
-	chosen, err := j.find(named)
+	s.opts.Names.Apply(named)
+	chosen, err := Selection{Targets: targets}.find(named, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	h := report.History{Time: time.Now(), Simulated: j.fabric.simulated()}
-	for _, e := range entries {
-		if chosen.has(named.Port(e.At.ID())) || chosen.has(named.Port(e.Peer.ID())) {
-			h.Entries = append(h.Entries, report.HistoryEntry{User: e.User, Record: e.Record})
-		}
-	}
-	return j.output.write(cmd, h.Write)
+	return slices.DeleteFunc(entries, func(e state.Entry) bool {
+		return chosen.ports != nil && !chosen.ports[e.At.ID()] && !chosen.ports[e.Peer.ID()]
+	}), nil
 }
 
 func namedNodes(entries []state.Entry) *discover.Fabric {

@@ -1,0 +1,165 @@
+// Package access opens the ways into a fabric: the host's own ports, ibsim, or
+// the built-in simulator.
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/pcap"
+	"github.com/ibsweep/ibsweep/internal/sa"
+	"github.com/ibsweep/ibsweep/internal/sim"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/keys"
+	"github.com/ibsweep/ibsweep/mad/umad"
+)
+
+// Options has the fields of survey.Access, which documents them.
+type Options struct {
+	Adapter    string
+	Port       mad.PortNum
+	AllSubnets bool
+	Root       string
+
+	Sim   string
+	IBSim bool
+	Now   time.Time
+
+	Client    mad.Options
+	MKeyFile  string
+	VSKeyFile string
+	PathSL    bool
+	TraceFile string
+}
+
+// A Host is where ibsweep runs. It is safe for concurrent use.
+type Host struct {
+	Options
+	Sysfs umad.Host
+
+	// Prepare opens the files that the options name. It does so once, since a key may come from a pipe.
+	Prepare func() error
+
+	simulator   func() (*sim.Fabric, error)
+	clockOffset time.Duration
+	trace       *pcap.File // shared by all its ports
+}
+
+// New returns the host of opts. It opens nothing yet.
+func New(opts Options) *Host {
+	h := &Host{Options: opts, Sysfs: umad.Host{Root: opts.Root}}
+	h.Prepare = sync.OnceValue(h.prepare)
+	h.simulator = sync.OnceValues(func() (*sim.Fabric, error) { return sim.Load(opts.Sim) })
+	if h.Simulated() && !opts.Now.IsZero() {
+		h.clockOffset = time.Until(opts.Now)
+	}
+	return h
+}
+
+func (h *Host) prepare() (err error) {
+	if h.MKeyFile != "" || h.VSKeyFile != "" {
+		if h.Client.Keys, err = keys.Load(h.MKeyFile, h.VSKeyFile); err != nil {
+			return err
+		}
+	}
+	if h.TraceFile != "" {
+		h.trace, err = pcap.Create(h.TraceFile)
+	}
+	return err
+}
+
+// Close finishes the trace.
+func (h *Host) Close() error {
+	if h.trace == nil {
+		return nil
+	}
+	return h.trace.Close()
+}
+
+// Simulated reports whether the fabric is a simulator's.
+func (h *Host) Simulated() bool { return h.IBSim || h.Sim != "" }
+
+// WithClock returns ctx with the clock by which this host dates what it reads.
+func (h *Host) WithClock(ctx context.Context) context.Context {
+	return clock.Shifted(ctx, h.clockOffset)
+}
+
+// StateDir keeps each simulator's state apart from a real fabric's.
+func (h *Host) StateDir(dir string) string {
+	switch {
+	case h.IBSim:
+		return filepath.Join(dir, "simulated", "ibsim")
+	case h.Sim != "":
+		return filepath.Join(dir, "simulated", "builtin")
+	}
+	return dir
+}
+
+// JournalDir is [Host.StateDir] for a clear, which needs a directory even if dir is empty.
+func (h *Host) JournalDir(dir string) (string, error) {
+	switch xdg := os.Getenv("XDG_STATE_HOME"); {
+	case dir != "":
+	case os.Geteuid() == 0:
+		dir = "/var/lib/ibsweep"
+	case filepath.IsAbs(xdg):
+		dir = filepath.Join(xdg, "ibsweep")
+	default:
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; give --state", err)
+		}
+		dir = filepath.Join(home, ".local", "state", "ibsweep")
+	}
+	return h.StateDir(dir), nil
+}
+
+// Open returns a client on a local port.
+func (h *Host) Open(port Port) (*mad.Client, error) {
+	if err := h.Prepare(); err != nil {
+		return nil, err
+	}
+	t, err := port.Dial()
+	if err != nil {
+		return nil, err
+	}
+	if h.trace != nil {
+		t = h.trace.Wrap(t)
+	}
+	opts := h.Client
+	opts.LocalGUID = port.GUID
+	return mad.NewClient(t, opts), nil
+}
+
+// AskServiceLevels gives c the service level of each path, if PathSL asks for
+// that. After an error c can still be used.
+func (h *Host) AskServiceLevels(ctx context.Context, c *mad.Client, port Port) error {
+	if !h.PathSL {
+		return nil
+	}
+	from, err := port.Describe(ctx, c)
+	if err == nil {
+		err = sa.UsePathSLs(ctx, c, from)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; using SL 0", err)
+	}
+	return nil
+}
+
+func (h *Host) checkChoice() error {
+	switch {
+	case h.IBSim && h.Sim != "":
+		return errors.New("--ibsim and --sim are two different fabrics; give one")
+	case h.Simulated() && (h.Adapter != "" || h.Port != 0):
+		return errors.New("--ca and --port choose a real adapter; a simulator's host comes from SIM_HOST or its scenario")
+	case h.AllSubnets && (h.Adapter != "" || h.Port != 0):
+		return errors.New("--all-subnets uses every rail, so it takes no --ca or --port")
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// A collector reads one section.
+type collector struct {
+	section Section
+
+	// class is that of its queries. An agent that has gone silent in a class is
+	// not waited for again, by this collector or by another.
+	class mad.Class
+
+	// wants returns which ports to ask, or nil if the run is not to read the section.
+	wants func(*runner) func(*discover.Port) bool
+
+	// collect asks one agent about its ports, one query at a time, and stores the results.
+	collect func(*agent, []*discover.Port)
+}
+
+// A runner runs collectors on a snapshot that is being made. It owns the address
+// check, giving up on silent agents, and progress.
+type runner struct {
+	ctx           context.Context
+	client        *mad.Client
+	opts          Options
+	unaddressable func(*discover.Port) Reason
+	detailsOf     map[discover.PortID]pma.Set // what opts.Details returned
+
+	mu       sync.Mutex // guards everything below, while collectors run
+	snapshot *Snapshot
+	givenUp  map[agentClass]Reason
+	answered map[mad.LID]*answer
+}
+
+type agentClass struct {
+	lid   mad.LID
+	class mad.Class
+}
+
+func newRunner(ctx context.Context, c *mad.Client, s *Snapshot, opts Options) *runner {
+	return &runner{
+		ctx: ctx, client: c, opts: opts, unaddressable: addressCheck(s.Fabric),
+		snapshot: s, givenUp: map[agentClass]Reason{}, answered: map[mad.LID]*answer{},
+	}
+}
+
+func (r *runner) run(collectors ...collector) {
+	for _, c := range collectors {
+		if wanted := c.wants(r); wanted != nil {
+			r.collect(c, wanted)
+		}
+	}
+	r.confirmLIDs()
+}
+
+func (r *runner) collect(c collector, wanted func(*discover.Port) bool) {
+	if !r.snapshot.Has(c.section) {
+		r.snapshot.Sections = append(r.snapshot.Sections, c.section)
+	}
+	agents, total := byAgent(r.snapshot.Fabric, wanted)
+	done := 0
+	pool.Each(agents, func(_ int, ports []*discover.Port) {
+		r.collectFrom(c, ports)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		done += len(ports)
+		if r.opts.Progress != nil {
+			r.opts.Progress(done, total)
+		}
+	})
+}
+
+// collectFrom runs c on the agent that answers for ports.
+func (r *runner) collectFrom(c collector, ports []*discover.Port) {
+	a := &agent{runner: r, section: c.section, lid: ports[0].LID}
+	key := agentClass{a.lid, c.class}
+	unaddressable := r.unaddressable(ports[0])
+	r.mu.Lock()
+	a.failure = cmp.Or(unaddressable, r.givenUp[key])
+	r.mu.Unlock()
+
+	c.collect(a, ports)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if unaddressable == "" && a.failure != "" {
+		r.givenUp[key] = a.failure
+	}
+	if a.heard {
+		r.noteAnswer(c.section, ports)
+	}
+}
+
+// An agent is what answers for the ports behind one LID, while one collector asks it.
+type agent struct {
+	*runner
+	section Section
+	lid     mad.LID
+	failure Reason // once set, the agent is asked nothing more
+	heard   bool   // it has answered a query
+}
+
+// ask runs one query, unless the agent has been given up, and returns why it failed or "".
+func (a *agent) ask(query func() error) Reason {
+	if a.failure != "" {
+		return a.failure
+	}
+	reason := reasonFor(query())
+	switch reason {
+	case "":
+		a.heard = true
+	case Silent, Interrupted:
+		a.failure = reason
+	}
+	return reason
+}
+
+// reading returns what is known of p so far, which must not be changed.
+func (a *agent) reading(p *discover.Port) *Reading {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.snapshot.Reading(p)
+}
+
+// store records the outcome of the agent's section for p, which has a reading
+// already, and lets add put what was read into a copy of that.
+func (a *agent) store(p *discover.Port, outcome Outcome, add func(*Reading)) {
+	reading := a.reading(p).with(a.section, outcome)
+	if add != nil {
+		add(reading)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.snapshot.Readings[p.ID()] = reading
+}
+
+// byAgent groups the wanted ports by the agent that answers for them. Those
+// with most ports come first, since they take longest.
+func byAgent(f *discover.Fabric, wanted func(*discover.Port) bool) (agents [][]*discover.Port, total int) {
+	for _, n := range f.Nodes {
+		first := len(agents)
+		for _, p := range n.Ports {
+			if !wanted(p) {
+				continue
+			}
+			total++
+			last := len(agents) - 1
+			if last >= first && sameAgent(agents[last][0], p) {
+				agents[last] = append(agents[last], p)
+			} else {
+				agents = append(agents, []*discover.Port{p})
+			}
+		}
+	}
+	slices.SortStableFunc(agents, func(a, b []*discover.Port) int { return cmp.Compare(len(b), len(a)) })
+	return agents, total
+}
+
+// sameAgent reports whether two ports of a node are a switch's, or planes of
+// one port that can be reached alike.
+func sameAgent(a, b *discover.Port) bool {
+	return a.Node.Type == smp.Switch || a.LID == b.LID && a.State == b.State && slices.Contains(a.Planes(), b)
+}
+
+// addressCheck returns a function that says why a query by LID would not reach
+// a port's agent, or might reach another's.
+func addressCheck(f *discover.Fabric) func(*discover.Port) Reason {
+	shared, stranded, interrupted := f.SharedLIDs(), f.Stranded(), f.Interrupted()
+	return func(p *discover.Port) Reason {
+		switch {
+		case stranded:
+			return LocalInactive
+		case p.Node.Type != smp.Switch && p.State != smp.Active && p.State != 0:
+			return NotActive
+		case interrupted && p.Addressed().State == 0:
+			return Interrupted
+		case !p.LID.Unicast():
+			return NoLID
+		case shared[p.LID] != nil:
+			return DuplicateLID
+		}
+		return ""
+	}
+}

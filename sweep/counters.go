@@ -1,0 +1,128 @@
+package sweep
+
+import (
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/portread"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+)
+
+// counterCollector gives each port that the run is about its reading.
+var counterCollector = collector{
+	section: SectionCounters,
+	class:   mad.ClassPerformance,
+	wants: func(r *runner) func(*discover.Port) bool {
+		return func(p *discover.Port) bool { return !p.Internal() && eitherEnd(p, r.opts.Select) }
+	},
+	collect: collectCounters,
+}
+
+func collectCounters(a *agent, ports []*discover.Port) {
+	reader := counterReader{agent: a, pma: pma.Agent{Client: a.client, LID: a.lid}, wanted: pma.Errors | a.opts.Wanted}
+	readings := reader.read(ports)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i, p := range ports {
+		hasErrors := readings[i].Values.Nonzero()&pma.Errors != 0
+		if a.opts.Uncabled || p.Cabled() || hasErrors || a.snapshot.HadCable(p.ID()) {
+			a.snapshot.Readings[p.ID()] = readings[i]
+		}
+	}
+}
+
+type counterReader struct {
+	*agent
+	pma    pma.Agent
+	wanted pma.Set
+}
+
+func (r *counterReader) read(ports []*discover.Port) []*Reading {
+	if r.opts.WantedOnly && r.wanted == pma.Errors && len(ports) == 1 {
+		if reading := r.readErrorsOnly(ports[0]); reading != nil {
+			return []*Reading{reading}
+		}
+	}
+	reason := r.ask(func() (err error) {
+		r.pma, err = pma.Open(r.ctx, r.client, r.lid)
+		return err
+	})
+	// An agent that refuses ClassPortInfo may still have the basic counters.
+	if reason != Refused {
+		r.failure = reason
+	}
+	readings := make([]*Reading, len(ports))
+	clean := r.screen(ports)
+	for i, p := range ports {
+		readings[i] = clean
+		if clean == nil {
+			readings[i] = r.readPort(p)
+		}
+	}
+	return readings
+}
+
+// readErrorsOnly does without the agent's capabilities, since every agent has
+// the twelve error counters. It returns nil if one is stuck, and so needs more.
+func (r *counterReader) readErrorsOnly(p *discover.Port) *Reading {
+	values, reason := r.readAttribute(pma.PortCounters, p)
+	if values.Stuck()&pma.Errors != 0 {
+		return nil
+	}
+	return &Reading{Values: values.Only(pma.Errors), Unread: reason}
+}
+
+// screen returns the one reading of all the ports if the switch's sums prove them clean.
+func (r *counterReader) screen(ports []*discover.Port) *Reading {
+	if r.failure != "" || r.opts.PerPort || len(ports) < 2 {
+		return nil
+	}
+	for _, p := range ports {
+		for _, sample := range r.opts.Prior.Samples[p.ID()] {
+			if sample.Values.Nonzero()&r.wanted != 0 {
+				return nil
+			}
+		}
+	}
+	values, clean := portread.Screen(r.ctx, r.pma, ports[0].Node, r.wanted)
+	if !clean {
+		return nil
+	}
+	r.heard = true
+	reading := r.newReading(values)
+	reading.Screened = true
+	return reading
+}
+
+func (r *counterReader) readPort(p *discover.Port) *Reading {
+	values, reason := r.readAttribute(pma.PortCounters, p)
+	if reason != "" {
+		return &Reading{Unread: reason}
+	}
+	// If this fails, what needed the 64-bit counters stays stuck or unknown.
+	r.ask(func() (err error) {
+		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
+		return err
+	})
+	return r.newReading(values.Only(portread.Standard | r.wanted))
+}
+
+// newReading returns values with what the agent can do, and so what it lacks.
+func (r *counterReader) newReading(values pma.Values) *Reading {
+	caps := r.pma.Capabilities
+	offered := caps.Counters(pma.PortCounters) | caps.Counters(pma.PortCountersExtended)
+	lacks := (portread.Standard|r.wanted&pma.Traffic)&^offered | portread.Lacks(caps)
+	return &Reading{Values: values, Unsupported: lacks, Capabilities: caps}
+}
+
+func (r *counterReader) readAttribute(attr pma.Attribute, p *discover.Port) (pma.Values, Reason) {
+	return r.askCounters(r.pma.Capabilities, attr, p)
+}
+
+// askCounters reads one attribute of the performance agent, which has caps.
+func (a *agent) askCounters(caps pma.Capabilities, attr pma.Attribute, p *discover.Port) (values pma.Values, reason Reason) {
+	reason = a.ask(func() (err error) {
+		values, err = pma.Agent{Client: a.client, LID: a.lid, Capabilities: caps}.Read(a.ctx, attr, p.Number)
+		return err
+	})
+	return values, reason
+}

@@ -1,0 +1,61 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/portread"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+)
+
+// detailed are the counters that have details.
+const detailed pma.Set = 1<<pma.PortRcvErrors | 1<<pma.PortXmitDiscards
+
+// detailsCollector breaks counters down by cause. That only sharpens a
+// diagnosis, so a port that does not answer is recorded, but is no finding.
+var detailsCollector = collector{
+	section: SectionDetails,
+	class:   mad.ClassPerformance,
+	wants: func(r *runner) func(*discover.Port) bool {
+		if r.opts.Details == nil {
+			return nil
+		}
+		r.detailsOf = r.opts.Details(r.snapshot)
+		return func(p *discover.Port) bool {
+			if r.detailsOf[p.ID()]&detailed == 0 {
+				return false
+			}
+			reading := r.snapshot.Reading(p)
+			return reading.Outcome(SectionCounters) == WasRead && !reading.Screened
+		}
+	},
+	collect: collectDetails,
+}
+
+func collectDetails(a *agent, ports []*discover.Port) {
+	for _, p := range ports {
+		if a.reading(p).Unsupported&pma.Details != 0 {
+			a.store(p, Unsupported, nil)
+			continue
+		}
+		var details pma.Values
+		var failure Reason
+		for counter := range (a.detailsOf[p.ID()] & detailed).Each() {
+			attr, _ := portread.DetailsOf(counter)
+			values, reason := a.askCounters(0, attr, p)
+			details = details.With(values)
+			failure = cmp.Or(failure, reason)
+		}
+		a.store(p, outcomeOf(failure), func(r *Reading) { r.Values = r.Values.With(details) })
+	}
+}
+
+// ReadDetails adds to s the counters that break PortRcvErrors and
+// PortXmitDiscards down by cause, for each port that lists one of the two.
+// [Options.Details] does the same without changing a finished snapshot.
+func (s *Snapshot) ReadDetails(ctx context.Context, c *mad.Client, of map[discover.PortID]pma.Set) {
+	opts := Options{Details: func(*Snapshot) map[discover.PortID]pma.Set { return of }}
+	newRunner(ctx, c, s, opts).run(detailsCollector)
+}

@@ -1,0 +1,70 @@
+package sweep
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+)
+
+// unreachedSubnet keeps a joined fabric from proving that a node is absent.
+const unreachedSubnet discover.GapKind = "a subnet was not reached"
+
+// Join returns one snapshot of several subnets, in which a host has all its
+// rails. Nodes are joined by GUID, never by LID, which subnets reuse. The
+// parts, of which there must be one at least, become its Subnets.
+func Join(parts []*Snapshot) (*Snapshot, error) {
+	first := parts[0]
+	s := &Snapshot{
+		Time: first.Time, Simulated: first.Simulated, Run: first.Run, Prior: first.Prior,
+		Readings: map[discover.PortID]*Reading{}, Subnets: parts,
+	}
+	s.Unreached, s.Notes = "", nil
+	var graph discover.Builder
+	var sources []string
+	for _, part := range parts {
+		if err := graph.Merge(part.Fabric); err != nil {
+			return nil, err
+		}
+		if part.Unreached != "" {
+			graph.AddGap(discover.Gap{Kind: unreachedSubnet})
+		}
+		sources = append(sources, part.Source)
+		s.Notes = append(s.Notes, part.Notes...)
+		s.Duration = max(s.Duration, part.Duration)
+		s.Sections = slices.Concat(s.Sections, part.Sections)
+		maps.Copy(s.Readings, part.Readings)
+		s.joinInventory(part.Inventory)
+	}
+	slices.Sort(s.Sections)
+	s.Sections = slices.Compact(s.Sections)
+	s.Source = strings.Join(sources, ", ")
+	var err error
+	s.Fabric, err = graph.Fabric()
+	return s, err
+}
+
+// joinInventory prefers the subnet on which a node did answer.
+func (s *Snapshot) joinInventory(inventory map[mad.GUID]Inventory) {
+	if inventory != nil && s.Inventory == nil {
+		s.Inventory = map[mad.GUID]Inventory{}
+	}
+	for guid, entry := range inventory {
+		if _, known := s.Inventory[guid]; !known || entry.Unread == "" {
+			s.Inventory[guid] = entry
+		}
+	}
+}
+
+// SubnetOf returns the one of s.Subnets that has a port or, for port 0, the
+// first that has the node. It returns nil if there is none.
+func (s *Snapshot) SubnetOf(id discover.PortID) *Snapshot {
+	for _, subnet := range s.Subnets {
+		if n := subnet.Fabric.Node(id.Node); n != nil && (id.Port == 0 || n.Port(id.Port) != nil) {
+			return subnet
+		}
+	}
+	return nil
+}

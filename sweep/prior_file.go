@@ -1,0 +1,84 @@
+package sweep
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+)
+
+type samplesJSON struct {
+	discover.PortID
+	Samples []Sample `json:"samples"`
+}
+
+// Save writes p to path as [Snapshot.Save] does.
+func (p Prior) Save(path string) error {
+	return saveDocument(path, func(w *documentWriter) {
+		w.field("schema", firstVersion)
+		w.field("kind", kindPrior)
+		p.write(w, maps.Keys(p.Samples))
+	})
+}
+
+// LoadPrior reads what [Prior.Save] wrote.
+func LoadPrior(path string) (Prior, error) {
+	s, err := load(path, kindPrior)
+	if err != nil {
+		return Prior{}, err
+	}
+	return s.Prior, nil
+}
+
+// write adds p to a document, with the samples of those ports only.
+func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
+	if p.Samples != nil {
+		w.field("baseline_min_age_ns", p.MinAge)
+		writeList(w, "baseline", func(yield func(samplesJSON) bool) {
+			for _, id := range slices.SortedFunc(ports, discover.PortID.Compare) {
+				if samples := p.Samples[id]; samples != nil && !yield(samplesJSON{id, samples}) {
+					return
+				}
+			}
+		})
+	}
+	if p.Cabling != nil {
+		w.field("cabling_required", p.Required)
+		writeList(w, "cabling", encodeNodes(p.Cabling, nil))
+	}
+}
+
+// read reads the value of a key that write wrote, and passes over any other.
+func (p *Prior) read(r *documentReader, key string) (err error) {
+	switch key {
+	case "baseline_min_age_ns":
+		return r.Decode(&p.MinAge)
+	case "baseline":
+		p.Samples = map[discover.PortID][]Sample{}
+		return readList(r, p.addSamples)
+	case "cabling_required":
+		return r.Decode(&p.Required)
+	case "cabling":
+		graph := newGraphDecoder()
+		if err := readList(r, graph.add); err != nil {
+			return err
+		}
+		p.Cabling, err = graph.fabric()
+		return err
+	}
+	return r.skip() // A later release added it.
+}
+
+func (p *Prior) addSamples(in samplesJSON) error {
+	const maxSamples = 64
+	if len(p.Samples) == discover.MaxPorts {
+		return discover.ErrTooLarge
+	}
+	if len(in.Samples) > maxSamples {
+		return fmt.Errorf("a port has more than %d samples", maxSamples)
+	}
+	p.Samples[in.PortID] = in.Samples
+	return nil
+}

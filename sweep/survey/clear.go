@@ -1,0 +1,162 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+)
+
+// DefaultMaxCables is the most cables that are cleared at once, unless [ClearOptions] says more.
+const DefaultMaxCables = 64
+
+// ClearOptions tune [Surveyor.Clear] and [Surveyor.Recheck].
+type ClearOptions struct {
+	// Targets narrow the choice of cables. One with /PORT is taken even if nothing has tripped.
+	Targets []string
+
+	// Extras are read before, and those that can show errors are watched too.
+	Extras
+
+	// State holds the journal and the baselines. By default it is /var/lib/ibsweep
+	// for root, and else in $XDG_STATE_HOME.
+	State string
+	Note  string // what was done to the cables, for their history
+
+	DryRun    bool // plan, and clear nothing
+	MaxCables int  // refuse to clear more
+}
+
+// Clear clears, on record, the error counters at both ends of each cable that
+// has a counter stuck or over a limit.
+func (s *Surveyor) Clear(ctx context.Context, opts ClearOptions) (*Result, error) {
+	return s.clear(ctx, opts, nil)
+}
+
+// Recheck is [Surveyor.Clear], after which it waits and tells whether the errors
+// have returned. If ctx ends during the wait, it reports what is known so far.
+func (s *Surveyor) Recheck(ctx context.Context, opts ClearOptions, wait time.Duration) (*Result, error) {
+	return s.clear(ctx, opts, &wait)
+}
+
+func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Duration) (*Result, error) {
+	ctx = s.host.WithClock(ctx)
+	memory, err := s.recallForClear(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer memory.close()
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	o, err := s.observe(ctx, c, memory.prior(), request{choose: opts.choose, options: opts.options(s.opts.Thresholds)})
+	if err != nil {
+		return nil, err
+	}
+
+	result := &Result{Snapshot: o.Snapshot, Verdict: s.judge(ctx, o.Snapshot, o.Duration)}
+	plans := make([][]*recheck.Cable, len(o.parts))
+	for i, part := range o.parts {
+		plans[i] = recheck.Plan(part, s.opts.Thresholds, o.chosen.singlePorts(part.Fabric)...)
+	}
+	result.Cables = slices.Concat(plans...)
+	tooMany := opts.checkCount(len(result.Cables))
+	switch {
+	case opts.DryRun:
+		if tooMany != nil {
+			result.note("The real run will refuse: " + tooMany.Error() + ".")
+		}
+		result.note("This is a dry run: nothing was cleared.")
+	case tooMany != nil:
+		return nil, tooMany
+	case len(result.Cables) > 0:
+		var tried bool
+		tried, err = memory.clearOnRecord(result.Cables, func(record recheck.Recorder) { s.clearPlans(ctx, o, plans, record) })
+		if !tried {
+			return nil, err
+		}
+		if slices.ContainsFunc(result.Cables, (*recheck.Cable).Erased) {
+			result.note("The erased values are on record in " + smp.Printable(memory.path) + "; ibsweep clear --history shows them.")
+		}
+		if wait != nil {
+			memory.close() // The nightly sweep need not wait for the watch.
+			s.watchPlans(ctx, o, plans, *wait, result)
+		}
+	}
+	result.Verdict = recheck.Summarize(result.Verdict, result.Cables)
+	return result, errors.Join(err, c.err())
+}
+
+func (r *Result) note(text string) { r.Verdict.Notes = append(r.Verdict.Notes, text) }
+
+func (opts ClearOptions) checkCount(cables int) error {
+	if most := cmp.Or(opts.MaxCables, DefaultMaxCables); cables > most {
+		return fmt.Errorf("%d cables would be cleared, more than %d; name fewer, or give --max-cables %[1]d", cables, most)
+	}
+	return nil
+}
+
+// choose resolves the targets, and refuses a name that could mean the wrong switch.
+func (opts ClearOptions) choose(f, cabling *discover.Fabric) (selection, error) {
+	chosen, err := Selection{Targets: opts.Targets}.require(f, cabling)
+	if err != nil {
+		return chosen, err
+	}
+	for _, term := range chosen.terms {
+		var switches []mad.GUID
+		chassis := map[mad.GUID]bool{}
+		for _, m := range term.Matches {
+			n := m.Node
+			// The ASICs of a multi-plane switch are one switch.
+			if n.Type != smp.Switch || n.Device.IsMultiPlane() && chassis[n.SystemGUID] {
+				continue
+			}
+			chassis[n.SystemGUID] = n.SystemGUID != 0
+			switches = append(switches, n.GUID)
+		}
+		if !term.Wildcard && len(switches) > 1 {
+			return chosen, fmt.Errorf("%q names %d switches; give the GUID of one, such as %v", term.Text, len(switches), switches[0])
+		}
+	}
+	return chosen, nil
+}
+
+// clearPlans clears each subnet's cables.
+func (s *Surveyor) clearPlans(ctx context.Context, o *observation, plans [][]*recheck.Cable, record recheck.Recorder) {
+	ctx, cancel := s.reading(ctx, DefaultDeadline)
+	defer cancel()
+	pool.Each(plans, func(i int, cables []*recheck.Cable) { recheck.Clear(ctx, o.subnets[i].client, cables, record) })
+}
+
+// watchPlans watches each subnet's cables. They wait side by side.
+func (s *Surveyor) watchPlans(ctx context.Context, o *observation, plans [][]*recheck.Cable, wait time.Duration, result *Result) {
+	var once sync.Once
+	pool.Each(plans, func(i int, cables []*recheck.Cable) {
+		recheck.Watch(ctx, o.subnets[i].client, o.parts[i], s.opts.Thresholds, cables, func(ctx context.Context) {
+			if !s.pause(ctx, wait) {
+				once.Do(func() { result.Verdict.Findings = append(result.Verdict.Findings, waitCutShort(wait)) })
+			}
+		})
+	})
+}
+
+func waitCutShort(wait time.Duration) health.Finding {
+	return health.Finding{
+		Severity: health.Unknown, Check: health.CheckUnread,
+		Message: "the wait was cut short, so the verdicts cover less than " + wait.String(),
+		Cause:   "The run was interrupted.",
+		Action:  "Watch these cables again with ibsweep sweep --wait.",
+	}
+}

@@ -1,0 +1,68 @@
+package survey
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/topofile"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// A Comparison says what to hold a snapshot against, beside the thresholds.
+type Comparison struct {
+	Baseline string   // a snapshot's file: what has risen since is judged
+	Expect   []string // files of the cabling that should be there
+	Columns  []string // the headings of a plan's two devices and ports, if they are not the usual ones
+	Shape    bool     // compare like parts of the fabric with each other
+}
+
+// compare returns prior with what the files of c say in place of its own.
+func (s *Surveyor) compare(prior sweep.Prior, c Comparison, simulated bool, now time.Time) (sweep.Prior, error) {
+	var err error
+	if c.Baseline != "" {
+		if prior, err = loadBaseline(c.Baseline, simulated, now); err != nil {
+			return prior, err
+		}
+	}
+	for _, path := range c.Expect {
+		if prior.Cabling, err = loadCabling(path); err != nil {
+			return prior, err
+		}
+		prior.Required = true
+	}
+	if prior.Cabling != nil {
+		s.opts.Names.Apply(prior.Cabling)
+	}
+	return prior, nil
+}
+
+func loadBaseline(path string, simulated bool, now time.Time) (prior sweep.Prior, err error) {
+	old, err := loadSnapshot(path)
+	switch {
+	case err != nil:
+		return prior, err
+	case old.Simulated != simulated:
+		return prior, fmt.Errorf("%s cannot be the baseline: one fabric is simulated and the other real", path)
+	case old.Time.After(now):
+		return prior, fmt.Errorf("%s cannot be the baseline: it is from %s, which is later", path, old.Time.Format(time.RFC3339))
+	}
+	prior.Add(old)
+	if old.Scope != sweep.LocalHost {
+		prior.Cabling = old.Fabric
+	}
+	return prior, nil
+}
+
+// loadCabling reads a snapshot or an ibnetdiscover file.
+func loadCabling(path string) (*discover.Fabric, error) {
+	s, err := loadSnapshot(path)
+	switch {
+	case errors.Is(err, sweep.ErrNotJSON):
+		return topofile.ReadFile(path)
+	case err != nil:
+		return nil, err
+	}
+	return s.Fabric, nil
+}

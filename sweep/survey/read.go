@@ -1,0 +1,143 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// A request says what one reading is to take in.
+type request struct {
+	// choose selects the cables, given the graph of all subnets and the cabling that should be there.
+	choose  func(f, cabling *discover.Fabric) (selection, error)
+	options sweep.Options // but for what the selection decides
+}
+
+// An observation is one reading of the fabric.
+type observation struct {
+	*sweep.Snapshot
+	chosen  selection
+	subnets []subnet
+	parts   []*sweep.Snapshot // one for each of the subnets, with their routes
+}
+
+// observe discovers the subnets of c and reads what req selects, within the deadline.
+func (s *Surveyor) observe(ctx context.Context, c *connection, prior sweep.Prior, req request) (*observation, error) {
+	began := time.Now()
+	ctx, cancel := s.reading(ctx, DefaultDeadline)
+	defer cancel()
+	defer s.progress(Progress{Stage: Finished})
+
+	subnets, err := s.walk(ctx, c, discover.Options{Believed: []*discover.Fabric{prior.Cabling}})
+	if err != nil {
+		return nil, err
+	}
+	if s.opts.AllSubnets {
+		subnets = append(subnets, c.lostSubnets(prior.Cabling, subnets)...)
+	}
+	o, err := s.readSubnets(ctx, c, subnets, prior, req)
+	if err != nil {
+		return nil, cmp.Or(c.err(), err)
+	}
+	o.Duration = time.Since(began)
+	return o, nil
+}
+
+// readSubnets reads what req selects on subnets that have been walked.
+func (s *Surveyor) readSubnets(ctx context.Context, c *connection, subnets []subnet, prior sweep.Prior, req request) (*observation, error) {
+	fabric, err := joinFabrics(subnets)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := req.choose(fabric, prior.Cabling)
+	if err != nil {
+		return nil, err
+	}
+	opts := req.options
+	opts.Select, opts.Scope, opts.Prior = chosen.has, chosen.scope, prior
+	opts.Wanted |= s.opts.Thresholds.Wanted()
+
+	o := &observation{chosen: chosen, subnets: subnets, parts: make([]*sweep.Snapshot, len(subnets))}
+	progress := s.readingProgress(len(subnets))
+	pool.Each(subnets, func(i int, sub subnet) {
+		own := opts
+		own.Progress = progress(i)
+		o.parts[i] = s.readSubnet(ctx, sub, own)
+	})
+	o.Snapshot = o.parts[0]
+	if s.opts.AllSubnets {
+		if o.Snapshot, err = sweep.Join(o.parts); err != nil {
+			return nil, err
+		}
+	}
+	o.Unswept, o.Absent, o.Sought = c.unswept(subnets), chosen.absent, chosen.sought
+	if len(o.Readings) == 0 && len(chosen.ports) > 0 && len(chosen.absent) == 0 {
+		return nil, errNoCable
+	}
+	return o, nil
+}
+
+func (s *Surveyor) readSubnet(ctx context.Context, sub subnet, opts sweep.Options) *sweep.Snapshot {
+	snapshot := &sweep.Snapshot{Time: clock.Now(ctx), Fabric: sub.fabric, Prior: opts.Prior}
+	if sub.failure == nil {
+		snapshot = sweep.Read(ctx, sub.client, sub.fabric, opts)
+	} else {
+		snapshot.Scope, snapshot.Wanted = opts.Scope, opts.Wanted
+		snapshot.Unreached = smp.Printable(sub.failure.Error())
+	}
+	snapshot.Simulated, snapshot.Source = s.host.Simulated(), sub.Name
+	return snapshot
+}
+
+// readingProgress returns, for each of several subnets, a function that reports their sum.
+func (s *Surveyor) readingProgress(subnets int) func(subnet int) func(done, total int) {
+	var mu sync.Mutex // guards each and sum
+	each, sum := make([]Progress, subnets), Progress{Stage: Reading}
+	return func(i int) func(done, total int) {
+		return func(done, total int) {
+			mu.Lock()
+			defer mu.Unlock()
+			sum.Done += done - each[i].Done
+			sum.Total += total - each[i].Total
+			each[i] = Progress{Done: done, Total: total}
+			s.progress(sum)
+		}
+	}
+}
+
+// readTwice takes a snapshot or, with a wait, takes two and returns the second
+// with the first as its baseline. If the wait is cut short it returns the first.
+func (s *Surveyor) readTwice(ctx context.Context, wait time.Duration, prior sweep.Prior, take func(sweep.Prior) (*observation, error)) (*observation, error) {
+	first, err := take(prior)
+	if err != nil || wait == 0 {
+		return first, err
+	}
+	if !s.pause(ctx, wait) {
+		first.markInterrupted()
+		first.Notes = append(first.Notes, fmt.Sprintf("The wait of %v was interrupted, so this is the first reading alone.", wait))
+		return first, nil
+	}
+	prior.Add(first.Snapshot)
+	// A cable that fails during the wait must not simply drop out of the report.
+	if prior.Cabling == nil {
+		prior.Cabling = first.Fabric
+	}
+	return take(prior)
+}
+
+func (o *observation) markInterrupted() {
+	for _, s := range append(slices.Clone(o.Subnets), o.Snapshot) {
+		if !s.Fabric.Interrupted() {
+			s.Fabric.Gaps = slices.Insert(s.Fabric.Gaps, 0, discover.Gap{Kind: discover.Interrupted})
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package survey
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// Review judges a saved snapshot, and needs no fabric. The snapshot holds the
+// baseline and the cabling that the live run had, unless c gives others.
+func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Comparison) (*Result, error) {
+	snapshot, err := loadSnapshot(path)
+	if err != nil {
+		return nil, err
+	}
+	s.opts.Names.Apply(snapshot.Fabric)
+	for _, subnet := range snapshot.Subnets {
+		s.opts.Names.Apply(subnet.Fabric)
+	}
+	snapshot.Shape = snapshot.Shape || c.Shape
+	if snapshot.Prior, err = s.compare(snapshot.Prior, c, snapshot.Simulated, snapshot.Time); err != nil {
+		return nil, err
+	}
+	if !sel.whole() {
+		if err := restrict(snapshot, sel); err != nil {
+			return nil, err
+		}
+	}
+	return &Result{Snapshot: snapshot, Verdict: s.judge(ctx, snapshot, 0)}, nil
+}
+
+func restrict(snapshot *sweep.Snapshot, sel Selection) error {
+	chosen, err := sel.require(snapshot.Fabric, snapshot.Prior.Cabling)
+	if err != nil {
+		return err
+	}
+	for p := range snapshot.Fabric.Ports() {
+		if chosen.has(p) && p.Cabled() && snapshot.Reading(p) == nil {
+			return errors.New("the snapshot was taken of other targets, and lacks some of these")
+		}
+	}
+	snapshot.Absent, snapshot.Sought = nil, chosen.sought
+	snapshot.Restrict(chosen.scope, chosen.has)
+	if len(snapshot.Readings) == 0 {
+		return errNoCable
+	}
+	return nil
+}
+
+// loadSnapshot reads what --save wrote.
+func loadSnapshot(path string) (*sweep.Snapshot, error) { return sweep.Load(path) }

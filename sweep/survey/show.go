@@ -1,0 +1,90 @@
+package survey
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+const maxShown = 64
+
+// Shown is all that can be read about a few nodes or cables.
+type Shown struct {
+	Snapshot *sweep.Snapshot
+	Subjects []target.Match   // in Snapshot's fabric
+	Unseen   []health.Finding // what could not be read
+}
+
+// Show reads everything about what a target matches, and judges nothing.
+func (s *Surveyor) Show(ctx context.Context, text string) (*Shown, error) {
+	ctx = s.host.WithClock(ctx)
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	subjects := showing{text: text, details: map[discover.PortID]pma.Set{}, nodes: map[mad.GUID]bool{}}
+	o, err := s.observe(ctx, c, sweep.Prior{}, request{choose: subjects.choose, options: sweep.Options{
+		Wanted: pma.All &^ pma.Details, Uncabled: true, PHY: true,
+		Details:  func(*sweep.Snapshot) map[discover.PortID]pma.Set { return subjects.details },
+		Firmware: func(n *discover.Node) bool { return subjects.nodes[n.GUID] },
+	}})
+	if err != nil {
+		return nil, err
+	}
+	shown := &Shown{Snapshot: o.Snapshot, Unseen: unseen(*o.Snapshot)}
+	for _, m := range subjects.matches {
+		subject := target.Match{Node: o.Fabric.Node(m.Node.GUID)}
+		if m.Port != nil {
+			subject.Port = o.Fabric.Port(m.Port.ID())
+		}
+		shown.Subjects = append(shown.Subjects, subject)
+	}
+	return shown, c.err()
+}
+
+// showing is what a target of Show comes to.
+type showing struct {
+	text    string
+	matches []target.Match
+	details map[discover.PortID]pma.Set
+	nodes   map[mad.GUID]bool
+}
+
+func (sh *showing) choose(f, cabling *discover.Fabric) (selection, error) {
+	chosen, err := Selection{Targets: []string{sh.text}}.require(f, cabling)
+	for _, term := range chosen.terms {
+		sh.matches = append(sh.matches, term.Matches...)
+	}
+	if n := len(sh.matches); n > maxShown {
+		return chosen, fmt.Errorf("%q matches %d nodes or ports, and show takes at most %d; ibsweep sweep --ports lists any number", sh.text, n, maxShown)
+	}
+	for _, m := range sh.matches {
+		sh.nodes[m.Node.GUID] = true
+		for _, p := range m.Ports() {
+			sh.details[p.ID()] = pma.Errors
+			if p.Peer != nil && len(m.Ports()) == 1 { // Both ends of one cable are shown in full.
+				sh.details[p.Peer.ID()] = pma.Errors
+				sh.nodes[p.Peer.Node.GUID] = true
+			}
+		}
+	}
+	return chosen, err
+}
+
+// unseen has the checks say what was not read, but for what only some devices offer.
+func unseen(s sweep.Snapshot) (findings []health.Finding) {
+	s.Scope, s.Wanted, s.Inventory = sweep.Named, 0, nil
+	for _, f := range health.Judge(&s, nil).Findings {
+		if f.Severity == health.Unknown {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}

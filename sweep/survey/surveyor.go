@@ -1,0 +1,148 @@
+// Package survey does ibsweep's jobs: a [Surveyor] has a method for each, which
+// takes plain options and returns a result. It parses no flags and prints nothing.
+//
+// Errors name options by their flags, since they are mostly read at a terminal.
+package survey
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/access"
+	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+)
+
+// The deadlines of one reading, unless [Options] has another.
+const (
+	DefaultDeadline = 10 * time.Minute
+	LocalDeadline   = 4 * time.Second // for the local host's own ports, as before a job
+)
+
+// judgingGrace is how long judging may outlast the deadline or a signal, so
+// that a run which was cut short still reports what it has read.
+const judgingGrace = 5 * time.Second
+
+// Options hold for all the jobs of a [Surveyor]. The zero value reaches the
+// fabric by the host's best port, and judges by the built-in limits.
+type Options struct {
+	Access
+
+	Thresholds *health.Thresholds
+	Names      target.NameMap
+
+	// Deadline bounds each reading of the fabric. What is not read by then is unknown.
+	Deadline time.Duration
+
+	// Progress, if set, follows a job. It may be called concurrently, and must be quick.
+	Progress func(Progress)
+
+	// Warn, if set, is told of trouble that does not stop a job.
+	Warn func(error)
+}
+
+// Access says which fabric to talk to, and how.
+type Access struct {
+	Adapter    string      // the local adapter, if not the best
+	Port       mad.PortNum // and its port
+	AllSubnets bool        // cover every subnet that the host has a rail on
+	Root       string      // holds the host's sys and dev, as in a container
+
+	Sim   string    // simulate "demo", or the fabric of an ibnetdiscover or scenario file
+	IBSim bool      // use a running ibsim
+	Now   time.Time // with a simulator, and only then, the time at which the clock starts
+
+	Client    mad.Options
+	MKeyFile  string // one M_Key, or OpenSM's guid2mkey
+	VSKeyFile string // one key of the vendor class, or OpenSM's guid2vskey
+	PathSL    bool   // ask the subnet administrator for each path's service level
+	TraceFile string // record every packet, without keys, for Wireshark
+}
+
+// Progress says how far a job has come.
+type Progress struct {
+	Stage       Stage
+	Done, Total int       // nodes found, or ports read
+	Until       time.Time // when the wait ends
+}
+
+// A Stage is a part of a job. More may be added.
+type Stage string
+
+// The stages.
+const (
+	Discovering Stage = "discovering"
+	Reading     Stage = "reading"
+	Waiting     Stage = "waiting"
+	Finished    Stage = "finished" // with the fabric, for now
+)
+
+// A Result is what a job saw, and its verdict.
+type Result struct {
+	Snapshot *sweep.Snapshot
+	Verdict  health.Verdict
+	Cables   []*recheck.Cable // of a clear or a recheck
+}
+
+// A Surveyor does jobs on the fabrics of one host. It opens the local ports
+// anew for each job, so it outlives an adapter that is lost and comes back.
+//
+// A job that returns both a result and an error has a verdict, but something
+// failed afterwards or meanwhile, such as saving the state.
+type Surveyor struct {
+	opts Options
+	host *access.Host
+}
+
+// New returns a Surveyor. It opens nothing yet.
+func New(opts Options) *Surveyor {
+	return &Surveyor{opts: opts, host: access.New(access.Options(opts.Access))}
+}
+
+// Close finishes the trace, if there is one.
+func (s *Surveyor) Close() error { return s.host.Close() }
+
+// reading bounds one reading of the fabric by the deadline, or else by fallback.
+func (s *Surveyor) reading(ctx context.Context, fallback time.Duration) (context.Context, context.CancelFunc) {
+	deadline := cmp.Or(s.opts.Deadline, fallback)
+	return context.WithTimeoutCause(ctx, deadline, fmt.Errorf("the deadline of %v passed", deadline))
+}
+
+// judge returns the verdict on a snapshot whose reading may have used up some of the deadline.
+func (s *Surveyor) judge(ctx context.Context, snapshot *sweep.Snapshot, spent time.Duration) health.Verdict {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.opts.Deadline, DefaultDeadline)-spent)
+	defer cancel()
+	ctx, cancel = clock.Grace(ctx, judgingGrace)
+	defer cancel()
+	return health.JudgeContext(ctx, snapshot, s.opts.Thresholds)
+}
+
+func (s *Surveyor) progress(p Progress) {
+	if s.opts.Progress != nil {
+		s.opts.Progress(p)
+	}
+}
+
+func (s *Surveyor) warn(err error) {
+	if s.opts.Warn != nil && err != nil {
+		s.opts.Warn(err)
+	}
+}
+
+// pause waits for d or until ctx ends, and reports whether it waited to the end.
+func (s *Surveyor) pause(ctx context.Context, d time.Duration) bool {
+	s.progress(Progress{Stage: Waiting, Until: time.Now().Add(d)})
+	defer s.progress(Progress{Stage: Finished})
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
