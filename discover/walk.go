@@ -79,10 +79,11 @@ func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
 		return nil, err
 	}
 	w.start.local, w.start.Node.walked = true, true
-	w.tasks.Go(func() { w.visit(w.start, true) })
-	w.tasks.Wait()
-	for w.resume() {
-		w.tasks.Wait()
+	w.explore(func() { w.visit(w.start, true) })
+	for _, number := range c.Planes() {
+		if err := w.walkPlane(number); err != nil {
+			return nil, err
+		}
 	}
 	w.checkUnevenLinks()
 	w.tasks.Wait()
@@ -98,6 +99,15 @@ func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
 	}
 	c.SetOwners(f.owners())
 	return f, nil
+}
+
+// explore runs first, and returns when all that it leads to has been read.
+func (w *walker) explore(first func()) {
+	w.tasks.Go(first)
+	w.tasks.Wait()
+	for w.resume() {
+		w.tasks.Wait()
+	}
 }
 
 // sensible checks what the walk would otherwise trust blindly.

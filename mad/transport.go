@@ -31,6 +31,23 @@ type Transport interface {
 	Close() error
 }
 
+// A PlaneTransport is on an adapter's port that is made of planes, as in XDR.
+type PlaneTransport interface {
+	Transport
+
+	// Planes returns the planes by which a directed route can leave.
+	Planes() []PortNum
+}
+
+// Planes returns the planes by which a directed route can leave, or nil if
+// the Client is on an ordinary port.
+func (c *Client) Planes() []PortNum {
+	if t, ok := c.transport.(PlaneTransport); ok {
+		return t.Planes()
+	}
+	return nil
+}
+
 // Errors that a request can end with, beside a [Status].
 var (
 	ErrTimeout   = errors.New("no answer")

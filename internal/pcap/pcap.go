@@ -53,7 +53,8 @@ func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	file := f.file
-	if f.file = nil; file == nil {
+	f.file = nil
+	if file == nil {
 		return nil
 	}
 	return cmp.Or(f.w.Flush(), file.Close())
@@ -99,6 +100,13 @@ func (t *tap) Send(to mad.Address, p mad.Packet, timeout time.Duration) error {
 	t.mu.Unlock()
 	t.file.record(frame(to, false, p)) // first, or the reply could precede it
 	return t.Transport.Send(to, p, timeout)
+}
+
+func (t *tap) Planes() []mad.PortNum {
+	if inner, ok := t.Transport.(mad.PlaneTransport); ok {
+		return inner.Planes()
+	}
+	return nil
 }
 
 // Receive records no timeout, which is no packet.

@@ -132,3 +132,27 @@ func TestNoPermission(t *testing.T) {
 	}
 	checkSentence(t, err, "run as root or give this user access")
 }
+
+func TestDirectedRouteLeavesByItsPlane(t *testing.T) {
+	tr := &transport{
+		agents: map[mad.Class]agent{mad.ClassDirected: {id: 1}, mad.ClassPerformance: {id: 9}},
+		planes: map[mad.PortNum]agent{1: {id: 1}, 3: {id: 3}},
+	}
+	for _, c := range []struct {
+		class                     mad.Class
+		attr, modifier, hops, via byte
+		want                      uint32
+	}{
+		{mad.ClassDirected, 0x11, 0, 0, 0, 1},
+		{mad.ClassDirected, 0x15, 1, 2, 3, 3},
+		{mad.ClassDirected, 0x15, 3, 2, 1, 1},
+		{mad.ClassDirected, 0x15, 3, 0, 0, 3},
+		{mad.ClassPerformance, 0x15, 3, 2, 3, 9},
+	} {
+		p := make(mad.Packet, mad.Size)
+		p[1], p[7], p[17], p[23], p[129] = byte(c.class), c.hops, c.attr, c.modifier, c.via
+		if got, _ := tr.agentFor(p); got.id != c.want {
+			t.Errorf("%+v goes by agent %d", c, got.id)
+		}
+	}
+}
