@@ -41,6 +41,7 @@ type message struct {
 type transport struct {
 	fabric   *Fabric
 	local    *discover.Port
+	planes   []mad.PortNum
 	incoming chan message
 	closed   chan struct{}
 	closing  sync.Once
@@ -49,8 +50,15 @@ type transport struct {
 
 // Open returns a transport on one of the fabric's ports.
 func (f *Fabric) Open(local *discover.Port) mad.Transport {
-	return &transport{fabric: f, local: local, incoming: make(chan message, 1024), closed: make(chan struct{}), inFlight: map[uint32]bool{}}
+	t := &transport{fabric: f, local: local, incoming: make(chan message, 1024), closed: make(chan struct{}), inFlight: map[uint32]bool{}}
+	for _, plane := range local.Planes() {
+		t.planes = append(t.planes, plane.Number)
+	}
+	return t
 }
+
+// Planes implements [mad.PlaneTransport].
+func (t *transport) Planes() []mad.PortNum { return t.planes }
 
 // check refuses what the kernel's write refuses.
 func (t *transport) check(p mad.Packet) bool {
@@ -61,7 +69,7 @@ func (t *transport) check(p mad.Packet) bool {
 		return true
 	}
 	hops := fHopCount.Get(p)
-	firstHop := hops == 0 || t.local.Node.Type == smp.Switch || p.Path().Exit(0) == t.local.Number
+	firstHop := hops == 0 || t.local.Node.Type == smp.Switch || p.Path().Exit(0) == t.local.Number || slices.Contains(t.planes, p.Path().Exit(0))
 	return hops <= mad.MaxHops && firstHop && fHopPointer.Get(p) == 0 && fDirection.Get(p) == 0 &&
 		mad.LID(fDrSLID.Get(p)) == mad.Permissive && mad.LID(fDrDLID.Get(p)) == mad.Permissive
 }
