@@ -55,6 +55,10 @@ func (w *walker) visitSwitch(entry *Port) {
 
 func (w *walker) describe(p *Port) error {
 	n := p.Node
+	if earlier := w.known.description(p); earlier != "" {
+		n.Description = earlier
+		return nil
+	}
 	text, err := ask(w, p, func(to mad.Route) (string, error) { return smp.GetDescription(w.ctx, w.client, to) })
 	n.Description = text
 	if err == nil && w.opts.Detail && n.Type == smp.Switch {
@@ -74,6 +78,13 @@ func (w *walker) describe(p *Port) error {
 // It needs no lock: until the walk ends, only the task that reads a port uses
 // its Link, Address and Info.
 func (w *walker) readPort(p, management *Port) error {
+	if earlier := w.known.port(p); earlier != nil {
+		p.Link = earlier.Link
+		if management == nil {
+			p.Address = earlier.Address
+		}
+		return nil
+	}
 	get := func(extended bool) (smp.PortInfo, error) {
 		return ask(w, p, func(to mad.Route) (smp.PortInfo, error) {
 			return smp.GetPortInfo(w.ctx, w.client, to, p.Number, extended)
@@ -194,6 +205,9 @@ func (w *walker) identify(from *Port, unlessLinked bool) (info smp.NodeInfo, pat
 	w.mu.Unlock()
 	if linked && unlessLinked {
 		return info, path, mad.ErrWithdrawn
+	}
+	if earlier, ok := w.known.peer(from); ok && unlessLinked {
+		return earlier, toNode.Via(from.Number), nil
 	}
 	for _, owner := range owners {
 		t := &trip{walker: w, node: from.Node, exit: from, owner: owner, probe: true, unlessLinked: unlessLinked}

@@ -38,6 +38,7 @@ type walker struct {
 	opts   Options
 	start  *Port
 	keys   mad.Keyring // nil unless M_Keys differ between ports
+	known  *recollection
 	tasks  *pool.Pool
 
 	ignoresMlnx sync.Map // the nodes that left MlnxExtPortInfo unanswered
@@ -57,6 +58,10 @@ type gapKey struct {
 // node cannot be read, or with [ErrTooLarge]. It tells c which port owns each
 // LID, so that later requests carry the right keys.
 func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
+	return walk(ctx, c, nil, opts)
+}
+
+func walk(ctx context.Context, c *mad.Client, known *recollection, opts Options) (*Fabric, error) {
 	info, err := smp.GetNodeInfo(ctx, c, mad.Route{})
 	switch {
 	case c.Err() != nil:
@@ -69,7 +74,7 @@ func Walk(ctx context.Context, c *mad.Client, opts Options) (*Fabric, error) {
 		return nil, errors.New("the local adapter's NodeInfo makes no sense")
 	}
 	opts.MaxHops = min(cmp.Or(opts.MaxHops, mad.MaxHops), mad.MaxHops)
-	w := &walker{client: c, opts: opts, gaps: map[gapKey][]PortID{}}
+	w := &walker{client: c, opts: opts, known: known, gaps: map[gapKey][]PortID{}}
 	w.keys = c.PortKeys()
 	w.tasks = pool.NewPaced(func() bool { return c.HasRoom(mad.ClassDirected) })
 	w.ctx, w.abort = context.WithCancelCause(ctx)
