@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -24,6 +25,7 @@ var (
 	portStart   = regexp.MustCompile(`^\[\s*\d*\s*(\]|$)`)
 	portLine    = regexp.MustCompile(`^` + portPattern + `\s*"([^"]+)"\s*(?:` + portPattern + `)?`)
 	startLine   = regexp.MustCompile(`(?i)^#\s*Initiated from node ([0-9a-f]+) port ([0-9a-f]+)`)
+	incomplete  = regexp.MustCompile(`(?i)^#\s*INCOMPLETE\b`)
 	nodeID      = regexp.MustCompile(`(?i)^[SHR]-([0-9a-f]{16})$`)
 	ratePattern = regexp.MustCompile(`(?i)^(\d+x|\?\?)(\w+|\?\?\?)$`)
 )
@@ -40,7 +42,7 @@ type claim struct {
 
 type parser struct {
 	line    int
-	nodes   []*discover.Node
+	graph   discover.Builder
 	byID    map[string]*discover.Node
 	lineOf  map[mad.GUID]int
 	claims  []claim
@@ -53,7 +55,10 @@ type parser struct {
 
 	startNode, startPort mad.GUID
 	rated                bool // a port's line has given a width and speed
+	incomplete           bool // the text says so
 	listing              listing
+	linkInfo             linkInfo
+	foreign              foreignLine
 }
 
 func newParser() *parser {
@@ -68,27 +73,41 @@ func (p *parser) parse(text string) error {
 	if text == "" {
 		return nil
 	}
-	// The first letter spares most lines most patterns.
-	switch text[0] | 0x20 {
-	case '[' | 0x20:
-		if portStart.MatchString(text) {
-			return p.port(text)
-		}
-	case '#':
-		if m := startLine.FindStringSubmatch(text); m != nil {
-			p.startNode, p.startPort = hexGUID(m[1]), hexGUID(m[2])
-		}
-	case 'v', 'd', 's', 'c', 'h', 'r':
-		if m := settingLine.FindStringSubmatch(text); m != nil {
-			return p.setting(strings.ToLower(m[1]), m[2], m[3])
-		}
-		if nodeStart.MatchString(text) {
-			return p.node(text)
-		}
-		if portsStart.MatchString(text) {
-			return p.portsLine(text)
-		}
+	if p.graph.Len() == 0 {
+		p.foreign.consider(p.line, text)
 	}
+	// The first character spares most lines most patterns.
+	switch first := unicode.ToLower(rune(text[0])); {
+	case first == '[' && portStart.MatchString(text):
+		return p.port(text)
+	case first == '#':
+		p.comment(text)
+	case unicode.IsDigit(first) && linkStart.MatchString(text):
+		return p.linkInfoLine(text)
+	case strings.ContainsRune("vdschr", first):
+		return p.keywordLine(text)
+	}
+	return nil
+}
+
+func (p *parser) comment(text string) {
+	if m := startLine.FindStringSubmatch(text); m != nil {
+		p.startNode, p.startPort = hexGUID(m[1]), hexGUID(m[2])
+	}
+	p.incomplete = p.incomplete || incomplete.MatchString(text)
+}
+
+func (p *parser) keywordLine(text string) error {
+	if m := settingLine.FindStringSubmatch(text); m != nil {
+		return p.setting(strings.ToLower(m[1]), m[2], m[3])
+	}
+	switch {
+	case nodeStart.MatchString(text):
+		return p.node(text)
+	case portsStart.MatchString(text):
+		return p.portsLine(text)
+	}
+	p.linkInfo.noteHeading(text)
 	return nil
 }
 
@@ -121,23 +140,15 @@ func (p *parser) node(text string) error {
 	if m == nil {
 		return errors.New("the node's line is cut short")
 	}
-	n, id := new(p.next), m[3]
+	n, id := p.next, m[3]
 	n.Type = nodeTypes[strings.ToLower(m[1])]
 	var err error
-	if n.NumPorts, err = portNumber(m[2]); err != nil {
+	n.NumPorts, err = portNumber(m[2])
+	if err != nil {
 		return err
 	}
-	if named := nodeID.FindStringSubmatch(id); named != nil {
-		if n.GUID != 0 && n.GUID != hexGUID(named[1]) {
-			return fmt.Errorf("%q follows a line that gives the GUID as %v", id, n.GUID)
-		}
-		n.GUID = hexGUID(named[1])
-	}
-	if n.GUID == 0 { // numbered as ibsim does
-		n.GUID = p.autoGUID[n.Type]
-		if p.autoGUID[n.Type]++; n.Type != smp.Switch {
-			p.autoGUID[n.Type] += mad.GUID(n.NumPorts)
-		}
+	if err := p.settleGUID(&n, id); err != nil {
+		return err
 	}
 	_, description, after, quotes := splitComment(m[4])
 	switch quotes {
@@ -146,31 +157,71 @@ func (p *parser) node(text string) error {
 	case 1:
 		return errors.New("the node's description is cut short")
 	}
-	n.Description = smp.Printable(description)
+	n.Description = description
+	var addr smp.Address
 	if n.Type == smp.Switch {
-		management := n.AddPort(0)
-		management.GUID = cmp.Or(p.nextPortGUID, n.GUID)
 		n.EnhancedPort0 = strings.Contains(strings.ToLower(after), "enhanced")
-		if management.Address, err = address(after); err != nil {
-			return err
-		}
+		addr, err = address(after)
 	}
-	p.current, p.next, p.nextPortGUID, p.nextLine = n, discover.Node{}, 0, 0
-	return p.add(id, n)
+	if err != nil {
+		return err
+	}
+	p.current, err = p.add(id, n, cmp.Or(p.nextPortGUID, n.GUID), addr)
+	p.next, p.nextPortGUID, p.nextLine = discover.Node{}, 0, 0
+	return err
 }
 
-func (p *parser) add(id string, n *discover.Node) error {
-	if line, ok := p.lineOf[n.GUID]; ok {
-		return fmt.Errorf("node %v already has a record, on line %d", n.GUID, line)
+// settleGUID gives n the GUID in its quoted id, or else the one from its settings, or else a new one.
+func (p *parser) settleGUID(n *discover.Node, id string) error {
+	named := nodeID.FindStringSubmatch(id)
+	if named == nil {
+		if n.GUID == 0 { // numbered as ibsim does
+			n.GUID = p.autoGUID[n.Type]
+			p.autoGUID[n.Type]++
+			if n.Type != smp.Switch {
+				p.autoGUID[n.Type] += mad.GUID(n.NumPorts)
+			}
+		}
+		return nil
+	}
+	set, quoted := n.GUID, hexGUID(named[1])
+	n.GUID = quoted
+	if set == 0 || set == quoted {
+		return nil
+	}
+	// For a director's chips, ibdiagnet 2.6 writes the system image GUID after switchguid=.
+	if set != n.SystemGUID && p.nextPortGUID != quoted {
+		return fmt.Errorf("%q follows a line that gives the GUID as %v", id, set)
+	}
+	n.SystemGUID = cmp.Or(n.SystemGUID, set)
+	if p.nextPortGUID == set {
+		p.nextPortGUID = quoted
+	}
+	return nil
+}
+
+// add adds a node, and if it is a switch, its port 0 with that GUID and address.
+func (p *parser) add(id string, like discover.Node, portGUID mad.GUID, addr smp.Address) (*discover.Node, error) {
+	if line, ok := p.lineOf[like.GUID]; ok {
+		return nil, fmt.Errorf("node %v already has a record, on line %d", like.GUID, line)
 	}
 	if other := p.byID[idKey(id)]; other != nil {
-		return fmt.Errorf("node %q already has a record, on line %d", id, p.lineOf[other.GUID])
+		return nil, fmt.Errorf("node %q already has a record, on line %d", id, p.lineOf[other.GUID])
 	}
-	if len(p.nodes) == discover.MaxNodes {
-		return discover.ErrTooLarge
+	n, err := p.graph.AddNode(like)
+	if err != nil {
+		return nil, err
 	}
-	p.nodes, p.byID[idKey(id)], p.lineOf[n.GUID] = append(p.nodes, n), n, p.line
-	return nil
+	p.byID[idKey(id)], p.lineOf[n.GUID] = n, p.line
+	if n.Type != smp.Switch {
+		return n, nil
+	}
+	management, err := p.graph.AddPort(n, 0)
+	if err != nil {
+		return nil, err
+	}
+	management.GUID, management.Address = portGUID, addr
+	return n, nil
 }
 
 func idKey(id string) string { return strings.ToLower(id) }
@@ -198,7 +249,12 @@ func (p *parser) port(text string) error {
 	if quotes == 1 || strings.HasPrefix(rest, "[") || strings.HasPrefix(rest, "(") {
 		return errors.New("the port's line is cut short")
 	}
-	port, err := p.link(p.current, m[1], m[3], cmp.Or(m[4], "1"))
+	own, ownErr := portNumber(m[1])
+	peer, peerErr := portNumber(cmp.Or(m[4], "1"))
+	if err := cmp.Or(ownErr, peerErr); err != nil {
+		return err
+	}
+	port, err := p.link(p.current, own, m[3], peer)
 	if err != nil {
 		return err
 	}
@@ -206,7 +262,8 @@ func (p *parser) port(text string) error {
 		// The GUID is in the last parentheses; ibdiagnet puts a label before it.
 		suffix := strings.TrimSuffix(m[2], ")")
 		port.GUID = cmp.Or(hexGUID(suffix[strings.LastIndexByte(suffix, '(')+1:]), n.GUID+mad.GUID(port.Number))
-		if port.Address, err = address(before); err != nil {
+		port.Address, err = address(before)
+		if err != nil {
 			return err
 		}
 	}
@@ -225,24 +282,15 @@ func (p *parser) port(text string) error {
 }
 
 // link adds a port to n and notes whom it names as its peer.
-func (p *parser) link(n *discover.Node, number, peerID, peerNumber string) (*discover.Port, error) {
-	own, err := portNumber(number)
-	peer, peerErr := portNumber(peerNumber)
-	switch {
-	case err != nil || peerErr != nil:
-		return nil, cmp.Or(err, peerErr)
-	case own > n.NumPorts:
-		return nil, fmt.Errorf("%s has %d ports, so no port %d", n.Name(), n.NumPorts, own)
-	case n.Port(own) != nil:
-		return nil, fmt.Errorf("%v is listed twice", n.Port(own))
-	case len(p.claims) == discover.MaxPorts:
-		return nil, discover.ErrTooLarge
+func (p *parser) link(n *discover.Node, own mad.PortNum, peerID string, peer mad.PortNum) (*discover.Port, error) {
+	if listed := n.Port(own); listed != nil {
+		return nil, fmt.Errorf("%v is listed twice", listed)
 	}
-	port := n.AddPort(own)
+	port, err := p.graph.AddPort(n, own)
+	if err != nil {
+		return nil, err
+	}
 	port.State, port.Phys = smp.Active, smp.LinkUp
-	if n.Type == smp.Switch {
-		port.GUID, port.Address = n.Ports[0].GUID, n.Ports[0].Address
-	}
 	p.claims = append(p.claims, claim{p.line, port, strings.Clone(peerID), peer})
 	return port, nil
 }
@@ -283,50 +331,4 @@ func rate(width, speed string) (r smp.Rate, err error) {
 		err = r.Speed.UnmarshalText([]byte(speed))
 	}
 	return r, err
-}
-
-// finish joins the two ends of each link. It moves p.line to any fault.
-func (p *parser) finish() (*discover.Fabric, error) {
-	if p.nextLine != 0 {
-		p.line = p.nextLine
-		return nil, errors.New("the file ends in the middle of this record")
-	}
-	if len(p.nodes) == 0 {
-		p.line = 1
-		return nil, errors.New("no Switch or Ca record; is this the output of ibnetdiscover?")
-	}
-	// Most cuts leave a link with one end. These are the ones that need not.
-	if _, listed := p.lineOf[p.startNode]; p.startNode != 0 && !listed && len(p.claims) == 0 {
-		return nil, fmt.Errorf("node %v, where the walk began, has no record; is the file cut short?", p.startNode)
-	}
-	if n := p.listing.unfinished(); n != nil {
-		return nil, fmt.Errorf("the file ends before port 1 of %s; is it cut short?", n.Name())
-	}
-	for _, c := range p.claims {
-		p.line = c.line
-		peer := p.byID[idKey(c.peerID)]
-		if peer == nil {
-			return nil, fmt.Errorf("%v leads to %q, which has no record; is the file cut short?", c.port, c.peerID)
-		}
-		if c.port.Peer = peer.Port(c.peerPort); c.port.Peer == nil {
-			return nil, fmt.Errorf("%v leads to %s port %d, which is not listed; is the file cut short?", c.port, peer.Name(), c.peerPort)
-		}
-	}
-	for _, c := range p.claims {
-		p.line = c.line
-		if peer := c.port.Peer; peer == c.port {
-			return nil, fmt.Errorf("%v leads to itself", peer)
-		} else if peer.Peer != c.port {
-			return nil, fmt.Errorf("%v leads to %v, but that leads to %v", c.port, peer, peer.Peer)
-		}
-	}
-	f := discover.NewFabric(p.nodes)
-	if n := f.Node(p.startNode); n != nil {
-		for _, port := range n.Ports {
-			if f.Start == nil || port.GUID == p.startPort && n.Type != smp.Switch {
-				f.Start = port
-			}
-		}
-	}
-	return f, nil
 }

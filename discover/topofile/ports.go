@@ -1,11 +1,13 @@
 package topofile
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -33,48 +35,68 @@ func (l listing) unfinished() *discover.Node {
 	return nil
 }
 
+// An end is a port in the forms that have a line for each, and no records of nodes.
+type end struct {
+	guid   mad.GUID // the port's
+	name   string
+	lid    mad.LID
+	number mad.PortNum
+}
+
+func parseEnd(guid, name, lid, number string) (end, error) {
+	port, portErr := portNumber(number)
+	addr, addrErr := address("lid " + lid)
+	return end{hexGUID(guid), name, addr.LID, port}, cmp.Or(portErr, addrErr)
+}
+
 func (p *parser) portsLine(text string) error {
 	m := portsLine.FindStringSubmatch(text)
 	if m == nil {
 		return errors.New("the port's line is cut short")
 	}
-	kind, lid, number, guid, width, speed, description := m[1], m[2], m[3], hexGUID(m[4]), m[5], m[6], m[7]+m[12]
-	linked, peerNumber, peerGUID := m[8] != "", m[10], hexGUID(m[11])
-	own, err := portNumber(number)
+	own, err := parseEnd(m[4], m[7]+m[12], m[2], m[3])
 	if err != nil {
 		return err
 	}
-	addr, err := address("lid " + lid)
+	n, err := p.nodeOf(own, nodeTypes[strings.ToLower(m[1])])
 	if err != nil {
 		return err
 	}
-	n := p.byID[guid.String()]
-	if n == nil {
-		n = &discover.Node{GUID: guid, Type: nodeTypes[strings.ToLower(kind)], Description: smp.Printable(description)}
-		if n.Type == smp.Switch {
-			n.AddPort(0).GUID, n.AddPort(0).Address = guid, addr
-		}
-		// This form has no device ids, and the description is all that tells.
-		if strings.HasSuffix(description, "Aggregation Node") {
-			n.Device = smp.Device{Vendor: 0x2c9, ID: 0xcf09}
-		}
-		if err := p.add(guid.String(), n); err != nil {
-			return err
-		}
-	}
-	n.NumPorts = max(n.NumPorts, own)
-	if p.listing.last = n; own == 1 {
+	p.listing.last = n
+	if own.number == 1 {
 		p.listing.sawPort1[n] = true
 	}
-	if !linked {
+	if linked := m[8] != ""; !linked {
 		p.listing.unfiltered = true
 		return nil
 	}
-	port, err := p.link(n, number, peerGUID.String(), peerNumber)
+	peer, peerErr := parseEnd(m[11], "", m[9], m[10])
+	linkRate, rateErr := rate(m[5], m[6])
+	if err := cmp.Or(peerErr, rateErr); err != nil {
+		return err
+	}
+	return p.linkEnds(n, own, peer, linkRate)
+}
+
+// nodeOf returns the node that has e's GUID, which it adds if need be.
+func (p *parser) nodeOf(e end, kind smp.NodeType) (*discover.Node, error) {
+	if n := p.graph.Node(e.guid); n != nil {
+		n.NumPorts = max(n.NumPorts, e.number)
+		return n, nil
+	}
+	like := discover.Node{GUID: e.guid, Type: kind, NumPorts: e.number, Description: e.name}
+	// These forms have no device ids, and the description is all that tells.
+	if strings.HasSuffix(e.name, "Aggregation Node") {
+		like.Device = smp.Device{Vendor: 0x2c9, ID: 0xcf09}
+	}
+	return p.add(e.guid.String(), like, e.guid, smp.Address{LID: e.lid})
+}
+
+func (p *parser) linkEnds(n *discover.Node, own, peer end, r smp.Rate) error {
+	port, err := p.link(n, own.number, peer.guid.String(), peer.number)
 	if err != nil {
 		return err
 	}
-	port.GUID, port.Address = guid, addr
-	port.Rate, err = rate(width, speed)
-	return err
+	port.GUID, port.LID, port.Rate = own.guid, own.lid, r
+	return nil
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/testenv"
+	"github.com/ibsweep/ibsweep/internal/textfile"
 )
 
 func must[T any](v T, err error) T {
@@ -41,7 +42,7 @@ func samples() map[string]string {
 	}
 	return map[string]string{
 		"plain": v.Outputs["ibnetdiscover --cache c.bin"], "--full": v.Outputs["ibnetdiscover --full"], "-g": v.Outputs["ibnetdiscover -g"],
-		"-p": v.Outputs["ibnetdiscover -p"], "chassis": v.Chassis, "back to back": v.BackToBack,
+		"-p": v.Outputs["ibnetdiscover -p"], "iblinkinfo": v.Outputs["iblinkinfo"], "chassis": v.Chassis, "back to back": v.BackToBack,
 	}
 }
 
@@ -62,7 +63,8 @@ func records(text string) []string {
 func links(f *discover.Fabric) (lines []string) {
 	for p := range f.Ports() {
 		if p.Peer != nil {
-			lines = append(lines, fmt.Sprint(p, p.Node.Type, p.GUID, p.LID, p.Rate, p.Peer))
+			lines = append(lines, fmt.Sprintf("%s port %d %v %v %d %v %s port %d",
+				p.Node.Name(), p.Number, p.Node.Type, p.GUID, p.LID, p.Rate, p.Peer.Node.Name(), p.Peer.Number))
 		}
 	}
 	slices.Sort(lines)
@@ -88,6 +90,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for form, text := range samples() {
 		for name, saved := range map[string]string{
 			"CRLF":     strings.ReplaceAll(text, "\n", "\r\n"),
+			"CR":       strings.ReplaceAll(text, "\n", "\r"),
 			"BOM":      "\ufeff" + text,
 			"UTF-16":   must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
 			"spaces":   strings.NewReplacer("\t", "   ", "\n", " \n  ").Replace(text),
@@ -114,7 +117,7 @@ func TestDescriptionsAreNotEscaped(t *testing.T) {
 var namesTheLine = regexp.MustCompile(`^f:[1-9]\d*: `)
 
 func TestEveryTruncationIsNoticed(t *testing.T) {
-	for _, form := range []string{"plain", "-p"} {
+	for _, form := range []string{"plain", "-p", "iblinkinfo"} {
 		text := samples()[form]
 		whole := links(must(read(text)))
 		for size := range len(text) {
@@ -197,7 +200,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	if !errors.Is(err, discover.ErrTooLarge) || !strings.HasPrefix(err.Error(), "f:100001:") {
 		t.Error(err)
 	}
-	if _, err := Read(endless(func() string { return comment }), "f"); !errors.Is(err, errTooLong) {
+	if _, err := Read(endless(func() string { return comment }), "f"); !errors.Is(err, textfile.TooLargeError(maxBytes)) {
 		t.Error(err)
 	}
 }
@@ -207,6 +210,7 @@ func FuzzRead(f *testing.F) {
 	for _, text := range slices.Sorted(maps.Values(samples())) {
 		f.Add(text)
 	}
+	f.Add(planes)
 	f.Add(string(must(os.ReadFile(testenv.Project("testdata/fabrics/diamond.topo")))))
 	f.Fuzz(func(t *testing.T, text string) {
 		fabric, err := read(text)
