@@ -201,6 +201,10 @@ type Port struct {
 	smp.Link
 	smp.Address
 	Info *smp.PortInfo // as it came, but for the M_Key, with Options.Detail
+
+	// OwnLabel is what the switch itself calls the port, where a dump tells
+	// and its model does not. Use [Port.Label].
+	OwnLabel string
 }
 
 // ID returns the port's identity.

@@ -18,6 +18,7 @@ const (
 	TooFar        GapKind = "too-far"        // what is behind At lies past the hop limit
 	DuplicateGUID GapKind = "duplicate-guid" // At was found behind each of Places
 	Interrupted   GapKind = "interrupted"    // the walk was cut short
+	Incomplete    GapKind = "incomplete"     // a file says that the walk which it records had gaps
 )
 
 // A Gap is something that a walk could not learn.
@@ -53,6 +54,8 @@ func (f *Fabric) Describe(g Gap) string {
 		}
 		slices.Sort(places)
 		return fmt.Sprintf("more than one node has GUID %v: it answers behind %s", g.At.Node, strings.Join(places, " and "))
+	case Incomplete:
+		return "the file says that its discovery was incomplete"
 	case Interrupted:
 		return "the run was cut short before it had seen all that it should"
 	}

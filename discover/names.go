@@ -3,6 +3,7 @@ package discover
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/mad"
@@ -111,8 +112,11 @@ func differInLast(nodes []*Node, digits int) bool {
 // A model whose panel is not known gets no label.
 func (p *Port) Label() string {
 	n := p.Node
-	if n.Type != smp.Switch {
+	switch {
+	case n.Type != smp.Switch || p.OwnLabel == strconv.Itoa(int(p.Number)):
 		return ""
+	case p.OwnLabel != "":
+		return p.OwnLabel
 	}
 	// A director's chips are not wired to its panel in the order of their ports.
 	if _, place, _ := splitManaged(n.Description); strings.Contains(place, "/") {

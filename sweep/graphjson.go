@@ -26,6 +26,7 @@ type nodeJSON struct {
 type portJSON struct {
 	Number mad.PortNum `json:"port"`
 	GUID   mad.GUID    `json:"guid,omitempty"`
+	Label  string      `json:"own_label,omitempty"`
 	smp.Address
 	smp.Link
 	Peer    *discover.PortID `json:"peer,omitempty"`
@@ -39,7 +40,7 @@ func encodeNodes(f *discover.Fabric, s *Snapshot) iter.Seq[nodeJSON] {
 		for _, n := range f.Nodes {
 			out := nodeJSON{n.GUID, n.SystemGUID, n.Type, n.Device, n.NumPorts, n.Description, n.Alias, n.EnhancedPort0, nil, []portJSON{}}
 			for _, p := range n.Ports {
-				port := portJSON{Number: p.Number}
+				port := portJSON{Number: p.Number, Label: p.OwnLabel}
 				if p.Peer != nil {
 					port.Peer = new(p.Peer.ID())
 				}
@@ -106,6 +107,7 @@ func (d *graphDecoder) addPort(n *discover.Node, in portJSON) error {
 		return err
 	}
 	p.GUID, p.Address, p.Link = in.GUID, in.Address, in.Link
+	p.OwnLabel = smp.Printable(in.Label)
 	if in.Peer != nil {
 		d.graph.Claim(p, *in.Peer)
 	}
