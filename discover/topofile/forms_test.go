@@ -100,7 +100,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 func TestRealFilesThatAreNoTopology(t *testing.T) {
 	for file, want := range map[string]string{
 		"ibdiagnet/ndr.net_dump.gz":   ":16: this is ibdiagnet's .net_dump",
-		"ibdiagnet/ndr.db_csv.gz":     ":28: this is ibdiagnet's .db_csv",
+		"ibdiagnet/ndr.db_csv.gz":     ":29: this is ibdiagnet's .db_csv",
 		"excerpts/iblinkinfo-edr.txt": `:4: mgt mlx5_0 port 1 leads to "MF0;SB7700:MSB7700/U1" port 36, which has no line that leads back`,
 	} {
 		if _, err := ReadFile(testenv.Shared(t, "corpus", file)); !strings.Contains(fmt.Sprint(err), want) {
