@@ -96,6 +96,7 @@ const (
 	LocalInactive Reason = "local-not-active" // the port that the sweep ran from
 	Interrupted   Reason = "interrupted"
 	Unreadable    Reason = "unreadable"   // in sysfs
+	NotRecorded   Reason = "not-recorded" // in a dump
 	OtherVendor   Reason = "other-vendor" // firmware only
 )
 

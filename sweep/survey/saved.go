@@ -3,8 +3,10 @@ package survey
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/ibdiag"
 )
 
 // Review judges a saved snapshot, and needs no fabric. The snapshot holds the
@@ -48,5 +50,16 @@ func restrict(snapshot *sweep.Snapshot, sel Selection) error {
 	return nil
 }
 
-// loadSnapshot reads what --save wrote.
-func loadSnapshot(path string) (*sweep.Snapshot, error) { return sweep.Load(path) }
+// loadSnapshot reads what --save wrote, or a dump of ibdiagnet. A file that is
+// neither fails with [sweep.ErrNotJSON].
+func loadSnapshot(path string) (*sweep.Snapshot, error) {
+	snapshot, err := sweep.Load(path)
+	if !errors.Is(err, sweep.ErrNotJSON) {
+		return snapshot, err
+	}
+	dump, dumpErr := ibdiag.Load(path)
+	if errors.Is(dumpErr, ibdiag.ErrNotDump) {
+		return nil, fmt.Errorf("%w, nor an ibdiagnet2.db_csv", err)
+	}
+	return dump, dumpErr
+}
