@@ -27,10 +27,6 @@ func (h Host) Ports(adapter string, number mad.PortNum) ([]Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	return selectPorts(adapters, adapter, number)
-}
-
-func selectPorts(adapters []Adapter, adapter string, number mad.PortNum) ([]Port, error) {
 	var ports []Port
 	var all, ethernet, others []string
 	var broken error
@@ -76,11 +72,7 @@ func selectPorts(adapters []Adapter, adapter string, number mad.PortNum) ([]Port
 // send SMPs, and then the first. A container may list more ports than it was
 // given, so those whose device file exists come before all others.
 func (h Host) Choose(adapter string, number mad.PortNum) (Port, error) {
-	adapters, err := h.Adapters()
-	if err != nil {
-		return Port{}, err
-	}
-	ports, err := selectPorts(adapters, adapter, number)
+	ports, err := h.Ports(adapter, number)
 	if err != nil {
 		return Port{}, err
 	}
@@ -89,7 +81,7 @@ func (h Host) Choose(adapter string, number mad.PortNum) (Port, error) {
 		ports = given
 	}
 	rank := func(p Port) int {
-		if p.sendsSMPs() || partners(adapters, p) != nil {
+		if p.sendsSMPs() || h.Planes(p) != nil {
 			return 2 * p.rank()
 		}
 		return 2*p.rank() + 1
@@ -121,29 +113,11 @@ func (p Port) rank() int {
 //
 // The kernel gives each plane the state, rate and error counters of the whole
 // port, so only a MAD can tell one plane from another.
-func (h Host) Planes(p Port) []Port {
-	if p.sendsSMPs() {
+func (Host) Planes(p Port) []Port {
+	if p.group == nil || p.Plane {
 		return nil
 	}
-	adapters, _ := h.readAdapters() // p came from there; if they are gone, so are its planes
-	planes := partners(adapters, p)
-	for i := range planes {
-		planes[i].Role = Plane
-	}
-	return planes
-}
-
-// partners returns the ports of the other device of an XDR adapter.
-func partners(adapters []Adapter, p Port) []Port {
-	var found []Port
-	for _, a := range adapters {
-		for _, q := range a.Ports {
-			if q.GUID == p.GUID && q.Plane != p.Plane {
-				found = append(found, q)
-			}
-		}
-	}
-	return found
+	return p.group.ports(true)
 }
 
 // smiPort returns the port through which p's SMPs go: p, or a plane of its SMI device.
@@ -160,16 +134,11 @@ func (h Host) smiPort(p Port) (Port, error) {
 
 // gsiPort returns the port through which p's other MADs go: p, or the port of
 // which it is a plane.
-func (h Host) gsiPort(p Port) Port {
-	if !p.Plane {
+func (Host) gsiPort(p Port) Port {
+	if p.group == nil || !p.Plane {
 		return p
 	}
-	adapters, _ := h.readAdapters() // p came from there; if they are gone, so is its partner
-	whole := partners(adapters, p)
-	if whole == nil {
-		return p
-	}
-	return bestOf(whole)
+	return bestOf(p.group.ports(false))
 }
 
 func bestOf(ports []Port) Port {

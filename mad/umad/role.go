@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/pool"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -30,34 +31,55 @@ var nvlinkBoards = []string{"MT_0000001121", "NVD0000000079"}
 // maxVPD is more than these adapters' product data takes. It is slow to read.
 const maxVPD = 4096
 
+// A group is the ports that have the GUID of a port which cannot send SMPs. Each
+// keeps it, because every look at a port in sysfs is a command to the firmware.
+type group struct{ members []Port }
+
+// ports returns the planes, or else the others.
+func (g *group) ports(planes bool) []Port {
+	var found []Port
+	for _, p := range g.members {
+		if p.Plane == planes {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
 // markPlanes finds the SMI devices: those that share a port GUID with a port
 // that cannot send SMPs itself.
 func markPlanes(adapters []Adapter) {
-	withoutSMI := map[mad.GUID]bool{}
+	groups := map[mad.GUID]*group{}
 	for _, a := range adapters {
 		for _, p := range a.Ports {
 			if p.InfiniBand() && p.GUID != 0 && !p.sendsSMPs() {
-				withoutSMI[p.GUID] = true
+				groups[p.GUID] = &group{}
 			}
 		}
 	}
 	for _, a := range adapters {
-		for i, p := range a.Ports {
-			a.Ports[i].Plane = p.InfiniBand() && withoutSMI[p.GUID] && p.sendsSMPs()
+		for i := range a.Ports {
+			p := &a.Ports[i]
+			if g := groups[p.GUID]; g != nil && p.InfiniBand() {
+				p.group, p.Plane = g, p.sendsSMPs()
+			}
 		}
 	}
 }
 
-// assignRoles gives every adapter and port its role.
+// assignRoles gives every adapter and port its role, and then each group its members.
 func assignRoles(adapters []Adapter) {
-	physical, nvlinkCards := map[string]bool{}, map[string]bool{}
-	for i, a := range adapters {
-		if a.Virtual {
-			continue
-		}
-		physical[a.PCI.Address] = true
-		if a.managesNVLink() {
+	pool.Each(adapters, func(i int, a Adapter) {
+		if !a.Virtual && a.managesNVLink() {
 			adapters[i].Role = NVLink
+		}
+	})
+	physical, nvlinkCards := map[string]bool{}, map[string]bool{}
+	for _, a := range adapters {
+		if !a.Virtual {
+			physical[a.PCI.Address] = true
+		}
+		if a.Role == NVLink {
 			nvlinkCards[a.PCI.card()] = true
 		}
 	}
@@ -76,6 +98,9 @@ func assignRoles(adapters []Adapter) {
 		}
 		for k, p := range a.Ports {
 			a.Ports[k].Role = p.roleOn(a)
+			if p.group != nil {
+				p.group.members = append(p.group.members, a.Ports[k])
+			}
 		}
 	}
 }

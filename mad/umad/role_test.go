@@ -51,7 +51,7 @@ func TestRoles(t *testing.T) {
 			}
 		}
 		ports, err := h.Ports("", 0)
-		if !slices.Equal(roles, c.want) || !slices.Equal(ports, rails) || err != nil {
+		if !slices.Equal(roles, c.want) || fmt.Sprint(ports) != fmt.Sprint(rails) || err != nil {
 			t.Errorf("%s: roles %q, ports %v, %v; want %q", name, roles, ports, err, c.want)
 		}
 	}

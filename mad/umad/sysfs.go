@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/pool"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -68,7 +69,8 @@ type Port struct {
 
 	Role Role
 
-	dir string
+	dir   string
+	group *group
 }
 
 const (
@@ -100,31 +102,22 @@ func (p Port) Counter(name string) (uint64, error) {
 // Adapters lists the host's devices by name. One that cannot be read is listed
 // with its Err. A host without any gives an empty list.
 func (h Host) Adapters() ([]Adapter, error) {
-	adapters, err := h.readAdapters()
-	assignRoles(adapters)
-	return adapters, err
-}
-
-// readAdapters leaves out the roles, which are slow to find.
-func (h Host) readAdapters() ([]Adapter, error) {
 	dir := h.path("sys/class/infiniband")
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var adapters []Adapter
-	for _, entry := range entries {
-		// Types above 3 are iWARP and other devices that take no MADs.
-		if a := readAdapter(filepath.Join(dir, entry.Name())); a.NodeType <= 3 {
-			adapters = append(adapters, a)
-		}
-	}
+	adapters := make([]Adapter, len(entries))
+	pool.Each(entries, func(i int, entry fs.DirEntry) { adapters[i] = readAdapter(filepath.Join(dir, entry.Name())) })
+	// Types above 3 are iWARP and other devices that take no MADs.
+	adapters = slices.DeleteFunc(adapters, func(a Adapter) bool { return a.NodeType > 3 })
 	// mlx5_2 comes before mlx5_10.
 	stem := func(a Adapter) string { return strings.TrimRight(a.Name, "0123456789") }
 	slices.SortStableFunc(adapters, func(a, b Adapter) int {
 		return cmp.Or(cmp.Compare(stem(a), stem(b)), cmp.Compare(len(a.Name), len(b.Name)))
 	})
 	markPlanes(adapters)
+	assignRoles(adapters)
 	return adapters, nil
 }
 
