@@ -52,6 +52,10 @@ type Run struct {
 	Adapters   []Adapter     `json:"adapters,omitempty"`   // the host's, as its kernel shows them, for LocalHost
 	Shape      bool          `json:"shape,omitempty"`      // the fabric's shape is to be checked
 	Unreached  string        `json:"unreached,omitempty"`  // why nothing of this subnet was seen
+	Host       string        `json:"host,omitempty"`       // the local host's name, if Adapters has all that it has
+
+	// Owners names the host of each adapter whose description does not, when hosts are qualified.
+	Owners map[mad.GUID]string `json:"owners,omitempty"`
 }
 
 // A Scope says which part of a fabric a snapshot is about.
