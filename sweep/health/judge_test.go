@@ -10,6 +10,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -223,9 +224,10 @@ func TestFirmware(t *testing.T) {
 		"one behind": {"{match: node007, firmware: 20.28.1002}",
 			"warning firmware: node007 mlx5_0 runs firmware 20.28.1002, but 11 of 12 ConnectX-6 with PSID MT_0000000223 run 20.39.1002"},
 		"another board": {"{match: node007, firmware: 20.28.1002, psid: HPE0000000061}", ""},
-		"no majority":   {`{match: "node00[1-6]", firmware: 20.28.1002}`, ""},
-		"one silent":    {"{match: node007, dead_pma: true}", "unknown unread: the firmware of node007 mlx5_0 was not read (silent)"},
-		"all silent":    {`{match: "*", dead_pma: true}`, ""},
+		"no majority": {`{match: "node00[1-6]", firmware: 20.28.1002}`,
+			"warning firmware: ConnectX-6 with PSID MT_0000000223 is split between firmware versions: 6 on 20.28.1002 and 6 on 20.39.1002"},
+		"one silent": {"{match: node007, dead_pma: true}", "unknown unread: the firmware of node007 mlx5_0 was not read (silent)"},
+		"all silent": {`{match: "*", dead_pma: true}`, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -236,6 +238,13 @@ func TestFirmware(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWantedFirmwareHoldsForTheMatchedNodesAlone(t *testing.T) {
+	lab := simtest.Tree(t, `{match: "node0[01-11]", firmware: 20.28.1002}`)
+	s := lab.Sweep(sweep.Options{Firmware: func(*discover.Node) bool { return true }})
+	limits := simtest.Thresholds(t, `overrides: [{match: "node01*", firmware: 20.39.1002}, {match: node010, firmware: off}]`)
+	expect(t, health.Judge(s, limits), "warning firmware: node011 mlx5_0 runs firmware 20.28.1002, but it should run 20.39.1002")
 }
 
 func TestOnlyAHostsOwnFaultNamesIt(t *testing.T) {
