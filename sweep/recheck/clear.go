@@ -201,7 +201,7 @@ func (c *clearer) evidence(now time.Time, attr pma.Attribute, v values) Record {
 func confirm(ctx context.Context, c *mad.Client, p *discover.Port) error {
 	moved := fmt.Errorf("LID %d no longer belongs to it", p.LID)
 	is := func(info smp.NodeInfo) bool {
-		return info.GUID() == p.Node.GUID && (p.Node.Type == smp.Switch || info.LocalPort() == p.Number)
+		return info.GUID() == p.Node.GUID && info.PortGUID() == p.GUID
 	}
 	info, err := smp.GetNodeInfo(ctx, c, mad.Route{LID: p.LID})
 	to, routed := p.Route()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -23,7 +24,7 @@ const (
 	Cleared  Outcome = "cleared"
 	Failed   Outcome = "failed"   // not cleared, or not read
 	Returned Outcome = "returned" // the errors came back
-	Quiet    Outcome = "quiet"    // they did not, and traffic passed
+	Quiet    Outcome = "quiet"    // they did not, and traffic or counted bits passed
 	Idle     Outcome = "idle"     // they did not, but too little traffic passed to tell
 )
 
@@ -53,6 +54,10 @@ type End struct {
 	Cleared time.Time  // when the clear was verified, if it was
 	Problem string     // why it was not, or will not be
 
+	// Bits is what the port received during the wait, if it counts that.
+	Bits mlx.Counts
+
+	gone   bool // its link is not Active after the wait
 	erased bool // a Set may have taken a value that was not zero
 	reread bool // After is from after the wait
 }
@@ -65,10 +70,9 @@ func (c *Cable) Erased() bool {
 // Counters returns those that are cleared at e: never the traffic counters.
 func (e *End) Counters() pma.Set { return pma.Errors | e.Tripped&^pma.Traffic&^pma.FEC }
 
-// Plan returns the cables of s that have a counter stuck, over its total limit
-// or over a limit on its increase, and those of the ports in regardless.
-// Unread and silenced ports come with a Problem, and will not be cleared.
-func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port) []*Cable {
+// trippedEitherWay returns the counters that are stuck, over their total limit,
+// or over a limit on their increase.
+func trippedEitherWay(s *sweep.Snapshot, t *health.Thresholds) map[discover.PortID]pma.Set {
 	tripped := health.Tripped(s, t)
 	if s.Prior.Samples != nil {
 		totals := *s
@@ -77,11 +81,35 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 			tripped[id] |= counters
 		}
 	}
+	return tripped
+}
+
+// otherErrors returns the findings that a recheck watches, though it cannot clear what they count.
+func otherErrors(s *sweep.Snapshot, t *health.Thresholds) []health.Finding {
+	return slices.DeleteFunc(health.Judge(s, t).Findings, func(f health.Finding) bool {
+		clearable := f.Check == health.CheckCounter || f.Check == health.CheckSaturated
+		return clearable || f.Check.Watch() != health.WatchErrors || f.Severity == health.Info
+	})
+}
+
+// Plan returns the cables of s that have a counter stuck, over its total limit
+// or over a limit on its increase, those with other errors that can be watched,
+// and those of the ports in regardless. Unread and silenced ports come with a
+// Problem, and will not be cleared.
+func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port) []*Cable {
+	tripped := trippedEitherWay(s, t)
+	taken := map[discover.PortID]bool{}
+	for _, p := range regardless {
+		taken[p.ID()] = true
+	}
+	for _, f := range otherErrors(s, t) {
+		taken[f.At.ID()] = true
+	}
 	silenced := health.Silenced(s, t)
 	var cables []*Cable
 	planned := map[*discover.Port]bool{}
 	for p := range s.Fabric.Ports() {
-		if planned[p] || s.Reading(p) == nil || tripped[p.ID()] == 0 && !slices.Contains(regardless, p) {
+		if planned[p] || s.Reading(p) == nil || tripped[p.ID()] == 0 && !taken[p.ID()] {
 			continue
 		}
 		cable := &Cable{Outcome: Planned}
@@ -96,7 +124,8 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 			} else if r.Unread != "" {
 				end.Problem = "it could not be read (" + string(r.Unread) + ")"
 			}
-			cable.Ends, planned[port] = append(cable.Ends, end), true
+			cable.Ends = append(cable.Ends, end)
+			planned[port] = true
 		}
 		cables = append(cables, cable)
 	}
@@ -129,7 +158,8 @@ func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 		default:
 			continue
 		}
-		if v.Findings = append(v.Findings, f); f.Severity > health.Info {
+		v.Findings = append(v.Findings, f)
+		if f.Severity > health.Info {
 			v.Status = max(v.Status, f.Severity)
 		}
 	}

@@ -95,15 +95,17 @@ func TestOutcomes(t *testing.T) {
 		"narrow traffic counters, full": {
 			"{match: 'leaf01/2,node002', load: 1, pma_capabilities: 0, counters: {PortXmitData: 5000000000, PortRcvData: 5000000000}}", recheck.Idle, "cannot be measured",
 		},
-		"one error is a return":   {"{match: leaf01/2, growth: {SymbolErrorCounter: 0.02}}", recheck.Returned, "SymbolErrorCounter is 1 on leaf01 port 2"},
-		"another, over its limit": {"{match: node002, growth: {PortRcvErrors: 1}}", recheck.Returned, "PortRcvErrors is 60"},
-		"another, under it":       {"{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}", recheck.Quiet, "(PortRcvErrors is 6 on node002 mlx5_0 port 1): the bit error rate is below 1.2e-12"},
-		"acknowledgement lost":    {"{match: leaf01, lose_clear_ack: true, load: 1}", recheck.Quiet, ""},
-		"ignored":                 {"{match: leaf01, ignore_clear: true}", recheck.Failed, "did not fall"},
-		"refused":                 {"{match: node002, refuse_clear: true}", recheck.Failed, "node002 mlx5_0 port 1 was not cleared: method not supported"},
-		"peer silent":             {"{match: node002, dead_sma: true}", recheck.Failed, "the other end does not answer"},
-		"no link":                 {"{match: leaf01/2, unplug: true, counters: {LinkDownedCounter: 1}}", recheck.Failed, "its link is now Down"},
-		"peer unread":             {"{match: node002, dead_pma: true}", recheck.Failed, "could not be read (silent)"},
+		"one error is a return":      {"{match: leaf01/2, growth: {SymbolErrorCounter: 0.02}}", recheck.Returned, "SymbolErrorCounter is 1 on leaf01 port 2"},
+		"another, over its limit":    {"{match: node002, growth: {PortRcvErrors: 1}}", recheck.Returned, "PortRcvErrors is 60"},
+		"another, under it":          {"{match: node002, load: 1, growth: {PortRcvErrors: 0.02}}", recheck.Quiet, "(PortRcvErrors is 1 on node002 mlx5_0 port 1): the bit error rate is below 5.0e-13"},
+		"another, at a rate over it": {"{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}", recheck.Returned, "PortRcvErrors is 6 on node002"},
+		"one drop is a return":       {"{match: node002, load: 1, growth: {LinkDownedCounter: 0.02}}", recheck.Returned, "LinkDownedCounter is 1 on node002"},
+		"acknowledgement lost":       {"{match: leaf01, lose_clear_ack: true, load: 1}", recheck.Quiet, ""},
+		"ignored":                    {"{match: leaf01, ignore_clear: true}", recheck.Failed, "did not fall"},
+		"refused":                    {"{match: node002, refuse_clear: true}", recheck.Failed, "node002 mlx5_0 port 1 was not cleared: method not supported"},
+		"peer silent":                {"{match: node002, dead_sma: true}", recheck.Failed, "the other end does not answer"},
+		"no link":                    {"{match: leaf01/2, unplug: true, counters: {LinkDownedCounter: 1}}", recheck.Failed, "its link is now Down"},
+		"peer unread":                {"{match: node002, dead_pma: true}", recheck.Failed, "could not be read (silent)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -191,6 +193,7 @@ func TestCableThatDiesIsNotQuiet(t *testing.T) {
 		recheck.Watch(t.Context(), lab.Client, s, nil, cables, func(context.Context) {
 			lab.Set("leaf02/5", pma.PortXmitData, 1<<40)
 			lab.Set("leaf02/5", pma.LinkDownedCounter, 1)
+			lab.Set("leaf02/5", pma.SymbolErrorCounter, 7)
 			lab.Recable("leaf02/5", "")
 		})
 		if c := cables[0]; c.Outcome != recheck.Failed || !strings.Contains(c.Message, "is now Down") {
@@ -210,5 +213,46 @@ func TestQuietButNarrowIsNotOK(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || v.Status != health.Critical {
 		t.Errorf("%v\n%s", v.Status, diff)
+	}
+}
+
+func TestUncorrectableBlocksAreWatchedIfTheyWereRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := simtest.Tree(t, "{match: '*', load: 1}", "{match: leaf01/5, growth: {FECUncorrectableBlocks: 1}}")
+		opts := sweep.Options{Wanted: pma.FEC}
+		opts.Prior.Add(lab.Sweep(opts))
+		time.Sleep(time.Minute)
+		s := lab.Sweep(opts)
+		cables := recheck.Plan(s, nil)
+		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
+		recheck.Watch(t.Context(), lab.Client, s, nil, cables, sleep(time.Minute))
+		if c := cables[0]; len(cables) != 1 || c.Outcome != recheck.Returned || !strings.Contains(c.Message, "FECUncorrectableBlocks rose by 60") {
+			t.Errorf("%d cables; %s: %s", len(cables), c.Outcome, c.Message)
+		}
+	})
+}
+
+func TestOnePlaneIsRechecked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := simtest.New(t, "{fattree: {leaves: 1, hosts: 2, planes: 4}, edits: [{match: node002/3, load: 1, counters: {SymbolErrorCounter: 99}}]}")
+		s := lab.Sweep(sweep.Options{})
+		cables := recheck.Plan(s, nil)
+		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
+		recheck.Watch(t.Context(), lab.Client, s, nil, cables, sleep(time.Minute))
+		if c := cables[0]; len(cables) != 1 || c.Outcome != recheck.Quiet || c.Ends[0].Port.Number != 3 {
+			t.Errorf("%d cables; %v is %s: %s", len(cables), c.Ends[0].Port, c.Outcome, c.Message)
+		}
+	})
+}
+
+func TestOnlyALostValueCountsAsErased(t *testing.T) {
+	for edit, want := range map[string]bool{faulty: true, "": false, faulty + ", {match: leaf01, ignore_clear: true}": false} {
+		lab := simtest.Tree(t, edit)
+		s := lab.Sweep(sweep.Options{})
+		cables := recheck.Plan(s, nil, s.Fabric.Port(lab.At("leaf01/2").ID()))
+		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
+		if got := cables[0].Erased(); got != want {
+			t.Errorf("%s: erased is %v", edit, got)
+		}
 	}
 }

@@ -1,0 +1,29 @@
+package health
+
+import (
+	"context"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// Rising returns, by port, the counters that would pass a limit for an hour if
+// they went on as they have since their baseline. [Judge] never extrapolates,
+// but a cable that is being watched after a repair gets no benefit of the doubt.
+func Rising(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
+	j := newJudge(context.Background(), s, t)
+	rising := map[discover.PortID]pma.Set{}
+	for p, r := range j.readings() {
+		for c := range j.limitedOn(p, r.Values.Nonzero()&^pma.FEC).Each() {
+			change, _ := s.Change(p.ID(), c)
+			hours := s.Time.Sub(change.Since).Hours()
+			for _, limit := range j.rules(p).counters[c][perHour] {
+				if limit.on && change.Increase > 0 && float64(change.Increase) > limit.value*hours {
+					rising[p.ID()] |= pma.Of(c)
+				}
+			}
+		}
+	}
+	return rising
+}

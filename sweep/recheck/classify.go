@@ -1,0 +1,120 @@
+package recheck
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// Management packets count as data too. A link has carried traffic only if it
+// has carried far more than a subnet manager's own link does.
+const (
+	minTrafficBytes     = 100e6
+	minTrafficPerSecond = 1e6
+)
+
+// physical are the counters that a bad cable raises.
+const physical pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCounter | 1<<pma.LinkDownedCounter |
+	1<<pma.PortRcvErrors | 1<<pma.LocalLinkIntegrityErrors
+
+// returns is what has come back during a wait, by port.
+type returns struct {
+	counters map[discover.PortID]pma.Set
+	others   map[discover.PortID][]string // messages about what is not cleared
+}
+
+// findReturns judges a snapshot whose baseline is the beginning of the wait.
+func findReturns(s *sweep.Snapshot, t *health.Thresholds) returns {
+	r := returns{counters: health.Rising(s, t), others: map[discover.PortID][]string{}}
+	for id, counters := range trippedEitherWay(s, t) {
+		r.counters[id] |= counters
+	}
+	for _, f := range otherErrors(s, t) {
+		r.others[f.At.ID()] = append(r.others[f.At.ID()], f.Message)
+	}
+	return r
+}
+
+// at says what has come back at e. Whatever the limits, a link must not drop,
+// and a counter that had tripped must not rise again.
+func (r returns) at(e *End) []string {
+	if !e.reread {
+		return nil
+	}
+	strict := e.Tripped | pma.Of(pma.LinkDownedCounter)
+	return append(e.describe(strict|r.counters[e.Port.ID()]), r.others[e.Port.ID()]...)
+}
+
+// describe gives those of the counters that are not zero after the wait.
+func (e *End) describe(counters pma.Set) (texts []string) {
+	for c := range (counters & e.After.Nonzero()).Each() {
+		n, _ := e.After.Get(c)
+		texts = append(texts, fmt.Sprintf("%v is %d on %v", c, n, e.Port))
+	}
+	return texts
+}
+
+func (c *Cable) classify(back returns) {
+	var risen, few []string
+	for _, e := range c.Ends {
+		risen = append(risen, back.at(e)...)
+		few = append(few, e.describe(physical)...)
+		if e.Bits.Symbol > 0 {
+			few = append(few, fmt.Sprintf("%d bit errors on %v", e.Bits.Symbol, e.Port))
+		}
+	}
+	errs := "no new errors"
+	if few != nil {
+		errs = "within the limits (" + strings.Join(few, ", ") + ")"
+	}
+	gone := slices.ContainsFunc(c.Ends, func(e *End) bool { return e.gone })
+	carriedTraffic := c.Measured && float64(c.Bytes) >= minTrafficBytes+minTrafficPerSecond*c.Watched.Seconds()
+	switch {
+	case risen != nil && !gone:
+		c.Outcome, c.Message = Returned, "the errors are back: "+strings.Join(risen, ", ")
+		return
+	case c.countedBits() || carriedTraffic:
+		c.Outcome = Quiet
+		c.Message = fmt.Sprintf("%s: the bit error rate is below %.1e, with 95%% confidence", errs, c.BitErrorRate())
+	case !c.Measured:
+		c.Outcome, c.Message = Idle, errs+", but its traffic cannot be measured"
+	default:
+		c.Outcome, c.Message = Idle, errs+", but too little traffic passed to tell"
+	}
+	c.noteProblems("cannot be vouched for")
+}
+
+// countedBits reports whether both ends counted the bits that they received,
+// which they do without traffic.
+func (c *Cable) countedBits() bool {
+	return len(c.Ends) == 2 && c.Ends[0].Bits.Bits > 0 && c.Ends[1].Bits.Bits > 0
+}
+
+// BitErrorRate returns the rate that the wait rules out on a Quiet cable, with
+// 95% confidence. Without errors that is three over the number of bits: those
+// that each end received if it counts them, and else those of the traffic.
+func (c *Cable) BitErrorRate() float64 {
+	bound := func(errs, bits float64) float64 {
+		return (errs + 2*math.Sqrt(errs) + 3) / bits // a little above Poisson's bound
+	}
+	var worst, allErrs float64
+	for _, e := range c.Ends {
+		var errs float64
+		for counter := range physical.Each() {
+			n, _ := e.After.Get(counter)
+			errs += float64(n)
+		}
+		allErrs += errs
+		worst = max(worst, bound(max(errs, float64(e.Bits.Symbol)), float64(e.Bits.Bits)))
+	}
+	if c.countedBits() {
+		return worst
+	}
+	return bound(allErrs, 8*float64(c.Bytes))
+}
