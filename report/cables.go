@@ -9,6 +9,7 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
@@ -73,6 +74,10 @@ func endLines(e *recheck.End) (lines []string) {
 		}
 		lines = append(lines, line)
 	}
+	if bits := e.Bits; bits.Bits > 0 {
+		lines = append(lines, fmt.Sprintf("  %.1e bits: %d symbol and %d effective errors, raw rate %.0e",
+			float64(bits.Bits), bits.Symbol, bits.Effective, bits.Rate(bits.Raw)))
+	}
 	switch {
 	case e.Before.Known() == 0:
 		return []string{fmt.Sprintf("%v: not read", e.Port)}
@@ -98,6 +103,7 @@ type endJSON struct {
 	Tripped []pma.Counter          `json:"tripped"`
 	Before  map[pma.Counter]uint64 `json:"before"`
 	After   map[pma.Counter]uint64 `json:"after,omitempty"`
+	Bits    mlx.Counts             `json:"phy,omitzero"` // during the wait
 	Cleared bool                   `json:"cleared"`
 	Problem string                 `json:"problem,omitempty"`
 }
@@ -114,8 +120,29 @@ func cableToJSON(c *recheck.Cable) cableJSON {
 	for _, e := range c.Ends {
 		out.Ends = append(out.Ends, endJSON{
 			health.EndOf(e.Port), slices.AppendSeq([]pma.Counter{}, e.Tripped.Each()),
-			counterMap(e.Before.Only(e.Counters())), counterMap(e.After.Only(e.Counters())), !e.Cleared.IsZero(), e.Problem,
+			counterMap(e.Before.Only(e.Counters())), counterMap(e.After.Only(e.Counters())), e.Bits, !e.Cleared.IsZero(), e.Problem,
 		})
 	}
 	return out
+}
+
+// cablesCSV is the technician's list: a row for each cable, worst first.
+func (r Report) cablesCSV(b *bufio.Writer) error {
+	headings := slices.Concat([]string{"verdict"}, endHeadings,
+		[]string{"label", "peer_label", "tripped", "seconds", "traffic_bytes", "bit_error_rate_below", "message"})
+	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
+		for _, c := range r.cablesWorstFirst() {
+			var tripped pma.Set
+			for _, e := range c.Ends {
+				tripped |= e.Tripped
+			}
+			row := cableToJSON(c)
+			cells := slices.Concat([]string{string(row.Verdict)}, endCells(row.At, row.Peer), []string{
+				row.At.Label, row.Peer.Label, tripped.String(), unlessZero(row.Seconds), unlessNil(row.Bytes), unlessZero(row.BitErrorRate), row.Message,
+			})
+			if !yield(cells) {
+				return
+			}
+		}
+	})
 }

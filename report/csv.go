@@ -6,14 +6,19 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
+
+// negativeNumber is no formula, and light levels are often one.
+var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
 
 // writeCSV writes rows under headings, with a last column that says whether the
 // fabric was simulated. A cell that a spreadsheet would run as a formula gets an
@@ -23,7 +28,7 @@ func writeCSV(w io.Writer, simulated bool, headings []string, rows iter.Seq[[]st
 	_ = out.Write(append(headings, "simulated")) // Error reports it
 	for row := range rows {
 		for i, cell := range row {
-			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 {
+			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 && !negativeNumber.MatchString(cell) {
 				row[i] = "'" + cell
 			}
 		}
@@ -64,20 +69,38 @@ func decimal(v *float64) string {
 }
 
 func (r Report) csv(b *bufio.Writer) error {
-	if r.Ports {
+	switch {
+	case r.clears():
+		return r.cablesCSV(b)
+	case r.Ports:
 		return r.portsCSV(b)
 	}
+	// A run without the flags that need more columns keeps those that scripts count on.
+	physical, joined := r.Snapshot.Has(sweep.SectionPHY), r.Snapshot.Subnets != nil
 	headings := slices.Concat([]string{"severity", "check"}, endHeadings,
 		[]string{"counter", "value", "increase", "per_hour", "limit", "since", "message", "cause", "action"})
+	if physical {
+		headings = append(headings, "metric", "lane", "reading", "bound")
+	}
+	if joined {
+		headings = append(headings, "subnet")
+	}
 	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
 		for _, f := range r.Verdict.Findings {
 			since := ""
 			if !f.Since.IsZero() {
 				since = f.Since.Format(time.RFC3339)
 			}
-			if !yield(slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
+			cells := slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
 				unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), since, f.Message, f.Cause, f.Action,
-			})) {
+			})
+			if physical {
+				cells = append(cells, string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound))
+			}
+			if joined {
+				cells = append(cells, f.Subnet)
+			}
+			if !yield(cells) {
 				return
 			}
 		}

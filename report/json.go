@@ -2,9 +2,12 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -46,7 +49,6 @@ type reportJSON struct {
 	Resolved []health.Finding       `json:"resolved,omitempty"`
 	Rechecks []cableJSON            `json:"rechecks,omitzero"`
 	Notes    []string               `json:"notes,omitempty"`
-	Ports    []portRow              `json:"ports,omitzero"`
 }
 
 func (r Report) document() reportJSON {
@@ -66,11 +68,37 @@ func (r Report) json(b *bufio.Writer) error {
 			doc.Rechecks = append(doc.Rechecks, cableToJSON(c))
 		}
 	}
-	if r.Ports {
-		doc.Ports = []portRow{}
-		for _, p := range r.listedPorts() {
-			doc.Ports = append(doc.Ports, r.portRow(p))
-		}
+	if !r.Ports {
+		return writeJSON(b, doc)
 	}
-	return writeJSON(b, doc)
+	return writeJSONWithList(b, doc, "ports", func(yield func(portRow) bool) {
+		for _, p := range r.listedPorts() {
+			if !yield(r.portRow(p)) {
+				return
+			}
+		}
+	})
+}
+
+// writeJSONWithList writes document with one more field, a list that is encoded
+// an item at a time, since its text may be many times the size of the fabric.
+func writeJSONWithList[D, T any](b *bufio.Writer, document D, name string, items iter.Seq[T]) error {
+	head, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(b, "%s,\n  %q: [", bytes.TrimSuffix(head, []byte("\n}")), name)
+	separator, end := "", "]"
+	for item := range items {
+		text, err := json.MarshalIndent(item, "    ", "  ")
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(b, "%s\n    %s", separator, text); err != nil {
+			return err
+		}
+		separator, end = ",", "\n  ]"
+	}
+	_, err = fmt.Fprintf(b, "%s\n}\n", end)
+	return err
 }
