@@ -197,13 +197,17 @@ func TestHostileNamesInMetrics(t *testing.T) {
 func TestHostileNamesInBrowser(t *testing.T) {
 	r, names := hostileReport(t)
 	b := openInBrowser(t, r)
-	expectNames(t, "map", b.each("#map .tile", `e.querySelector("title").textContent`), names)
-	expectNames(t, "table", b.each("tbody td:nth-child(3)", `e.textContent.replace(/ port 1$/, "")`), names)
-	expectNames(t, "work list", b.each("#work li a", `e.textContent.replace(/ port 1$/, "")`), names)
-	expectNames(t, "panel", b.each("#map .tile", `(e.dispatchEvent(new MouseEvent("click", {bubbles: true})),
+	// Namesakes have the end of their GUID after the name.
+	shown := func(selector, text string) []string {
+		return b.each(selector, text+`.replace(/ \([0-9a-f]+\)( port \d)?$/, "")`)
+	}
+	expectNames(t, "map", shown("#map .tile", `e.querySelector("title").textContent`), names)
+	expectNames(t, "table", shown("tbody td:nth-child(3)", "e.textContent"), names)
+	expectNames(t, "work list", shown("#work li p a", "e.textContent"), names)
+	expectNames(t, "panel", shown("#map .tile.switch", `(e.dispatchEvent(new MouseEvent("click", {bubbles: true})),
 		document.getElementById("x") ? "markup" : document.getElementById("panel-name").textContent)`), names)
 	b.typeInto("#wanted", "bold</b>"+kb.Enter)
-	b.expectText("#detail b", names[0]+" port 1", names[0]+" port 1")
+	b.expectText("#detail b", names[0]+" (a10300000010) port 1", names[0]+" (f60300000010) port 1")
 	b.expect("#x", "e.outerHTML")
 	b.expect("html", "e.scrollWidth <= innerWidth", "true")
 }

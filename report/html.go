@@ -2,9 +2,12 @@ package report
 
 import (
 	"bufio"
+	"fmt"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/report/internal/page"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 func (r Report) html(b *bufio.Writer) error {
@@ -14,10 +17,47 @@ func (r Report) html(b *bufio.Writer) error {
 		Verdict:  r.Verdict,
 		Headline: r.headline(),
 		Facts:    []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
-		Counters: func(p *discover.Port) string { return r.portRow(p).text() },
+		Refresh:  r.Refresh,
+		Age:      findingAge,
+		Traffic:  r.trafficText,
 	}
 	for _, e := range entries(r.alarms()) {
 		content.Jobs = append(content.Jobs, e)
 	}
+	for i, subnet := range r.Verdict.Subnets {
+		own := s.Subnets[i]
+		summary := fmt.Sprintf("%v; read %d of %s", censusOf(own.Fabric), subnet.Coverage.PortsRead, count(subnet.Coverage.Ports, "port", "ports"))
+		if own.Unreached != "" {
+			summary = "not reached"
+		}
+		content.Subnets = append(content.Subnets, page.Subnet{Name: subnet.Source, Status: subnet.Status, Summary: summary, Fabric: own.Fabric})
+	}
 	return page.Write(b, content)
+}
+
+func findingAge(f health.Finding) string {
+	switch {
+	case f.Silenced != "":
+		return "silenced " + f.Silenced
+	case f.New:
+		return "new"
+	case !f.Since.IsZero():
+		return "since " + f.Since.Format(timeLayout)
+	}
+	return ""
+}
+
+// trafficText says what a port that was read has carried, if that is known.
+func (r Report) trafficText(p *discover.Port) string {
+	values := r.Snapshot.Reading(p).Values
+	if both := pma.Of(pma.PortXmitData, pma.PortRcvData); values.Known()&^values.Stuck()&both != both {
+		return ""
+	}
+	sent, _ := values.Get(pma.PortXmitData)
+	received, _ := values.Get(pma.PortRcvData)
+	text := fmt.Sprintf("sent %s, received %s", size(4*float64(sent)), size(4*float64(received)))
+	if share, ok := r.Snapshot.Utilisation(p); ok {
+		text += fmt.Sprintf("\nsending at %.0f%% of its rate", 100*share)
+	}
+	return text
 }

@@ -29,26 +29,65 @@ type browserTab struct {
 	ctx context.Context
 }
 
-// openInBrowser loads r from a file. Any request or console message fails the test.
-func openInBrowser(t *testing.T, r report.Report) browserTab {
+// chromium is the browser that all tests share, since starting one takes seconds.
+var chromium struct {
+	once sync.Once
+	ctx  context.Context
+	stop func()
+	err  error
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(path string) {
+	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
+	for _, flag := range []string{"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, stopBrowser := chromedp.NewContext(allocator)
+	chromium.ctx = ctx
+	chromium.stop = func() {
+		stopBrowser()
+		stopAllocator()
+	}
+	chromium.err = chromedp.Do(ctx, chromedp.Navigate("about:blank"))
+}
+
+// savePage writes r to a file, and returns its address.
+func savePage(t *testing.T, r report.Report) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(path, []byte(reportText(t, r, report.HTML)), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	address := (&url.URL{Scheme: "file", Path: path}).String()
-	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(testenv.Program(t, "chromium")), chromedp.WindowSize(1280, 900), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	return (&url.URL{Scheme: "file", Path: path}).String()
+}
+
+func openInBrowser(t *testing.T, r report.Report) browserTab {
+	t.Helper()
+	return openAddress(t, savePage(t, r), 1280, 900)
+}
+
+// openAddress loads a page in a new tab of that size. A request for anything
+// else, or a console message, fails the test.
+func openAddress(t *testing.T, address string, width, height int64) browserTab {
+	t.Helper()
+	path := testenv.Program(t, "chromium")
+	chromium.once.Do(func() { startChromium(path) })
+	if chromium.err != nil {
+		t.Fatal(chromium.err)
 	}
-	for _, flag := range []string{"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync"} {
-		options = append(options, chromedp.Flag(flag, true))
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := chromedp.NewContext(chromium.ctx)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	ctx, cancel = context.WithTimeout(ctx, time.Minute)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
+	page, _, _ := strings.Cut(address, "#")
 
 	var mu sync.Mutex // guards events
 	var events []string
@@ -57,9 +96,13 @@ func openInBrowser(t *testing.T, r report.Report) browserTab {
 		defer mu.Unlock()
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
-			events = append(events, e.Request.URL)
+			if e.Request.URL != page {
+				events = append(events, e.Request.URL)
+			}
 		case *log.EventEntryAdded:
-			events = append(events, e.Entry.Text)
+			if e.Entry.URL != page || e.Entry.Source != "network" { // a test may stop its server
+				events = append(events, e.Entry.Text)
+			}
 		case *runtime.EventExceptionThrown:
 			events = append(events, fmt.Sprint(e.ExceptionDetails.Text, e.ExceptionDetails.Exception.Description))
 		case *runtime.EventConsoleAPICalled:
@@ -72,12 +115,12 @@ func openInBrowser(t *testing.T, r report.Report) browserTab {
 	t.Cleanup(func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if !slices.Equal(events, []string{address}) {
+		if len(events) > 0 {
 			t.Errorf("the browser saw %q; want only the request for the page", events)
 		}
 	})
 	tab := browserTab{t, ctx}
-	tab.do(chromedp.Navigate(address))
+	tab.do(chromedp.EmulateViewport(width, height), chromedp.Navigate(address))
 	return tab
 }
 
@@ -113,6 +156,40 @@ func (b browserTab) expect(selector, expression string, want ...string) {
 	b.Helper()
 	if got := b.each(selector, expression); !slices.Equal(got, want) {
 		b.Errorf("%s: got %q, want %q", selector, got, want)
+	}
+}
+
+// await is expect for what the page does in its own time.
+func (b browserTab) await(selector, expression string, want ...string) {
+	b.Helper()
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if slices.Equal(b.each(selector, expression), want) {
+			return
+		}
+	}
+	b.expect(selector, expression, want...)
+	b.FailNow()
+}
+
+func (b browserTab) run(script string) {
+	b.Helper()
+	b.each("html", script)
+}
+
+// enter replaces the text of a field, and presses Enter.
+func (b browserTab) enter(selector, text string) {
+	b.Helper()
+	b.each(selector, fmt.Sprintf(`(e.value = %q, e.dispatchEvent(new Event("input")))`, text))
+	b.typeInto(selector, kb.Enter)
+}
+
+func (b browserTab) expectInPanel(texts ...string) {
+	b.Helper()
+	got := strings.Join(b.each("#detail", "e.innerText"), "")
+	for _, text := range texts {
+		if !strings.Contains(got, text) {
+			b.Errorf("the panel lacks %q:\n%s", text, got)
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/internal/testenv"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 // meshTopology returns the text of switches sw00... with so many hosts each,
@@ -212,5 +213,53 @@ func TestPageGrowsLinearly(t *testing.T) {
 	}
 	if small, large := size(16), size(64); large > 4*small {
 		t.Errorf("four times the fabric and the findings take %d bytes, against %d", large, small)
+	}
+}
+
+func TestFramesGiveARangeOfNames(t *testing.T) {
+	const tree = "fattree: {leaves: 12, spines: 2, hosts: 1, uplinks: 2}\n"
+	for edits, want := range map[string]string{
+		"":                                        "leaf01–12: 12 switches, 12 hosts",
+		"{match: leaf12, description: rack9-ib}":  "leaf01–rack9-ib: 12 switches, 12 hosts",
+		"{match: leaf01, description: leaf100}":   "leaf02–100: 12 switches, 12 hosts",
+		"{match: spine01, description: leaf05b}":  "leaf01…12: 12 switches, 12 hosts",
+		"{match: 'leaf*', description: Quantum2}": "Quantum2 (000010–0000c0): 12 switches, 12 hosts",
+	} {
+		page := reportText(t, reportOn(t, scenarioFabric(tree+"edits: ["+edits+"]"), nil), report.HTML)
+		if got := regexp.MustCompile(`class="caption range"[^>]*>([^<]*)`).FindStringSubmatch(page)[1]; got != want {
+			t.Errorf("with %q the leaves' frame says %q, want %q", edits, got, want)
+		}
+	}
+}
+
+// sweepOfSubnets sweeps a host's two subnets, of which the second has a narrow link.
+func sweepOfSubnets(t *testing.T, all bool) report.Report {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "fabric.yaml")
+	scenario := "fattree: {leaves: 2, spines: 1, hosts: 6, uplinks: 1, subnets: 2}\nhost: node001\nedits: [{match: b-leaf02/3, width: 1x}]"
+	if err := os.WriteFile(path, []byte(scenario), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: path, AllSubnets: all}})
+	defer surveyor.Close()
+	result, err := surveyor.Sweep(t.Context(), survey.SweepOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report.Report{Snapshot: result.Snapshot, Verdict: result.Verdict}
+}
+
+func TestPageOfSeveralSubnets(t *testing.T) {
+	page := reportText(t, sweepOfSubnets(t, true), report.HTML)
+	if got, want := rowsOfTiles(legibleTiles(t, page)), "spine01 | leaf01 leaf02 | b-spine01 | b-leaf01 b-leaf02 | node009 mlx5_1"; got != want {
+		t.Errorf("rows are %q, want %q", got, want)
+	}
+	for _, want := range []string{"ok</span> Subnet of node001 mlx5_0 port 1", "critical</span> Subnet of node001 mlx5_1 port 1"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+	if !strings.Contains(reportText(t, sweepOfSubnets(t, false), report.HTML), "Not swept") {
+		t.Error("the page does not say that a subnet was left out")
 	}
 }

@@ -22,6 +22,14 @@ func (b mapBox) near(p mapPoint) bool {
 	return b.X-badgeRadius < p.X && p.X < b.X+b.W+badgeRadius && b.Y-badgeRadius < p.Y && p.Y < b.Y+b.H+badgeRadius
 }
 
+// zigzag counts 0, -1, 1, -2, 2 and so on, to search outwards from a middle.
+func zigzag(step int) int {
+	if step%2 == 1 {
+		return -(step + 1) / 2
+	}
+	return step / 2
+}
+
 // A mapCurve is a quadratic Bézier curve.
 type mapCurve struct{ from, via, to mapPoint }
 
@@ -37,10 +45,11 @@ func curveBetween(a, b mapBox, bow int) mapCurve {
 	}
 	via := mapPoint{(from.X + to.X) / 2, (from.Y + to.Y) / 2}
 	if a.Y == b.Y {
-		from.Y, via.Y = a.Y, a.Y-min(40+(to.X-from.X)/8, 90)-24*bow
+		from.Y = a.Y
+		via.Y = a.Y - min(40+(to.X-from.X)/8, 90) - 24*bow
 	} else {
 		dx, dy := float64(to.X-from.X), float64(to.Y-from.Y)
-		aside := float64(32*((bow+1)/2)*(1-bow%2*2)) / math.Hypot(dx, dy)
+		aside := float64(32*zigzag(bow)) / math.Hypot(dx, dy)
 		via = mapPoint{via.X + int(aside*dy), via.Y - int(aside*dx)}
 	}
 	return mapCurve{from, via, to}

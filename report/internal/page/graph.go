@@ -7,22 +7,24 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
-	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // A mapGraph is what the page shows: the fabric that was found, and what the
 // findings say is absent from it. It has no aggregation nodes.
 type mapGraph struct {
-	nodes  []*mapNode // by name
-	byGUID map[mad.GUID]*mapNode
-	cables []*mapCable
-	at     map[discover.PortID]*mapCable
+	nodes   []*mapNode // by name
+	byGUID  map[mad.GUID]*mapNode
+	cables  []*mapCable
+	at      map[discover.PortID]*mapCable
+	subnets []Subnet // if there are several
 }
 
 type mapNode struct {
 	*discover.Node
+	name     string // for people
 	index    int
+	subnet   int        // in subnets, or 0
 	absent   bool       // known only from the prior cabling
 	hosts    []*mapNode // for each cable to an adapter or a router
 	switches []*mapNode // the neighbouring ones, each once
@@ -37,9 +39,10 @@ type mapNode struct {
 func (n *mapNode) isSwitch() bool { return n.Type == smp.Switch }
 
 type mapCable struct {
-	ends   [2]*mapNode
-	ports  [2]mad.PortNum
-	absent bool
+	ends      [2]*mapNode
+	ports     [2]mad.PortNum
+	absent    bool
+	backplane bool // inside a multi-plane switch
 }
 
 // far returns the end of c that is not id.
@@ -50,8 +53,13 @@ func (c *mapCable) far(id discover.PortID) (*mapNode, mad.PortNum) {
 	return c.ends[0], c.ports[0]
 }
 
-func newMapGraph(s *sweep.Snapshot, findings []health.Finding) *mapGraph {
-	g := &mapGraph{byGUID: map[mad.GUID]*mapNode{}, at: map[discover.PortID]*mapCable{}}
+func newMapGraph(c Content) *mapGraph {
+	s := c.Snapshot
+	g := &mapGraph{
+		byGUID:  make(map[mad.GUID]*mapNode, len(s.Fabric.Nodes)),
+		at:      map[discover.PortID]*mapCable{},
+		subnets: c.Subnets,
+	}
 	for _, n := range s.Fabric.Nodes {
 		if !n.Device.IsAggregationNode() {
 			g.add(n, false)
@@ -61,38 +69,84 @@ func newMapGraph(s *sweep.Snapshot, findings []health.Finding) *mapGraph {
 		g.connect(p.ID(), p.Peer.ID(), false)
 	}
 	if s.Prior.Cabling != nil {
-		g.addAbsent(s.Prior.Cabling, findings)
+		g.addAbsent(s.Prior.Cabling, c.Verdict.Findings)
 	}
-	slices.SortFunc(g.nodes, func(a, b *mapNode) int { return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.GUID, b.GUID)) })
+	slices.SortFunc(g.nodes, func(a, b *mapNode) int { return cmp.Or(compareNames(a.name, b.name), cmp.Compare(a.GUID, b.GUID)) })
 	for i, n := range g.nodes {
 		n.index = i
 	}
-	for _, c := range g.cables {
-		for i, n := range c.ends {
-			switch other := c.ends[1-i]; {
-			case !other.isSwitch():
-				n.hosts = append(n.hosts, other)
-			case other != n && !slices.Contains(n.switches, other):
-				n.switches = append(n.switches, other)
-			}
+	for _, cable := range g.cables {
+		if !cable.backplane {
+			cable.ends[0].meet(cable.ends[1])
+			cable.ends[1].meet(cable.ends[0])
 		}
 	}
+	g.assignSubnets()
 	return g
 }
 
+func (n *mapNode) meet(other *mapNode) {
+	switch {
+	case !other.isSwitch():
+		n.hosts = append(n.hosts, other)
+	case other != n && !slices.Contains(n.switches, other):
+		n.switches = append(n.switches, other)
+	}
+}
+
+// assignSubnets gives what is absent the subnet of what it was cabled to. An
+// adapter with a port on each of two subnets goes with its first switch.
+func (g *mapGraph) assignSubnets() {
+	if len(g.subnets) == 0 {
+		return
+	}
+	placed := map[*mapNode]bool{}
+	var queue []*mapNode
+	for i, subnet := range g.subnets {
+		for _, found := range subnet.Fabric.Nodes {
+			if n := g.byGUID[found.GUID]; n != nil && !placed[n] {
+				n.subnet = i
+				placed[n] = true
+				queue = append(queue, n)
+			}
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, n := range queue[0].switches {
+			if !placed[n] {
+				n.subnet = queue[0].subnet
+				placed[n] = true
+				queue = append(queue, n)
+			}
+		}
+	}
+	for _, n := range g.nodes {
+		if !n.isSwitch() && len(n.switches) > 0 {
+			n.subnet = n.switches[0].subnet
+		}
+	}
+}
+
 func (g *mapGraph) add(n *discover.Node, absent bool) {
-	g.byGUID[n.GUID] = &mapNode{Node: n, absent: absent}
+	g.byGUID[n.GUID] = &mapNode{Node: n, name: n.DisplayName(), absent: absent}
 	g.nodes = append(g.nodes, g.byGUID[n.GUID])
 }
 
 // connect adds a cable. A port that has one already keeps it as its own.
 func (g *mapGraph) connect(a, b discover.PortID, absent bool) {
-	c := &mapCable{[2]*mapNode{g.byGUID[a.Node], g.byGUID[b.Node]}, [2]mad.PortNum{a.Port, b.Port}, absent}
+	c := &mapCable{ends: [2]*mapNode{g.byGUID[a.Node], g.byGUID[b.Node]}, ports: [2]mad.PortNum{a.Port, b.Port}, absent: absent}
 	if c.ends[0] == nil || c.ends[1] == nil || g.at[a] != nil && g.at[a] == g.at[b] {
 		return
 	}
+	if p := c.ends[0].Port(a.Port); p != nil {
+		c.backplane = p.Backplane()
+	}
 	g.cables = append(g.cables, c)
-	g.at[a], g.at[b] = cmp.Or(g.at[a], c), cmp.Or(g.at[b], c)
+	for _, id := range []discover.PortID{a, b} {
+		if g.at[id] == nil {
+			g.at[id] = c
+		}
+	}
 }
 
 // addAbsent adds the nodes and cables that findings miss, and what lay behind
@@ -133,7 +187,7 @@ func (g *mapGraph) addAbsent(plan *discover.Fabric, findings []health.Finding) {
 }
 
 // cableOf returns the cable that f is about, or nil.
-func (g *mapGraph) cableOf(f health.Finding) *mapCable {
+func (g *mapGraph) cableOf(f *health.Finding) *mapCable {
 	for _, ends := range [][2]health.End{{f.At, f.Peer}, {f.Peer, f.At}} {
 		if c := g.at[ends[0].ID()]; c != nil {
 			if n, port := c.far(ends[0].ID()); n.GUID == ends[1].GUID && port == ends[1].Port {
@@ -145,7 +199,7 @@ func (g *mapGraph) cableOf(f health.Finding) *mapCable {
 }
 
 // nodesAt returns the nodes of those ends that have one.
-func (g *mapGraph) nodesAt(ends []health.End) (nodes []*mapNode) {
+func (g *mapGraph) nodesAt(ends []place) (nodes []*mapNode) {
 	for _, end := range ends {
 		if n := g.byGUID[end.GUID]; n != nil {
 			nodes = append(nodes, n)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/shape"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -34,83 +36,118 @@ type mapRowName struct {
 	Name, Note string
 }
 
-// A mapLayout gives each node that is shown its box.
+// A mapLayout gives a box to each node of one subnet that is shown.
 type mapLayout struct {
-	root   *mapNode // nil for a tree
+	tiers  *shape.Tiers
 	rows   [][]*mapGroup
 	names  []mapRowName
-	height int
+	bottom int
 
 	grouped bool
 	tile    mapBox // the size of a switch
 	gap     int
 }
 
-func (g *mapGraph) layOut(wanted []*mapNode) *mapLayout {
-	l := &mapLayout{root: g.rankSwitches(), tile: mapBox{W: 100, H: 40}, gap: 6}
-	if l.root == nil {
-		g.unfold(wanted)
+// layOut places one subnet below top. Of its hosts, it shows those in wanted.
+func (g *mapGraph) layOut(subnet, top int, wanted []*mapNode) *mapLayout {
+	nodes := slices.DeleteFunc(slices.Clone(g.nodes), func(n *mapNode) bool { return n.subnet != subnet })
+	hosts := slices.DeleteFunc(slices.Clone(nodes), (*mapNode).isSwitch)
+	l := &mapLayout{tiers: g.inferTiers(subnet, nodes)}
+	for _, n := range nodes {
+		n.row = l.tiers.Of(n.Node)
+		n.shown = n.isSwitch() || len(n.switches) == 0
 	}
-	rows, switches := [][]*mapNode{nil}, 0
-	for _, n := range g.nodes {
-		if n.isSwitch() {
-			switches++
-		}
-		if n.shown = n.shown || n.isSwitch() || len(n.switches) == 0; n.shown {
-			for len(rows) <= n.row {
-				rows = append(rows, nil)
-			}
-			rows[n.row] = append(rows[n.row], n)
-			l.grouped = l.grouped || n.isSwitch() && len(rows[n.row]) > mapPerRow
-		}
+	if l.tiers.Root == nil {
+		unfold(subnet, hosts, wanted)
 	}
-	switch {
-	case !l.grouped:
-	case switches > 1000:
-		l.tile, l.gap = mapBox{W: 10, H: 10}, 2
-	case switches > mapMaxNamed:
-		l.tile, l.gap = mapBox{W: 13, H: 13}, 2
-	}
+	rows := shownByRow(nodes)
+	l.chooseTile(rows[1:], len(nodes)-len(hosts))
 	l.rows = make([][]*mapGroup, len(rows))
 	for i := 1; i < len(rows); i++ {
 		l.rows[i] = l.group(rows[i])
 	}
 	l.order()
-	y, between := 24, max(40, min(120, 330/len(rows)))
+
+	y := top + 24
+	between := max(64, min(120, 330/len(rows)))
+	l.bottom = top
 	for i := len(rows) - 1; i > 0; i-- {
 		if len(rows[i]) > 0 {
 			height := l.placeRow(l.rows[i], y)
 			l.names = append(l.names, mapRowName{y + height/2, l.rowName(i), count(len(rows[i]), "switch", "switches")})
-			y += height + between
+			l.bottom = y + height
+			y = l.bottom + between
 		}
 	}
-	if hosts := rows[0]; len(hosts) > 0 {
-		placeHosts(hosts, y)
-		l.names = append(l.names, mapRowName{y + hostHeight/2, "Hosts", fmt.Sprintf("%d of %d", len(hosts), len(g.nodes)-switches)})
-		y += hostHeight + between
+	if len(rows[0]) > 0 {
+		placeHosts(rows[0], y)
+		l.names = append(l.names, mapRowName{y + hostHeight/2, "Hosts", fmt.Sprintf("%d of %d", len(rows[0]), len(hosts))})
+		l.bottom = y + hostHeight
 	}
-	l.height = max(y-between, 0) + 16
 	return l
+}
+
+func (g *mapGraph) inferTiers(subnet int, members []*mapNode) *shape.Tiers {
+	var nodes []*discover.Node
+	for _, n := range members {
+		nodes = append(nodes, n.Node)
+	}
+	var cables []shape.Cable
+	for _, c := range g.cables {
+		a, b := c.ends[0], c.ends[1]
+		if !c.backplane && (a.subnet == subnet || b.subnet == subnet) {
+			cables = append(cables, shape.Cable{a.Node, b.Node})
+		}
+	}
+	return shape.Infer(nodes, cables)
 }
 
 // unfold shows all the hosts if they fit in a row, and else those of wanted that
 // do. The others stay folded into their switch.
-func (g *mapGraph) unfold(wanted []*mapNode) {
-	if hosts := slices.DeleteFunc(slices.Clone(g.nodes), (*mapNode).isSwitch); len(hosts) <= mapPerRow {
+func unfold(subnet int, hosts, wanted []*mapNode) {
+	if len(hosts) <= mapPerRow {
 		wanted = hosts
 	}
 	room := mapPerRow
 	for _, n := range wanted {
-		if room > 0 && !n.shown && !n.isSwitch() && len(n.switches) > 0 && n.switches[0].row == 1 {
-			n.shown, room = true, room-1
+		if room > 0 && n.subnet == subnet && !n.shown && n.switches[0].row == 1 {
+			n.shown = true
+			room--
 		}
+	}
+}
+
+// shownByRow has the hosts first, and then each tier of switches.
+func shownByRow(nodes []*mapNode) [][]*mapNode {
+	rows := [][]*mapNode{nil}
+	for _, n := range nodes {
+		if !n.shown {
+			continue
+		}
+		for len(rows) <= n.row {
+			rows = append(rows, nil)
+		}
+		rows[n.row] = append(rows[n.row], n)
+	}
+	return rows
+}
+
+func (l *mapLayout) chooseTile(tiers [][]*mapNode, switches int) {
+	l.grouped = slices.ContainsFunc(tiers, func(tier []*mapNode) bool { return len(tier) > mapPerRow })
+	switch {
+	case !l.grouped || switches <= mapMaxNamed:
+		l.tile, l.gap = mapBox{W: 100, H: 40}, 6
+	case switches <= 1000:
+		l.tile, l.gap = mapBox{W: 13, H: 13}, 2
+	default:
+		l.tile, l.gap = mapBox{W: 10, H: 10}, 2
 	}
 }
 
 func (l *mapLayout) rowName(row int) string {
 	top := len(l.rows) - 1
 	switch {
-	case l.root != nil:
+	case l.tiers.Root != nil:
 		return count(top-row, "hop", "hops")
 	case top == 1:
 		return "Switches"
@@ -129,57 +166,70 @@ func (l *mapLayout) group(row []*mapNode) (groups []*mapGroup) {
 		pod     int
 		chassis mad.GUID
 	}
-	pod, boards := pods(row, cmp.Or(row[0].row-1, 2)), map[mad.GUID]int{}
+	neighbours := row[0].row - 1
+	if neighbours == 0 {
+		neighbours = 2 // leaves go by their spines
+	}
+	pods := l.tiers.Pods(row[0].row, neighbours)
+	boards := map[mad.GUID]int{}
 	for _, n := range row {
 		boards[n.SystemGUID]++
 	}
 	byKey := map[key]*mapGroup{}
 	for _, n := range row {
-		k := key{pod: pod[n]}
+		k := key{pod: pods[n.Node]}
 		switch {
 		case !l.grouped:
 			k.pod = n.index
-		case n.SystemGUID != 0 && boards[n.SystemGUID] > 2:
+		case n.SystemGUID != 0 && boards[n.SystemGUID] > 2 && !n.Device.IsMultiPlane():
 			k = key{chassis: n.SystemGUID}
 		}
 		if byKey[k] == nil {
 			byKey[k] = &mapGroup{framed: l.grouped}
 			groups = append(groups, byKey[k])
 		}
-		n.group, byKey[k].members = byKey[k], append(byKey[k].members, n)
+		n.group = byKey[k]
+		n.group.members = append(n.group.members, n)
 	}
-	if most := min(32, mapSpan/(l.tile.W+2*groupPad+groupGap)); l.grouped && len(groups) > most {
-		var merged []*mapGroup
-		for part := range slices.Chunk(groups, (len(groups)+most-1)/most) {
-			for _, other := range part[1:] {
-				part[0].members = append(part[0].members, other.members...)
-			}
-			for _, n := range part[0].members {
-				n.group = part[0]
-			}
-			merged = append(merged, part[0])
+	if !l.grouped {
+		return groups
+	}
+	return mergeGroups(groups, min(32, mapSpan/(l.tile.W+2*groupPad+groupGap)))
+}
+
+// mergeGroups joins neighbours until there are no more than most.
+func mergeGroups(groups []*mapGroup, most int) (merged []*mapGroup) {
+	for part := range slices.Chunk(groups, (len(groups)+most-1)/most) {
+		first := part[0]
+		for _, other := range part[1:] {
+			first.members = append(first.members, other.members...)
 		}
-		return merged
+		slices.SortFunc(first.members, func(a, b *mapNode) int { return cmp.Compare(a.index, b.index) })
+		for _, n := range first.members {
+			n.group = first
+		}
+		merged = append(merged, first)
 	}
-	return groups
+	return merged
 }
 
 // order puts each group near those that it is cabled to in the row before.
 // The first row, and groups that are cabled alike, stay in order of name.
 func (l *mapLayout) order() {
 	rows := slices.Clone(l.rows[1:])
-	if l.root != nil {
+	if l.tiers.Root != nil {
 		slices.Reverse(rows)
 	}
-	place := map[*mapGroup]float64{}
+	centres := map[*mapGroup]float64{}
 	for _, row := range rows {
 		pull := map[*mapGroup]float64{}
 		for _, group := range row {
 			sum, weight := 0.0, 0.0
 			for _, n := range group.members {
 				for _, other := range n.switches {
-					if at, placed := place[other.group]; placed {
-						sum, weight = sum+at, weight+1
+					if at, placed := centres[other.group]; placed {
+						sum += at
+						weight++
 					}
 				}
 			}
@@ -187,21 +237,24 @@ func (l *mapLayout) order() {
 		}
 		slices.SortStableFunc(row, func(a, b *mapGroup) int { return cmp.Compare(pull[a], pull[b]) })
 		for i, group := range row {
-			place[group] = (float64(i) + 0.5) / float64(len(row))
+			centres[group] = (float64(i) + 0.5) / float64(len(row))
 		}
 	}
 }
 
 // placeRow spreads groups over the width, each as low as lets them all fit.
 func (l *mapLayout) placeRow(groups []*mapGroup, y int) (height int) {
-	tile, pad, title := l.tile, groupPad, groupTitle
+	tile := l.tile
+	pad, title := groupPad, groupTitle
 	if !l.grouped {
-		tile.W, pad, title = min(150, mapSpan/len(groups)-groupGap), 0, 0
+		tile.W = min(150, mapSpan/len(groups)-groupGap)
+		pad, title = 0, 0
 	}
 	columns := func(group *mapGroup, lines int) int { return (len(group.members) + lines - 1) / lines }
 	lines, spare := 0, -1
 	for spare < groupGap*len(groups) {
-		lines, spare = lines+1, mapSpan
+		lines++
+		spare = mapSpan
 		for _, group := range groups {
 			group.box.W = columns(group, lines)*(tile.W+l.gap) - l.gap + 2*pad
 			spare -= group.box.W
@@ -256,7 +309,8 @@ func spaceOut(wishes []int, pitch int) (lefts []int) {
 			if left(last)+last.slots*pitch <= left(r) {
 				break
 			}
-			r, runs = run{r.slots + last.slots, r.sum + last.sum}, runs[:len(runs)-1]
+			r = run{r.slots + last.slots, r.sum + last.sum}
+			runs = runs[:len(runs)-1]
 		}
 		runs = append(runs, r)
 	}

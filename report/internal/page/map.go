@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -19,21 +17,23 @@ const mapMaxNumbered = 24
 
 // A mapDrawing is the shapes of the map, for the template.
 type mapDrawing struct {
-	View   mapBox
-	Rows   []mapRowName
-	Frames []mapFrame
-	Trunks []mapTrunk
-	Tiles  []*mapTile
-	Faults []mapFault
-	Notes  []string
+	View    mapBox
+	Subnets []mapHeading
+	Rows    []mapRowName
+	Frames  []mapFrame
+	Trunks  []mapTrunk
+	Tiles   []*mapTile
+	Faults  []mapFault
+	Notes   []string
 
 	taken      []mapPoint // by badges
 	unnumbered int
 }
 
-type mapFrame struct {
-	Box     mapBox
-	Caption string
+// A mapHeading stands above one of several subnets.
+type mapHeading struct {
+	Y    int
+	Name string
 }
 
 // A mapTrunk is all the cables between two groups.
@@ -49,30 +49,30 @@ type mapTile struct {
 	Index              int
 	Box                mapBox
 	Title, Label, Note string
-	Kind, State        string
+	Kind               string
+	State              look
 	Severity           health.Severity // its colour
 	Mark               health.Severity // a shape, where no badge says so
 }
 
-func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*pageJob) *mapDrawing {
+func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*workItem) *mapDrawing {
 	numbered := jobs[:min(len(jobs), mapMaxNumbered)]
 	var wanted []*mapNode
 	for _, job := range numbered {
 		wanted = append(wanted, g.nodesAt(job.Ends)...)
 	}
-	l := g.layOut(wanted)
-	d := &mapDrawing{View: mapBox{W: mapWidth, H: l.height}, Rows: l.names}
+	d := &mapDrawing{View: mapBox{W: mapWidth}}
+	for subnet := range max(1, len(g.subnets)) {
+		d.drawSubnet(g, subnet, wanted)
+	}
 	tiles := d.drawTiles(g, s)
-	d.drawFrames(l)
 	for i, job := range jobs {
 		d.drawJob(g, job, tiles, i < len(numbered))
 	}
-	d.placeBadges(g)
+	d.placeBadges(g, tiles)
+	markUnreadHosts(g, s, jobs, tiles)
 	d.drawTrunks(g)
-	if l.root != nil {
-		d.Notes = append(d.Notes, fmt.Sprintf("This fabric is not a tree, so the rows show the distance from %s.", l.root.Name()))
-	}
-	if l.grouped {
+	if len(d.Frames) > 0 {
 		d.Notes = append(d.Notes, "Switches that are cabled alike share a frame, and a grey line is all the cables between two frames.")
 	}
 	if d.unnumbered > 0 {
@@ -81,11 +81,34 @@ func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*pageJob) *mapDrawing {
 	return d
 }
 
-// include raises the top of the map, if need be, for an arch over the first row.
-func (d *mapDrawing) include(line mapCurve) {
-	if more := d.View.Y - (line.at(0.5).Y - 2*badgeRadius); more > 0 {
-		d.View.Y, d.View.H = d.View.Y-more, d.View.H+more
+// drawSubnet lays a subnet out below those that are there already.
+func (d *mapDrawing) drawSubnet(g *mapGraph, subnet int, wanted []*mapNode) {
+	top := d.View.H
+	if len(g.subnets) > 0 {
+		heading := mapHeading{Y: top + 22, Name: "Subnet of " + g.subnets[subnet].Name}
+		if len(g.subnets[subnet].Fabric.Nodes) == 0 {
+			heading.Name += ": not reached"
+		}
+		d.Subnets = append(d.Subnets, heading)
+		top += 28
 	}
+	l := g.layOut(subnet, top, wanted)
+	d.View.H = l.bottom + 16
+	d.Rows = append(d.Rows, l.names...)
+	for _, row := range l.rows {
+		d.drawFrames(row)
+	}
+	if l.tiers.Root != nil {
+		d.Notes = append(d.Notes, fmt.Sprintf("This fabric is not a tree, so the rows show the distance from %s.", l.tiers.Root.DisplayName()))
+	}
+}
+
+// include makes the map taller, if need be, for a badge at p.
+func (d *mapDrawing) include(p mapPoint) {
+	top := min(d.View.Y, p.Y-2*badgeRadius)
+	bottom := max(d.View.Y+d.View.H, p.Y+badgeRadius+4)
+	d.View.Y = top
+	d.View.H = bottom - top
 }
 
 func (d *mapDrawing) drawTiles(g *mapGraph, s *sweep.Snapshot) map[*mapNode]*mapTile {
@@ -98,19 +121,15 @@ func (d *mapDrawing) drawTiles(g *mapGraph, s *sweep.Snapshot) map[*mapNode]*map
 	}
 	tiles := map[*mapNode]*mapTile{}
 	for _, n := range shown {
-		t := &mapTile{Index: n.index, Box: n.box, Title: n.Name(), Kind: n.Type.String(), State: g.state(n, s)}
-		if named := n.box.W > n.box.H; named {
-			// Where even the full name is shared, the GUID tells nodes apart.
+		t := &mapTile{Index: n.index, Box: n.box, Title: n.name, Kind: n.Type.String(), State: n.state(s)}
+		if n.box.W > n.box.H {
 			labels := n.labels()
-			t.Label = labels[max(0, slices.IndexFunc(labels, func(label string) bool { return uses[label] == 1 }))]
-			if n.isSwitch() && len(n.hosts) > 0 {
-				t.Note = count(len(n.hosts), "host", "hosts")
-			}
-			if note := map[string]string{"absent": "not found", "unread": "not all read"}[t.State]; note != "" && n.isSwitch() {
-				t.Note = note
-			}
+			unique := slices.IndexFunc(labels, func(label string) bool { return uses[label] == 1 })
+			t.Label = labels[max(0, unique)]
+			t.Note = n.note(t.State)
 		}
-		tiles[n], d.Tiles = t, append(d.Tiles, t)
+		tiles[n] = t
+		d.Tiles = append(d.Tiles, t)
 	}
 	return tiles
 }
@@ -119,64 +138,57 @@ func (d *mapDrawing) drawTiles(g *mapGraph, s *sweep.Snapshot) map[*mapNode]*map
 func (n *mapNode) labels() []string {
 	room := (n.box.W - 8) * 2 / 15
 	guid := n.GUID.String()
-	return []string{shorten(cmp.Or(target.ShortName(n.Node), n.Name()), room), shorten(n.Name(), room), "…" + guid[len(guid)-8:]}
+	return []string{shorten(cmp.Or(target.ShortName(n.Node), n.name), room), shorten(n.name, room), "…" + guid[len(guid)-8:]}
 }
 
-// shorten drops the middle of a long name, since names differ at their ends.
-func shorten(name string, room int) string {
-	runes := []rune(name)
-	if room = max(room, 3); len(runes) <= room {
-		return name
+// note is the second line of a switch's tile.
+func (n *mapNode) note(state look) string {
+	switch {
+	case !n.isSwitch():
+		return ""
+	case state == lookAbsent:
+		return "not found"
+	case state == lookUnread:
+		return "not all read"
+	case len(n.hosts) > 0:
+		return count(len(n.hosts), "host", "hosts")
 	}
-	head := (room - 1) / 3
-	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-1-head):])
+	return ""
 }
 
-// state keeps a tile from looking healthy if its node, or a host that is folded
-// into it, was not read.
-func (g *mapGraph) state(n *mapNode, s *sweep.Snapshot) string {
+// state says whether n's own ports were read.
+func (n *mapNode) state(s *sweep.Snapshot) look {
 	if n.absent {
-		return "absent"
+		return lookAbsent
 	}
-	state := "unswept"
+	state := lookUnswept
 	for _, p := range n.Ports {
 		r := s.Reading(p)
 		if r == nil || p.Internal() {
 			continue
 		}
-		if far := s.Reading(p.Peer); r.Unread != "" || far != nil && far.Unread != "" && !g.byGUID[p.Peer.Node.GUID].shown {
-			return "unread"
+		if r.Unread != "" {
+			return lookUnread
 		}
-		state = "read"
+		state = lookRead
 	}
 	return state
 }
 
-func (d *mapDrawing) drawFrames(l *mapLayout) {
-	for _, group := range slices.Concat(l.rows...) {
-		if !group.framed {
-			continue
+// markUnreadHosts keeps a switch from looking healthy while a host that is folded
+// into it was not read, and no job of that host's says so.
+func markUnreadHosts(g *mapGraph, s *sweep.Snapshot, jobs []*workItem, tiles map[*mapNode]*mapTile) {
+	hasJob := map[int]bool{}
+	for _, job := range jobs {
+		for _, end := range job.Ends {
+			hasJob[end.Node] = true
 		}
-		hosts, prefix := 0, []rune(group.members[0].Name())
-		for _, n := range group.members {
-			for hosts += len(n.hosts); !strings.HasPrefix(n.Name(), string(prefix)); {
-				prefix = prefix[:len(prefix)-1]
-			}
+	}
+	for _, n := range g.nodes {
+		if !n.shown && !hasJob[n.index] && n.state(s) == lookUnread {
+			t := tiles[n.seat()]
+			t.Mark = max(t.Mark, health.Unknown)
 		}
-		room := (group.box.W - groupPad) * 2 / 13
-		name, size := strings.TrimPrefix(string(prefix), "MF0;"), count(len(group.members), "switch", "switches")
-		if len(group.members) > 1 {
-			name = strings.TrimSpace(name) + "…"
-		}
-		named, captions := len([]rune(name)) > 2, []string{size, strconv.Itoa(len(group.members)), ""}
-		if hosts > 0 {
-			captions = slices.Insert(captions, 0, size+", "+count(hosts, "host", "hosts"))
-		}
-		if named && room >= 9 {
-			captions = []string{name + " " + captions[0], name + " " + size, shorten(name, room)}
-		}
-		caption := captions[slices.IndexFunc(captions, func(text string) bool { return len([]rune(text)) <= room })]
-		d.Frames = append(d.Frames, mapFrame{group.box, caption})
 	}
 }
 
@@ -186,10 +198,11 @@ func (d *mapDrawing) drawTrunks(g *mapGraph) {
 		absent bool
 	}
 	var order []key
-	counts, most := map[key]int{}, 1
+	counts := map[key]int{}
+	most := 1
 	for _, c := range g.cables {
 		a, b := c.ends[0], c.ends[1]
-		if !a.shown || !b.shown || a.group == b.group && a.group.framed {
+		if c.backplane || !a.shown || !b.shown || a.group == b.group && a.group.framed {
 			continue
 		}
 		if !a.isSwitch() && b.group.framed || !b.isSwitch() && a.group.framed {
@@ -199,7 +212,8 @@ func (d *mapDrawing) drawTrunks(g *mapGraph) {
 			a, b = b, a
 		}
 		k := key{a.group, b.group, c.absent}
-		if counts[k]++; counts[k] == 1 {
+		counts[k]++
+		if counts[k] == 1 {
 			order = append(order, k)
 		}
 		most = max(most, counts[k])
@@ -209,9 +223,10 @@ func (d *mapDrawing) drawTrunks(g *mapGraph) {
 		line, n := curveBetween(k.a.box, k.b.box, 0), counts[k]
 		t := mapTrunk{Path: line.String(), Title: count(n, "cable", "cables"), Absent: k.absent, Width: fmt.Sprintf("%.1f", max(1, widest*float64(n)/float64(most)))}
 		if len(order) <= 12 && n > 1 && !k.absent {
-			t.Count, t.Middle = t.Title, d.claim(line)
+			t.Count = t.Title
+			t.Middle = d.claimNear(line)
 		}
-		d.include(line)
+		d.include(line.at(0.5))
 		d.Trunks = append(d.Trunks, t)
 	}
 }

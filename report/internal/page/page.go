@@ -2,15 +2,15 @@
 package page
 
 import (
+	"bufio"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"io"
 	"slices"
-	"strings"
 	"sync"
+	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -24,8 +24,17 @@ var (
 	mapMarkup string
 	//go:embed assets/page.css
 	pageStyle string
+
+	//go:embed assets/model.js
+	modelScript string
+	//go:embed assets/panel.js
+	panelScript string
+	//go:embed assets/search.js
+	searchScript string
 	//go:embed assets/page.js
-	pageScript string
+	mainScript string
+
+	pageScript = sync.OnceValue(func() string { return modelScript + panelScript + searchScript + mainScript })
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
 		add := template.FuncMap{"add": func(a, b int) int { return a + b }}
@@ -37,46 +46,6 @@ var (
 // to lay out thousands.
 const pageRows = 100
 
-type page struct {
-	Policy string
-	Style  template.CSS
-	Script template.JS
-	Rows   int
-
-	Status         health.Severity
-	Headline, Time string
-	Simulated      bool
-	Facts, Notes   []string
-	Map            *mapDrawing
-	Findings       []pageFinding
-	Resolved       []health.Finding
-	Jobs           []*pageJob
-	Panels         *panelData
-}
-
-// A pagePlace is where a finding leads on the map. Node is -1 for nowhere.
-type pagePlace struct {
-	Node int
-	health.End
-}
-
-type pageFinding struct {
-	health.Finding
-	Place pagePlace
-	Job   int // 0 for an Info finding
-	Age   string
-}
-
-// A pageJob is one cable or node to see to.
-type pageJob struct {
-	Number                 int
-	Severity               health.Severity
-	Place                  pagePlace
-	Ends                   []health.End
-	Findings               []pageFinding
-	Cause, Action, Command string
-}
-
 // Content is what a page says. The wording that other formats share comes ready made.
 type Content struct {
 	Snapshot *sweep.Snapshot
@@ -84,74 +53,92 @@ type Content struct {
 	Headline string
 	Facts    []string
 	Jobs     [][]health.Finding // those of each cable or node, worst first
-	Counters func(*discover.Port) string
+	Subnets  []Subnet           // if there are several
+	Past     []Event            // oldest first
+	Refresh  time.Duration      // how often a served page looks for a newer one
+
+	// Age says since when a finding has been failing, and Traffic what a port has sent.
+	Age     func(health.Finding) string
+	Traffic func(*discover.Port) string
 }
 
-// Write renders the page.
-func Write(w io.Writer, c Content) error {
-	s, v := c.Snapshot, c.Verdict
+// A Subnet is one of several on a page.
+type Subnet struct {
+	Name    string
+	Status  health.Severity
+	Summary string
+	Fabric  *discover.Fabric
+}
+
+// An Event is a line in the history of a cable.
+type Event struct {
+	Time     time.Time
+	At, Peer discover.PortID
+	Text     string
+}
+
+// A page is what the template shows.
+type page struct {
+	Content
+	Policy string
+	Style  template.CSS
+	Rows   int
+	Time   string
+	Notes  []string
+
+	// Run tells this report from others in the browser's storage, where ticks are kept.
+	Run string
+
+	Map      *mapDrawing
+	Findings []findingRow
+	WorkList []*workItem
+}
+
+// Write renders the page. Most of a large one is the data for the front panels,
+// which is written node by node.
+func Write(w *bufio.Writer, c Content) error {
+	s := c.Snapshot
 	p := page{
-		Policy: fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'", hashSource(pageStyle), hashSource(pageScript)),
-		Style:  template.CSS(pageStyle), Script: template.JS(pageScript), Rows: pageRows,
-		Status: v.Status, Headline: c.Headline, Time: s.Time.UTC().Format(timeLayout), Simulated: s.Simulated,
-		Facts: c.Facts, Notes: slices.Clone(v.Notes), Resolved: v.Resolved,
+		Content: c,
+		Policy:  policy(c.Refresh > 0),
+		Style:   template.CSS(pageStyle),
+		Rows:    pageRows,
+		Time:    s.Time.UTC().Format(timeLayout),
+		Notes:   slices.Clone(c.Verdict.Notes),
+		Run:     s.Source,
+	}
+	if c.Refresh == 0 {
+		p.Run += " " + s.Time.UTC().Format(time.RFC3339)
 	}
 	if s.Scope != sweep.WholeFabric {
 		p.Notes = append(p.Notes, "Only some cables were to be read. This page says nothing of the others.")
 	}
-	g := newMapGraph(s, v.Findings)
-	p.list(g, c)
-	p.Map = drawMap(g, s, p.Jobs)
-	p.Panels = c.panelData(g)
-	return pageTemplate().Execute(w, p)
+	g := newMapGraph(c)
+	p.Findings, p.WorkList = listFindings(g, c)
+	p.Map = drawMap(g, s, p.WorkList)
+	if err := pageTemplate().Execute(w, p); err != nil {
+		return err
+	}
+	fmt.Fprint(w, `<script id="data" type="application/json">`)
+	if err := writePanels(w, g, c); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "</script>\n<script>%s</script>\n</body>\n</html>\n", pageScript())
+	return err
+}
+
+// policy allows the page's own style and script, and no network but a served page's server.
+func policy(served bool) string {
+	text := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
+		hashSource(pageStyle), hashSource(pageScript()))
+	if served {
+		text += "; connect-src 'self'"
+	}
+	return text
 }
 
 // hashSource lets a Content-Security-Policy allow exactly that style or script.
 func hashSource(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-}
-
-// list fills in the findings and the jobs.
-func (p *page) list(g *mapGraph, c Content) {
-	// Findings that share a subject share a job. Those about the fabric have one each.
-	type subject struct {
-		at      discover.PortID
-		message string
-	}
-	jobOf := map[subject]int{}
-	describe := func(f health.Finding) pageFinding {
-		out := pageFinding{Finding: f, Place: pagePlace{Node: -1}, Job: jobOf[subject{f.At.ID(), f.Message}], Age: findingAge(f)}
-		if n := g.byGUID[f.At.GUID]; n != nil {
-			out.Place = pagePlace{n.index, f.At}
-		}
-		return out
-	}
-	for i, e := range c.Jobs {
-		worst := e[0]
-		job := &pageJob{
-			Number: i + 1, Severity: worst.Severity, Place: describe(worst).Place,
-			Ends:  slices.DeleteFunc([]health.End{worst.At, worst.Peer}, func(end health.End) bool { return end == health.End{} }),
-			Cause: worst.Cause, Action: strings.TrimSuffix(worst.Action, " "+worst.Command), Command: worst.Command,
-		}
-		for _, f := range e {
-			jobOf[subject{f.At.ID(), f.Message}], job.Findings = job.Number, append(job.Findings, describe(f))
-		}
-		p.Jobs = append(p.Jobs, job)
-	}
-	for _, f := range c.Verdict.Findings {
-		p.Findings = append(p.Findings, describe(f))
-	}
-}
-
-func findingAge(f health.Finding) string {
-	switch {
-	case f.Silenced != "":
-		return "silenced " + f.Silenced
-	case f.New:
-		return "new"
-	case !f.Since.IsZero():
-		return "since " + f.Since.Format(timeLayout)
-	}
-	return ""
 }

@@ -1,108 +1,163 @@
 package page
 
 import (
-	"cmp"
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// panelData is what the script needs to show any node's ports. Texts are kept
-// once, in Words, which holds a port to some twenty bytes.
-type panelData struct {
-	Words []string    `json:"words"`
-	Nodes []panelNode `json:"nodes"`
-
-	index map[string]int
-}
-
+// A panelNode is what the script needs to find a node and show its ports.
 type panelNode struct {
-	Name   string   `json:"name"`
-	GUID   mad.GUID `json:"guid"`
-	Model  int      `json:"model"` // in Words
-	LID    mad.LID  `json:"lid,omitempty"`
-	Seat   int      `json:"seat"` // the node whose tile stands for it
-	Absent bool     `json:"absent,omitempty"`
+	Name      string     `json:"name"`
+	Full      string     `json:"full,omitempty"`  // if the name is not the whole of it
+	Short     string     `json:"short,omitempty"` // of the host or chassis
+	GUID      mad.GUID   `json:"guid"`
+	PortGUIDs []mad.GUID `json:"portGuids,omitempty"` // those that are not the node's
+	Model     word       `json:"model"`
+	Subnet    word       `json:"subnet,omitempty"`
+	LID       mad.LID    `json:"lid,omitempty"`
+	Seat      int        `json:"seat"` // the node whose tile stands for it
+	Host      bool       `json:"host,omitempty"`
+	Absent    bool       `json:"absent,omitempty"`
+	Planes    [][]int    `json:"planes,omitempty"` // the ports that share a cable
 
-	// Each port is its number, its peer (-1 for none) and the peer's port, and
-	// then, in Words, its look, its link and each word about its counters.
+	// Each port is its number, its peer and the peer's port, and then, as words,
+	// its look, its link, its label and each word of what was read.
 	Ports [][]int `json:"ports"`
 }
 
-func (d *panelData) word(text string) int {
+// A word is the index of a text in a dictionary. Keeping each text once holds
+// a port to some twenty bytes. Word 0 is the empty text.
+type word = int
+
+type dictionary struct {
+	texts []string
+	index map[string]word
+}
+
+func (d *dictionary) word(text string) word {
 	i, seen := d.index[text]
 	if !seen {
-		i = len(d.Words)
-		d.index[text], d.Words = i, append(d.Words, text)
+		i = len(d.texts)
+		text = strings.Clone(text) // or it would keep the whole line that it is part of
+		d.index[text] = i
+		d.texts = append(d.texts, text)
 	}
 	return i
 }
 
-func (r Content) panelData(g *mapGraph) *panelData {
-	d := &panelData{Words: []string{}, Nodes: []panelNode{}, index: map[string]int{}}
-	for _, n := range g.nodes {
-		out := panelNode{
-			Name: n.Name(), GUID: n.GUID, Model: d.word(n.Device.String() + " " + nodeNouns[n.Type]),
-			Seat: n.seat().index, Absent: n.absent, Ports: [][]int{},
+// writePanels writes the script's data. The encoder escapes all that could end a script element.
+func writePanels(w *bufio.Writer, g *mapGraph, c Content) error {
+	words := &dictionary{index: map[string]word{}}
+	words.word("")
+	encoder := json.NewEncoder(w)
+	fmt.Fprint(w, `{"nodes":[`)
+	for i, n := range g.nodes {
+		if i > 0 {
+			fmt.Fprint(w, ",")
 		}
-		if !n.absent && len(n.Ports) > 0 && n.Ports[0].LID.Unicast() {
-			out.LID = n.Ports[0].LID
+		if err := encoder.Encode(g.describeNode(n, c, words)); err != nil {
+			return err
 		}
-		for _, p := range n.Ports {
-			if p.Internal() {
-				continue
-			}
-			c := g.at[p.ID()]
-			look, link, counters := r.describePort(p, n.absent, c)
-			port := []int{int(p.Number), -1, 0, d.word(look), d.word(link)}
-			if c != nil {
-				peer, number := c.far(p.ID())
-				port[1], port[2] = peer.index, int(number)
-			}
-			for line := range strings.Lines(counters) {
-				for word := range strings.SplitAfterSeq(line, " ") {
-					port = append(port, d.word(word))
-				}
-			}
-			out.Ports = append(out.Ports, port)
-		}
-		d.Nodes = append(d.Nodes, out)
 	}
-	return d
+	fmt.Fprint(w, `],"past":`)
+	if err := encoder.Encode(g.pastByPort(c.Past)); err != nil {
+		return err
+	}
+	fmt.Fprint(w, `,"words":`)
+	if err := encoder.Encode(words.texts); err != nil {
+		return err
+	}
+	_, err := fmt.Fprint(w, "}")
+	return err
 }
 
 var nodeNouns = map[smp.NodeType]string{smp.Switch: "switch", smp.CA: "adapter", smp.Router: "router"}
 
-// describePort returns the class that p has on the front panel, and its texts.
-func (r Content) describePort(p *discover.Port, absent bool, c *mapCable) (look, link, counters string) {
-	switch {
-	case absent && c == nil:
-		return "empty", "no cable expected", ""
-	case absent:
-		return "absent", "expected, but not found", ""
+func (g *mapGraph) describeNode(n *mapNode, c Content, words *dictionary) panelNode {
+	out := panelNode{
+		Name:   n.name,
+		Short:  target.ShortName(n.Node),
+		GUID:   n.GUID,
+		Model:  words.word(n.Device.String() + " " + nodeNouns[n.Type]),
+		Seat:   n.seat().index,
+		Host:   n.IsHost(),
+		Absent: n.absent,
+		Ports:  [][]int{},
 	}
-	reading := r.Snapshot.Reading(p)
-	if reading != nil {
-		counters = r.Counters(p)
+	if n.Name() != n.name {
+		out.Full = n.Name()
 	}
-	switch {
-	case p.State == 0 && !p.Cabled():
-		return "unread", "state not known", counters
-	case !p.Cabled() && c != nil:
-		return "absent", "no link, though a cable is expected", counters
-	case !p.Cabled():
-		return "empty", "no link (" + cmp.Or(known(p.Phys), p.State.String()) + ")", counters
+	if len(g.subnets) > 0 {
+		out.Subnet = words.word(g.subnets[n.subnet].Name)
 	}
-	link = strings.TrimSpace(p.LinkRate().String() + " " + known(p.State))
-	switch {
-	case p.Peer == nil:
-		return "unread", link + ", but its peer was not seen", counters
-	case reading == nil:
-		return "unswept", link, "not part of this sweep"
-	case reading.Unread != "":
-		return "unread", link, counters
+	if !n.absent && len(n.Ports) > 0 && n.Ports[0].LID.Unicast() {
+		out.LID = n.Ports[0].LID
 	}
-	return "read", link, counters
+	for _, p := range n.Ports {
+		if p.Internal() {
+			continue
+		}
+		if p.GUID != 0 && p.GUID != n.GUID && !slices.Contains(out.PortGUIDs, p.GUID) {
+			out.PortGUIDs = append(out.PortGUIDs, p.GUID)
+		}
+		if planes := p.Planes(); planes != nil && planes[0] == p {
+			out.Planes = append(out.Planes, portNumbers(planes))
+		}
+		out.Ports = append(out.Ports, g.encodePort(n, p, c, words))
+	}
+	return out
+}
+
+func portNumbers(ports []*discover.Port) (numbers []int) {
+	for _, p := range ports {
+		numbers = append(numbers, int(p.Number))
+	}
+	return numbers
+}
+
+func (g *mapGraph) encodePort(n *mapNode, p *discover.Port, c Content, words *dictionary) []int {
+	cable := g.at[p.ID()]
+	view := c.viewPort(p, n.absent, cable != nil)
+	port := []int{int(p.Number), nowhere, 0, words.word(string(view.look)), words.word(view.link), words.word(p.Label())}
+	if cable != nil {
+		peer, number := cable.far(p.ID())
+		port[1] = peer.index
+		port[2] = int(number)
+	}
+	for line := range strings.Lines(strings.Join(view.lines, "\n")) {
+		for text := range strings.SplitAfterSeq(line, " ") {
+			port = append(port, words.word(text))
+		}
+	}
+	return port
+}
+
+// pastEvents is how much of a cable's history the panel shows.
+const pastEvents = 6
+
+// pastByPort returns the latest events of each end, newest first, by "node,port".
+func (g *mapGraph) pastByPort(events []Event) map[string][]string {
+	past := map[string][]string{}
+	for _, e := range slices.Backward(events) {
+		line := e.Time.UTC().Format(timeLayout) + ": " + smp.Printable(e.Text)
+		for _, id := range []discover.PortID{e.At, e.Peer} {
+			n := g.byGUID[id.Node]
+			if n == nil {
+				continue
+			}
+			key := fmt.Sprintf("%d,%d", n.index, id.Port)
+			if len(past[key]) < pastEvents {
+				past[key] = append(past[key], line)
+			}
+		}
+	}
+	return past
 }

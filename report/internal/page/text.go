@@ -1,6 +1,10 @@
 package page
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
 
 const timeLayout = "2006-01-02 15:04 MST"
 
@@ -18,4 +22,40 @@ func known[T comparable](v T) string {
 		return ""
 	}
 	return fmt.Sprint(v)
+}
+
+// shorten drops the middle of a long name, since names differ at their ends.
+func shorten(name string, room int) string {
+	runes := []rune(name)
+	room = max(room, 3)
+	if len(runes) <= room {
+		return name
+	}
+	head := (room - 1) / 3
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-1-head):])
+}
+
+// compareNames puts leaf2 before leaf10.
+func compareNames(a, b string) int {
+	for a != "" && b != "" {
+		m, n := leadingDigits(a), leadingDigits(b)
+		x, y := strings.TrimLeft(a[:m], "0"), strings.TrimLeft(b[:n], "0")
+		if m == 0 || n == 0 {
+			m, n = 1, 1
+			x, y = a[:1], b[:1]
+		}
+		if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 {
+			return order
+		}
+		a, b = a[m:], b[n:]
+	}
+	return cmp.Compare(len(a), len(b))
+}
+
+func leadingDigits(text string) int {
+	n := 0
+	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
+		n++
+	}
+	return n
 }

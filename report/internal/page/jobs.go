@@ -1,0 +1,129 @@
+package page
+
+import (
+	"fmt"
+	"hash/fnv"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// nowhere is the index of a node that is not on the map.
+const nowhere = -1
+
+// A place is an end of a finding, as the page names it and finds it on the map.
+type place struct {
+	Node int
+	GUID mad.GUID
+	Port mad.PortNum
+	Text string
+}
+
+// OnMap reports whether p can be chosen on the map.
+func (p place) OnMap() bool { return p.Node != nowhere }
+
+func (g *mapGraph) placeOf(end health.End) place {
+	out := place{Node: nowhere, GUID: end.GUID, Port: end.Port, Text: end.String()}
+	n := g.byGUID[end.GUID]
+	if n == nil {
+		return out
+	}
+	out.Node = n.index
+	if end.Port == 0 {
+		out.Text = n.name
+	} else if p := n.Port(end.Port); p != nil {
+		out.Text = p.String()
+	}
+	return out
+}
+
+// A findingRow is a finding in the table.
+type findingRow struct {
+	*health.Finding
+	Place, Far place
+	Job        int // 0 for an Info finding
+	Age        string
+}
+
+// A workItem is a job: one cable or node to see to.
+type workItem struct {
+	Number                 int
+	Severity               health.Severity
+	Place                  place
+	Ends                   []place
+	Subnet                 string
+	Findings               []findingRow
+	Cause, Action, Command string
+
+	// Anchor is the same in every report, as the number is not.
+	Anchor string
+
+	// Tick changes when the job becomes worse or returns, so that it loses its tick.
+	Tick string
+}
+
+func listFindings(g *mapGraph, c Content) (rows []findingRow, jobs []*workItem) {
+	type identity struct {
+		at, peer discover.PortID
+		message  string
+	}
+	jobOf := map[identity]int{}
+	rowOf := func(f *health.Finding) findingRow {
+		job := jobOf[identity{f.At.ID(), f.Peer.ID(), f.Message}]
+		return findingRow{Finding: f, Place: g.placeOf(f.At), Far: g.placeOf(f.Peer), Job: job, Age: c.Age(*f)}
+	}
+	for i, findings := range c.Jobs {
+		var own []findingRow
+		for k, f := range findings {
+			jobOf[identity{f.At.ID(), f.Peer.ID(), f.Message}] = i + 1
+			own = append(own, rowOf(&findings[k]))
+		}
+		jobs = append(jobs, newWorkItem(own))
+	}
+	for i := range c.Verdict.Findings {
+		rows = append(rows, rowOf(&c.Verdict.Findings[i]))
+	}
+	return rows, jobs
+}
+
+func newWorkItem(findings []findingRow) *workItem {
+	worst := findings[0]
+	job := &workItem{
+		Number:   worst.Job,
+		Severity: worst.Severity,
+		Place:    worst.Place,
+		Subnet:   worst.Subnet,
+		Findings: findings,
+		Cause:    worst.Cause,
+		Action:   strings.TrimSuffix(worst.Action, " "+worst.Command),
+		Command:  worst.Command,
+		Anchor:   anchorOf(worst.Finding),
+	}
+	for _, end := range []place{worst.Place, worst.Far} {
+		if end.Text != "" {
+			job.Ends = append(job.Ends, end)
+		}
+	}
+	job.Tick = fmt.Sprint(job.Anchor, " ", job.Severity)
+	if !worst.Since.IsZero() {
+		job.Tick += fmt.Sprint(" ", worst.Since.Unix())
+	}
+	return job
+}
+
+// anchorOf names a cable by its lower end, whichever end the finding is at.
+// What has no place is named by its words.
+func anchorOf(f *health.Finding) string {
+	id := f.At.ID()
+	if f.Peer.Port != 0 && f.Peer.ID().Compare(id) < 0 {
+		id = f.Peer.ID()
+	}
+	if id.Node == 0 {
+		sum := fnv.New32a()
+		fmt.Fprint(sum, f.At.Name, f.Message)
+		return fmt.Sprintf("at-%s-%08x", f.Check, sum.Sum32())
+	}
+	return fmt.Sprintf("at-%v-%d", id.Node, id.Port)
+}

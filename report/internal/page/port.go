@@ -1,0 +1,117 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// A look is the class that a port has on the front panel, or a tile on the map.
+type look string
+
+const (
+	lookRead    look = "read"
+	lookUnread  look = "unread"
+	lookUnswept look = "unswept" // it was not to be read
+	lookAbsent  look = "absent"
+	lookEmpty   look = "empty"
+)
+
+// A portView is what the panel says about one end of a cable.
+type portView struct {
+	look  look
+	link  string
+	lines []string
+}
+
+// viewPort describes p, whose node may be absent and which may be known to have a cable.
+func (c Content) viewPort(p *discover.Port, absent, hasCable bool) portView {
+	switch {
+	case absent && !hasCable:
+		return portView{look: lookEmpty, link: "no cable expected"}
+	case absent:
+		return portView{look: lookAbsent, link: "expected, but not found"}
+	}
+	reading := c.Snapshot.Reading(p)
+	var lines []string
+	if reading != nil {
+		lines = c.readingLines(p, reading)
+		if reading.PHY != nil {
+			lines = append(lines, moduleLines(reading.PHY.Module)...)
+		}
+	}
+	switch {
+	case p.State == 0 && !p.Cabled():
+		return portView{lookUnread, "state not known", lines}
+	case !p.Cabled() && hasCable:
+		return portView{lookAbsent, "no link, though a cable is expected", lines}
+	case !p.Cabled():
+		return portView{lookEmpty, "no link (" + cmp.Or(known(p.Phys), p.State.String()) + ")", lines}
+	case p.Peer == nil:
+		return portView{lookUnread, linkText(p) + ", but its peer was not seen", lines}
+	case reading == nil:
+		return portView{lookUnswept, linkText(p), []string{"not part of this sweep"}}
+	case reading.Unread != "":
+		return portView{lookUnread, linkText(p), lines}
+	}
+	return portView{lookRead, linkText(p), lines}
+}
+
+func linkText(p *discover.Port) string {
+	text := strings.TrimSpace(p.LinkRate().String() + " " + known(p.State))
+	if p.Backplane() {
+		return text + ", inside the switch"
+	}
+	adapter := p
+	if p.Planes() == nil && p.Peer != nil {
+		adapter = p.Peer
+	}
+	if planes := adapter.Planes(); planes != nil {
+		text += fmt.Sprintf(", plane %d, one of %d", adapter.Number, len(planes))
+	}
+	return text
+}
+
+func (c Content) readingLines(p *discover.Port, r *sweep.Reading) []string {
+	if r.Values.Known() == 0 {
+		return []string{strings.TrimSuffix("not read: "+string(r.Unread), ": ")}
+	}
+	faults := pma.Errors | pma.Details | pma.Of(pma.QP1Dropped, pma.FECUncorrectableBlocks)
+	lines := c.counterLines(p, r, faults)
+	switch {
+	case r.Unread != "":
+		lines = append(lines, "not all read: "+string(r.Unread))
+	case lines == nil:
+		lines = []string{"no errors counted"}
+	}
+	// These rise on any busy link.
+	lines = slices.Concat(lines, c.counterLines(p, r, pma.Of(pma.FECCorrectedBlocks, pma.PortXmitWait)))
+	if traffic := c.Traffic(p); traffic != "" {
+		lines = append(lines, traffic)
+	}
+	return lines
+}
+
+// counterLines lists those of some counters that are not zero.
+func (c Content) counterLines(p *discover.Port, r *sweep.Reading, counters pma.Set) (lines []string) {
+	for counter := range (counters & r.Values.Nonzero()).Each() {
+		n, _ := r.Values.Get(counter)
+		line := fmt.Sprintf("%v %d", counter, n)
+		change, hasBaseline := c.Snapshot.Change(p.ID(), counter)
+		switch {
+		case r.Values.Stuck().Has(counter):
+			line += " (stuck)"
+		case hasBaseline && change.Increase > 0:
+			line += fmt.Sprintf(" (%d new)", change.Increase)
+		case hasBaseline:
+			line += " (none new)"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
