@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,13 +59,21 @@ func (m NameMap) add(line string) error {
 // Apply sets the Alias of each node of f that m names.
 func (m NameMap) Apply(f *discover.Fabric) { f.SetAliases(m) }
 
-var factory = regexp.MustCompile(`(?i)^((MT\d{5}|ConnectX|BlueField|QLogic|Voltaire|SilverStorm|Infini(scale|host)|localhost)\b|(ConnectX|ISR)\d)`)
+// factoryStarts are how factory descriptions begin, in lower case. A # stands
+// for a digit. One that ends in a space must be a whole word.
+var factoryStarts = []string{
+	"mt##### ", "connectx ", "connectx#", "bluefield ", "qlogic ", "voltaire ", "isr#",
+	"silverstorm ", "infiniscale ", "infinihost ", "localhost ",
+}
+
+func isWordByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+}
 
 // isHostname reports whether name is letters, digits and underscores, with dots and hyphens after the first.
 func isHostname(name string) bool {
 	for i, c := range []byte(name) {
-		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
-		if !plain && (i == 0 || c != '.' && c != '-') {
+		if !isWordByte(c) && (i == 0 || c != '.' && c != '-') {
 			return false
 		}
 	}
@@ -74,7 +82,24 @@ func isHostname(name string) bool {
 
 // isFactoryDescription reports whether text names a product and no particular node.
 func isFactoryDescription(text string) bool {
-	return factory.MatchString(text) || strings.Contains(strings.ToLower(text), "mellanox technologies")
+	text = strings.ToLower(text)
+	return strings.Contains(text, "mellanox technologies") ||
+		slices.ContainsFunc(factoryStarts, func(start string) bool { return beginsLike(text, start) })
+}
+
+// beginsLike stands in for a regular expression, which was most of the cost of a short name.
+func beginsLike(text, start string) bool {
+	for i, want := range []byte(start) {
+		switch {
+		case want == ' ':
+			return i == len(text) || !isWordByte(text[i])
+		case i == len(text):
+			return false
+		case want == '#' && (text[i] < '0' || text[i] > '9'), want != '#' && text[i] != want:
+			return false
+		}
+	}
+	return true
 }
 
 // ShortName returns leaf-01 for "MF0;leaf-01:MQM8700/U1" and node01 for
