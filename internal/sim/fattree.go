@@ -37,7 +37,8 @@ const (
 
 // Graph builds the tree.
 func (t FatTree) Graph() (*discover.Fabric, error) {
-	radix := max(40, t.Hosts+t.Uplinks, (t.Leaves*t.Uplinks+t.Spines-1)/max(t.Spines, 1))
+	leafRadix := max(40, t.Hosts+t.Uplinks)
+	radix := max(leafRadix, (t.Leaves*t.Uplinks+t.Spines-1)/max(t.Spines, 1))
 	t.Planes = cmp.Or(t.Planes, 1)
 	switch {
 	case t.Leaves < 1 || t.Leaves > 254 || min(t.Hosts, t.Uplinks, t.Spines) < 0 || max(t.Spines, t.Hosts, t.Uplinks, radix) > 252 || t.Spines == 0 && t.Uplinks > 0:
@@ -47,7 +48,7 @@ func (t FatTree) Graph() (*discover.Fabric, error) {
 	case t.Planes != 1 && (t.Planes != 2 && t.Planes != 4 || radix > quantum3Panel):
 		return nil, errors.New("fattree: want 2 or 4 planes, and then at most 144 ports on a switch")
 	}
-	b := treeBuilder{FatTree: t, radix: radix}
+	b := treeBuilder{FatTree: t, leafRadix: leafRadix, spineRadix: radix}
 	for subnet := range max(t.Subnets, 1) {
 		b.subnet = subnet
 		b.addTree()
@@ -61,20 +62,21 @@ func (t FatTree) Graph() (*discover.Fabric, error) {
 // A treeBuilder keeps its first error, and adds nothing after it.
 type treeBuilder struct {
 	FatTree
-	graph  discover.Builder
-	radix  int
-	subnet int
-	err    error
+	graph      discover.Builder
+	leafRadix  int
+	spineRadix int
+	subnet     int
+	err        error
 }
 
 func (b *treeBuilder) addTree() {
 	var spines [][]*discover.Node
 	for i := 1; i <= b.Spines; i++ {
-		spines = append(spines, b.addSwitch(firstSwitch+0x10000+mad.GUID(i<<4), fmt.Sprintf("spine%02d", i), false))
+		spines = append(spines, b.addSwitch(firstSwitch+0x10000+mad.GUID(i<<4), fmt.Sprintf("spine%02d", i), b.spineRadix, false))
 	}
 	rate := smp.Rate{Width: smp.Width(4 / b.Planes), Speed: b.Speed}
 	for i := 0; i < b.Leaves && b.err == nil; i++ {
-		leaf := b.addSwitch(firstSwitch+mad.GUID((i+1)<<4), fmt.Sprintf("leaf%02d", i+1), b.Sharp)
+		leaf := b.addSwitch(firstSwitch+mad.GUID((i+1)<<4), fmt.Sprintf("leaf%02d", i+1), b.leafRadix, b.Sharp)
 		for port := 1; port <= b.Hosts; port++ {
 			adapter := b.addAdapter(i*b.Hosts + port)
 			for plane, asic := range leaf {
@@ -91,11 +93,11 @@ func (b *treeBuilder) addTree() {
 }
 
 // addSwitch returns the switch's ASICs, one for each plane.
-func (b *treeBuilder) addSwitch(guid mad.GUID, name string, sharp bool) []*discover.Node {
+func (b *treeBuilder) addSwitch(guid mad.GUID, name string, radix int, sharp bool) []*discover.Node {
 	if b.subnet > 0 {
 		name = fmt.Sprintf("%c-%s", 'a'+b.subnet, name)
 	}
-	like := discover.Node{SystemGUID: guid, Type: smp.Switch, Device: mellanox(0xd2f0), NumPorts: mad.PortNum(b.radix), Description: name, EnhancedPort0: true}
+	like := discover.Node{SystemGUID: guid, Type: smp.Switch, Device: mellanox(0xd2f0), NumPorts: mad.PortNum(radix), Description: name, EnhancedPort0: true}
 	if sharp {
 		like.NumPorts++
 	}
