@@ -133,6 +133,14 @@ func (a *agent) reading(p *discover.Port) *Reading {
 	return a.snapshot.Reading(p)
 }
 
+// steady returns p's earlier reading if its link has not dropped since, or nil.
+func (a *agent) steady(p *discover.Port) *Reading {
+	if a.opts.Steady == nil || !p.Cabled() {
+		return nil
+	}
+	return a.opts.Steady(p.ID())
+}
+
 // store records the outcome of the agent's section for p, which has a reading
 // already, and lets add put what was read into a copy of that.
 func (a *agent) store(p *discover.Port, outcome Outcome, add func(*Reading)) {

@@ -49,6 +49,12 @@ type Options struct {
 	// Prior goes into the snapshot. A switch that had errors in it is read port by port.
 	Prior Prior
 
+	// Steady, if set, returns an earlier reading of a port whose link has not
+	// dropped since, or nil. Its FEC mode is not asked for again, and with
+	// KeepModules neither is its module.
+	Steady      func(discover.PortID) *Reading
+	KeepModules bool
+
 	// Progress, if set, is called as ports are finished, from zero again for
 	// each section. It must be quick.
 	Progress func(done, total int)

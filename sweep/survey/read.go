@@ -11,8 +11,10 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/clock"
 	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // A request says what one reading is to take in.
@@ -20,6 +22,16 @@ type request struct {
 	// choose selects the cables, given the graph of all subnets and the cabling that should be there.
 	choose  func(f, cabling *discover.Fabric) (selection, error)
 	options sweep.Options // but for what the selection decides
+}
+
+// sweepRequest returns what a sweep reads.
+func (s *Surveyor) sweepRequest(opts SweepOptions) request {
+	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
+	req := request{choose: opts.require, options: opts.options(s.opts.Thresholds)}
+	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
+		return health.Tripped(read, s.opts.Thresholds)
+	}
+	return req
 }
 
 // An observation is one reading of the fabric.

@@ -21,6 +21,10 @@ type rail struct {
 	client  *mad.Client // nil until it is opened
 	failure error       // why it cannot be used
 	manager mad.GUID    // the port of its subnet's manager, or 0 if that is not known
+
+	levelsAsked bool
+	earlier     *discover.Fabric // if set, a walk takes from it all but the doubted ports
+	doubted     []discover.PortID
 }
 
 // A subnet is what a walk from one rail found: nothing, if the rail has failed.
@@ -149,14 +153,24 @@ func (s *Surveyor) walkFrom(ctx context.Context, r *rail, opts discover.Options)
 	if r.failure != nil {
 		return subnet{r, &discover.Fabric{}}
 	}
-	s.warn(s.host.AskServiceLevels(ctx, r.client, r.Port))
-	fabric, err := discover.Walk(ctx, r.client, opts)
+	if !r.levelsAsked {
+		r.levelsAsked = true
+		s.warn(s.host.AskServiceLevels(ctx, r.client, r.Port))
+	}
+	fabric, err := r.discover(ctx, opts)
 	if err != nil {
 		r.failure = err
 		return subnet{r, &discover.Fabric{}}
 	}
 	s.opts.Names.Apply(fabric)
 	return subnet{r, fabric}
+}
+
+func (r *rail) discover(ctx context.Context, opts discover.Options) (*discover.Fabric, error) {
+	if r.earlier != nil {
+		return discover.Rewalk(ctx, r.client, r.earlier, r.doubted, opts)
+	}
+	return discover.Walk(ctx, r.client, opts)
 }
 
 // overlaps reports whether two walks were of one subnet, as with two managers on it.
