@@ -50,7 +50,7 @@ func (group *mapGroup) captions() []string {
 	}
 	// A dash would promise every name between the two.
 	dash := "–"
-	if last.index-first.index >= len(group.members) {
+	if last.nth-first.nth >= len(group.members) {
 		dash = "…"
 	}
 	shared := sharedPrefix(first.name, last.name)

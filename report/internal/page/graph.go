@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -23,7 +24,9 @@ type mapGraph struct {
 type mapNode struct {
 	*discover.Node
 	name     string // for people
+	sortName string // without the digits that tell namesakes apart
 	index    int
+	nth      int        // among the switches
 	subnet   int        // in subnets, or 0
 	absent   bool       // known only from the prior cabling
 	hosts    []*mapNode // for each cable to an adapter or a router
@@ -71,9 +74,15 @@ func newMapGraph(c Content) *mapGraph {
 	if s.Prior.Cabling != nil {
 		g.addAbsent(s.Prior.Cabling, c.Verdict.Findings)
 	}
-	slices.SortFunc(g.nodes, func(a, b *mapNode) int { return cmp.Or(compareNames(a.name, b.name), cmp.Compare(a.GUID, b.GUID)) })
+	slices.SortFunc(g.nodes, func(a, b *mapNode) int {
+		return cmp.Or(compareNames(a.sortName, b.sortName), cmp.Compare(a.GUID, b.GUID))
+	})
+	switches := 0
 	for i, n := range g.nodes {
-		n.index = i
+		n.index, n.nth = i, switches
+		if n.isSwitch() {
+			switches++
+		}
 	}
 	for _, cable := range g.cables {
 		if !cable.backplane {
@@ -128,7 +137,9 @@ func (g *mapGraph) assignSubnets() {
 }
 
 func (g *mapGraph) add(n *discover.Node, absent bool) {
-	g.byGUID[n.GUID] = &mapNode{Node: n, name: n.DisplayName(), absent: absent}
+	name := n.DisplayName()
+	sortName, _, _ := strings.Cut(name, " (")
+	g.byGUID[n.GUID] = &mapNode{Node: n, name: name, sortName: sortName, absent: absent}
 	g.nodes = append(g.nodes, g.byGUID[n.GUID])
 }
 
