@@ -66,6 +66,9 @@ func (r *fecReader) read(p *discover.Port) (*smp.FECMode, pma.Values, Reason) {
 
 // readMode returns p's mode, or nil if it has none to report.
 func (r *fecReader) readMode(p *discover.Port) (*smp.FECMode, Reason) {
+	if earlier := r.steady(p); earlier != nil && earlier.FEC != nil {
+		return earlier.FEC, ""
+	}
 	to, routed := p.Route()
 	switch {
 	case !p.Capabilities.Has(smp.CapPortInfoExtended):
