@@ -70,7 +70,7 @@ func (p *parser) linkInfoLine(text string) error {
 	m := linkLine.FindStringSubmatch(text)
 	switch {
 	case m == nil:
-		return errors.New("the port's line is cut short")
+		return errors.New("the port's line is cut short or damaged")
 	case len(l.entries) == discover.MaxPorts:
 		return discover.ErrTooLarge
 	}
@@ -96,7 +96,7 @@ func (p *parser) linkInfoLine(text string) error {
 	case strings.EqualFold(far, `"Port not available"`):
 		p.incomplete = true
 	case !linkNoPeer.MatchString(far):
-		err = errors.New("the port's line is cut short")
+		err = errors.New("the port's line is cut short or damaged")
 	}
 	l.entries = append(l.entries, e)
 	return err

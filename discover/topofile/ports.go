@@ -52,7 +52,7 @@ func parseEnd(guid, name, lid, number string) (end, error) {
 func (p *parser) portsLine(text string) error {
 	m := portsLine.FindStringSubmatch(text)
 	if m == nil {
-		return errors.New("the port's line is cut short")
+		return errors.New("the port's line is cut short or damaged")
 	}
 	own, err := parseEnd(m[4], m[7]+m[12], m[2], m[3])
 	if err != nil {

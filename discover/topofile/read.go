@@ -9,6 +9,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -35,7 +36,7 @@ func Read(r io.Reader, name string) (*discover.Fabric, error) {
 	p := newParser()
 	err := textfile.EachLine(source, name, maxBytes, func(number int, line string) error {
 		p.line = number
-		return p.parse(strings.TrimSpace(line))
+		return p.parse(plain(line))
 	})
 	if err != nil {
 		return nil, err
@@ -45,4 +46,14 @@ func Read(r io.Reader, name string) (*discover.Fabric, error) {
 		return nil, fmt.Errorf("%s:%d: %w", name, max(p.line, 1), err)
 	}
 	return f, nil
+}
+
+var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// plain takes out the colours of a terminal's log, and the no-break spaces of a web page or a mail.
+func plain(line string) string {
+	if strings.Contains(line, "\x1b") {
+		line = terminalCode.ReplaceAllString(line, "")
+	}
+	return strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " "))
 }

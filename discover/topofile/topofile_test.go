@@ -91,6 +91,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		for name, saved := range map[string]string{
 			"CRLF":     strings.ReplaceAll(text, "\n", "\r\n"),
 			"CR":       strings.ReplaceAll(text, "\n", "\r"),
+			"colours":  "\x1b[32m" + strings.ReplaceAll(text, "\n", "\x1b[m\x1b[K\n\x1b[1;32m"),
+			"pasted":   strings.ReplaceAll(text, " ", "\u00a0"),
 			"BOM":      "\ufeff" + text,
 			"UTF-16":   must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
 			"spaces":   strings.NewReplacer("\t", "   ", "\n", " \n  ").Replace(text),
