@@ -12,9 +12,6 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// notRecorded says that the dump has no counters for a port.
-const notRecorded sweep.Reason = "not-recorded"
-
 // otherNames are ibdiagnet's names for the counters that it does not call what infiniband-diags does.
 var otherNames = map[pma.Counter]column{
 	pma.LinkDownedCounter:            "linkdowncounter",
@@ -84,7 +81,7 @@ func whyAbsent(p *discover.Port) sweep.Reason {
 	if p.Node.Type != smp.Switch && p.State != 0 && p.State != smp.Active {
 		return sweep.NotActive
 	}
-	return notRecorded
+	return sweep.NotRecorded
 }
 
 // readingOf believes the 64-bit counters only as far as a sweep would.
