@@ -1,0 +1,99 @@
+// Package history describes what a state directory has recorded about cables.
+// It holds the types alone, so that a renderer need not link the database.
+package history
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// A Kind says what happened. More may be added.
+type Kind string
+
+// The kinds of event.
+const (
+	Errors   Kind = "errors"   // Counter rose by Increase between Since and Time
+	Finding  Kind = "finding"  // a finding began
+	Resolved Kind = "resolved" // a finding ended
+	Clear    Kind = "clear"    // counters were cleared, by User if that is known
+	Recheck  Kind = "recheck"  // a recheck gave its Verdict
+	Module   Kind = "module"   // the module's Serial changed
+	Level    Kind = "level"    // an error rate or a light level moved to Reading
+	Cabling  Kind = "cabling"  // a link was lost, came back, was added or was accepted
+	Note     Kind = "note"     // User wrote Note
+)
+
+// An Event is one thing that happened to a cable, a node or the fabric.
+type Event struct {
+	Time time.Time  `json:"time"`
+	Kind Kind       `json:"kind"`
+	At   health.End `json:"at,omitzero"`
+	Peer health.End `json:"peer,omitzero"`
+
+	Since    time.Time `json:"since,omitzero"`
+	Counter  string    `json:"counter,omitempty"` // text, since a later release may know more counters
+	Increase uint64    `json:"increase,omitempty"`
+
+	Check    health.Check    `json:"check,omitempty"`
+	Severity health.Severity `json:"severity,omitempty"`
+	Episode  int             `json:"episode,omitempty"`
+
+	Metric  string   `json:"metric,omitempty"`
+	Lane    *int     `json:"lane,omitempty"`
+	Reading *float64 `json:"reading,omitempty"`
+	Serial  string   `json:"serial,omitempty"`
+
+	Verdict string `json:"verdict,omitempty"`
+	Message string `json:"message,omitempty"`
+	Note    string `json:"note,omitempty"`
+	User    string `json:"user,omitempty"`
+}
+
+// String says what happened, without when or where.
+func (e Event) String() string {
+	text := e.what()
+	switch {
+	case e.Kind == Note:
+		text += fmt.Sprintf("%q", e.Note)
+	case e.Note != "":
+		text += fmt.Sprintf(", %q", e.Note)
+	}
+	if e.User != "" {
+		text += " (" + e.User + ")"
+	}
+	return text
+}
+
+func (e Event) what() string {
+	switch e.Kind {
+	case Errors:
+		return fmt.Sprintf("%s +%d", e.Counter, e.Increase)
+	case Finding:
+		if e.Episode > 1 {
+			return fmt.Sprintf("%v, episode %d: %s", e.Severity, e.Episode, e.subject())
+		}
+		return fmt.Sprintf("%v: %s", e.Severity, e.subject())
+	case Resolved:
+		return "resolved: " + e.subject()
+	case Recheck:
+		return "recheck: " + e.Verdict
+	case Note:
+		return "note: "
+	}
+	return e.Message
+}
+
+// subject stands in for the message of an old finding, which is not kept.
+func (e Event) subject() string {
+	switch {
+	case e.Message != "":
+		return e.Message
+	case e.Counter != "":
+		return e.Counter
+	case e.Metric != "":
+		return e.Metric
+	}
+	return string(e.Check)
+}
