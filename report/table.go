@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jedib0t/go-pretty/v6/table"
-
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -44,32 +42,6 @@ func (e entry) subject() string {
 	default:
 		return f.At.String() + "\n" + f.Peer.String()
 	}
-}
-
-// text says what is wrong, and what to do about the worst of it.
-func (e entry) text() string {
-	var lines []string
-	for _, f := range e {
-		line := f.Message
-		if f.At.Port == 0 && f.At.Name != "" { // the node's name stands beside it
-			line = strings.TrimPrefix(line, f.At.Name+" ")
-		}
-		switch {
-		case f.Silenced != "":
-			line += " [silenced " + f.Silenced + "]"
-		case f.New:
-			line += " [new]"
-		case !f.Since.IsZero():
-			line += " [since " + f.Since.Format(timeLayout) + "]"
-		}
-		lines = append(lines, line)
-	}
-	worst := e[0]
-	lines = append(lines, "Cause: "+worst.Cause, "Do: "+strings.TrimSuffix(worst.Action, " "+worst.Command))
-	if worst.Command != "" {
-		lines = append(lines, "  "+worst.Command)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // alarms returns the findings that count towards the status.
@@ -108,11 +80,28 @@ func (r Report) headline() string {
 	case len(alarms) == 0:
 		return "nothing to fix; " + coverage
 	}
-	fresh := ""
-	if n := len(slices.DeleteFunc(slices.Clone(alarms), func(f health.Finding) bool { return !f.New })); n > 0 {
-		fresh = fmt.Sprintf(", %d new", n)
+	return fmt.Sprintf("%s (%s)%s; %s", count(len(alarms), "finding", "findings"), tally(alarms), news(alarms), coverage)
+}
+
+// news counts the findings that a reader of the last report does not know: ", 2 new, 1 worsening".
+func news(findings []health.Finding) string {
+	fresh, worse := 0, 0
+	for _, f := range findings {
+		switch {
+		case f.New:
+			fresh++
+		case f.Worsening:
+			worse++
+		}
 	}
-	return fmt.Sprintf("%s (%s)%s; %s", count(len(alarms), "finding", "findings"), tally(alarms), fresh, coverage)
+	text := ""
+	if fresh > 0 {
+		text += fmt.Sprintf(", %d new", fresh)
+	}
+	if worse > 0 {
+		text += fmt.Sprintf(", %d worsening", worse)
+	}
+	return text
 }
 
 func (r Report) heading(b *bufio.Writer, headline string) {
@@ -131,12 +120,7 @@ func (r Report) table(b *bufio.Writer) error {
 		r.portTable(b, r.listedPorts())
 	}
 	r.findingTable(b)
-	if len(r.Verdict.Resolved) > 0 {
-		fmt.Fprintln(b, "\nResolved since the last sweep:")
-		for _, f := range r.Verdict.Resolved {
-			fmt.Fprintln(b, "  "+strings.ReplaceAll(wrap(f.Message, screenWidth-4), "\n", "\n    "))
-		}
-	}
+	r.resolvedList(b)
 	r.notes(b)
 	return nil
 }
@@ -152,24 +136,6 @@ func (r Report) notes(b *bufio.Writer) {
 	for _, note := range notes {
 		paragraph(b, "%s", note)
 	}
-}
-
-func (r Report) findingTable(b *bufio.Writer) {
-	shown := r.Verdict.Findings
-	if !r.All {
-		shown = r.alarms()
-	}
-	if len(shown) == 0 {
-		return
-	}
-	t := newTable(column{"status", 8}, column{"where", 26}, column{"what is wrong, and what to do", 62})
-	for i, e := range entries(shown) {
-		if i > 0 {
-			t.AppendRow(table.Row{""})
-		}
-		t.AppendRow(table.Row{r.paint(e[0].Severity, e[0].Severity.String()), e.subject(), e.text()})
-	}
-	fmt.Fprintf(b, "\n%s\n", t.Render())
 }
 
 func describeFabric(c health.Coverage, simulated bool) string {

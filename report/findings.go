@@ -1,0 +1,240 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// Findings are written without columns, so that they still read on a phone
+// that breaks the lines again. Prose is as narrow as mail usually is.
+const proseWidth = 72
+
+func (r Report) findingTable(b *bufio.Writer) {
+	shown := r.Verdict.Findings
+	if !r.All {
+		shown = r.alarms()
+	}
+	for _, g := range groups(shown, r.All) {
+		fmt.Fprintln(b)
+		if len(g.entries) == 1 {
+			r.writeAlone(b, g.entries[0])
+		} else {
+			r.writeTogether(b, g)
+		}
+		if g.hidden > 0 {
+			fmt.Fprintf(b, "  and %d more of this kind: --all lists them, as does --format csv\n", g.hidden)
+		}
+		g.writeAdvice(b)
+	}
+}
+
+// writeLine writes text after head, which has that many columns, and indents what it wraps.
+func writeLine(b *bufio.Writer, head string, columns int, text string, width int) {
+	const indent = "    "
+	room := width - max(columns, len(indent))
+	if width == screenWidth {
+		text = breakAtClause(text, room)
+	}
+	lines := wrap(text, room)
+	fmt.Fprintln(b, head+strings.ReplaceAll(lines, "\n", "\n"+indent))
+}
+
+// breakAtClause breaks a text that is too long between its clauses, if that makes two lines that fit.
+func breakAtClause(text string, room int) string {
+	for at := min(room, len(text)); len(text) > room && at > 0 && len(text)-at <= room; at-- {
+		if text[at] == ' ' && (strings.ContainsRune(",;:", rune(text[at-1])) || strings.HasPrefix(text[at:], " [")) {
+			return text[:at] + "\n" + text[at+1:]
+		}
+	}
+	return text
+}
+
+func writeIndented(b *bufio.Writer, text string, width int) { writeLine(b, "  ", 2, text, width) }
+
+// writeHeading begins a group with its severity.
+func (r Report) writeHeading(b *bufio.Writer, severity health.Severity, text string) {
+	const columns = len("CRITICAL  ")
+	padding := strings.Repeat(" ", max(columns-len(severity.String()), 1))
+	writeLine(b, r.paint(severity, severity.String())+padding, columns, text, screenWidth)
+}
+
+// writeAlone says all about a subject that shares its advice with no other.
+func (r Report) writeAlone(b *bufio.Writer, e entry) {
+	said := ""
+	for i, f := range e {
+		text := f.Message + r.marks(f)
+		if i == 0 {
+			r.writeHeading(b, f.Severity, text)
+		} else {
+			writeIndented(b, text, screenWidth)
+		}
+		said += f.Message + " "
+	}
+	switch at, peer := e[0].At, e[0].Peer; {
+	case peer == health.End{} && (at == health.End{} || mentions(said, at)):
+	case peer == health.End{}:
+		writeIndented(b, "At: "+at.String(), screenWidth)
+	case !mentions(said, at) || !mentions(said, peer):
+		writeIndented(b, "Cable: "+e.ends(), screenWidth)
+	}
+	if e[0].LastDone != "" {
+		writeIndented(b, "Last time: "+e[0].LastDone, proseWidth)
+	}
+}
+
+// mentions tells port 1 from port 12.
+func mentions(text string, end health.End) bool {
+	return slices.ContainsFunc([]string{" ", ",", ":", ";"}, func(after string) bool { return strings.Contains(text, end.String()+after) })
+}
+
+// ends names the entry's cable, or its node.
+func (e entry) ends() string {
+	if e[0].Peer == (health.End{}) {
+		return e[0].At.String()
+	}
+	return e[0].At.String() + " to " + e[0].Peer.String()
+}
+
+// writeTogether gives each subject of a group a line.
+func (r Report) writeTogether(b *bufio.Writer, g *group) {
+	what := "cables"
+	if slices.ContainsFunc(g.entries, func(e entry) bool { return e[0].At.Port == 0 }) {
+		what = "places"
+	}
+	r.writeHeading(b, g.severity, fmt.Sprintf("%d %s with one cause", len(g.entries), what))
+	for _, e := range g.entries {
+		writeIndented(b, e.line()+r.marks(e[0]), screenWidth)
+		if e[0].LastDone != "" {
+			writeLine(b, "    ", 4, "Last time: "+e[0].LastDone, screenWidth)
+		}
+	}
+}
+
+// line says in few words where an entry is and what is wrong there.
+func (e entry) line() string {
+	first := e[0]
+	var parts []string
+	for _, f := range e {
+		parts = append(parts, brief(f, first.At))
+	}
+	text := strings.Join(parts, "; ")
+	if first.At == (health.End{}) || mentions(text+" ", first.At) || first.At.Port != 0 && mentions(text+" ", first.Peer) {
+		return first.Message + strings.TrimPrefix(text, parts[0])
+	}
+	return e.ends() + ": " + text
+}
+
+// brief is f's message for a line that begins with near.
+func brief(f health.Finding, near health.End) string {
+	switch {
+	case f.At != near && f.Check == health.CheckCounter:
+		return brief(f, f.At) + " at the far end"
+	case f.At != near:
+		return f.Message
+	case f.Check == health.CheckSaturated && f.Counter != nil:
+		return f.Counter.String() + " is stuck"
+	case f.Check == health.CheckCounter && f.Increase != nil && strings.Contains(f.Message, fmt.Sprintf(" rose by %d ", *f.Increase)):
+		text := fmt.Sprintf("%v +%d", f.Counter, *f.Increase)
+		if strings.Contains(f.Message, "is now down") {
+			text += ", now down"
+		}
+		return text
+	}
+	where := near.String() + " "
+	return strings.TrimSpace(strings.Replace(strings.TrimPrefix(f.Message+" ", where), " on "+where, " ", 1))
+}
+
+// marks says what the state knows about f.
+func (r Report) marks(f health.Finding) string {
+	var marks []string
+	switch {
+	case f.Silenced != "":
+		return " [silenced " + f.Silenced + "]"
+	case f.New:
+		marks = append(marks, "new")
+	case f.Worsening && len(f.Trend) > 0:
+		marks = append(marks, fmt.Sprintf("worsening: was +%d", f.Trend[len(f.Trend)-1]))
+	case f.Worsening:
+		marks = append(marks, "worsening")
+	case f.Since.IsZero():
+	case r.Snapshot.Time.Sub(f.Since) < 12*time.Hour:
+		marks = append(marks, "since "+f.Since.UTC().Format(timeLayout))
+	default:
+		marks = append(marks, "since "+f.Since.UTC().Format(time.DateOnly))
+	}
+	if f.Episode > 1 {
+		marks = append(marks, fmt.Sprintf("episode %d", f.Episode))
+	}
+	if marks == nil {
+		return ""
+	}
+	return " [" + strings.Join(marks, ", ") + "]"
+}
+
+func (g *group) writeAdvice(b *bufio.Writer) {
+	cause := g.cause
+	if len(g.entries) == 1 {
+		cause = g.entries[0][0].Cause
+	}
+	writeIndented(b, "Cause: "+cause, proseWidth)
+	writeIndented(b, "Do: "+g.action, proseWidth)
+	for _, line := range g.commands() {
+		fmt.Fprintln(b, "    "+line)
+	}
+}
+
+// commands returns the lines to paste for the group. Many that differ only in their target become one.
+func (g *group) commands() []string {
+	const few = 3
+	var commands, targets []string
+	verbs := map[string]bool{}
+	for _, e := range g.entries {
+		command := e[0].Command
+		if i := strings.LastIndexByte(command, ' '); i > 0 && !slices.Contains(commands, command) {
+			commands, targets = append(commands, command), append(targets, command[i+1:])
+			verbs[command[:i]] = true
+		}
+	}
+	if len(commands) <= few || len(verbs) > 1 {
+		return commands
+	}
+	verb := strings.TrimSuffix(commands[0], " "+targets[0])
+	if strings.HasPrefix(verb, "ibsweep show") { // It takes one target.
+		return []string{commands[0], "# and so on for the others"}
+	}
+	lines := []string{verb}
+	for _, target := range targets {
+		last := len(lines) - 1
+		if len(lines[last])+len(target) > proseWidth-8 {
+			lines[last] += ` \`
+			lines = append(lines, "  "+target)
+		} else {
+			lines[last] += " " + target
+		}
+	}
+	return lines
+}
+
+func (r Report) resolvedList(b *bufio.Writer) {
+	resolved := entries(r.Verdict.Resolved)
+	if len(resolved) == 0 {
+		return
+	}
+	fmt.Fprintln(b, "\nResolved since the last sweep:")
+	for i, e := range resolved {
+		if i == subjectsOfKind && !r.All {
+			fmt.Fprintf(b, "  and %d more: --all lists them\n", len(resolved)-i)
+			return
+		}
+		text := e[0].Message
+		if len(e) > 1 {
+			text += fmt.Sprintf(", and %d more there", len(e)-1)
+		}
+		writeIndented(b, text, screenWidth)
+	}
+}

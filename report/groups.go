@@ -1,0 +1,114 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+// A kind of finding gets about a screen: so many subjects, in so many groups.
+const (
+	subjectsOfKind = 10
+	groupsOfKind   = 3
+)
+
+// A kind is findings that a reader takes as more of the same.
+type kind struct {
+	severity health.Severity
+	check    health.Check
+	counter  pma.Set
+	metric   health.Metric
+}
+
+func kindOf(f health.Finding) kind {
+	k := kind{severity: f.Severity, check: f.Check, metric: f.Metric}
+	if f.Counter != nil {
+		k.counter = pma.Of(*f.Counter)
+	}
+	return k
+}
+
+// A group is the cables or nodes whose worst findings have one cause and one action.
+type group struct {
+	advice
+	entries []entry
+	hidden  int // subjects of its kinds that there was no room for
+}
+
+type advice struct {
+	severity      health.Severity
+	cause, action string
+}
+
+// detail is the count with which a cause may end, and which differs from cable to cable.
+var detail = regexp.MustCompile(` Port\w+ is \d+\.$`)
+
+func adviceOf(f health.Finding) advice {
+	return advice{f.Severity, detail.ReplaceAllString(f.Cause, ""), strings.TrimSuffix(f.Action, " "+f.Command)}
+}
+
+// groups arranges findings for reading, the most urgent first. Without all it
+// leaves out what would make a kind longer than a screen, and counts it.
+func groups(findings []health.Finding, all bool) []*group {
+	type room struct {
+		subjects int
+		groups   []*group
+	}
+	var ordered []*group
+	byAdvice := map[advice]*group{}
+	rooms := map[kind]room{}
+	for _, e := range entries(slices.SortedStableFunc(slices.Values(findings), byUrgency)) {
+		a, k := adviceOf(e[0]), kindOf(e[0])
+		g, used := byAdvice[a], rooms[k]
+		if !all && (used.subjects == subjectsOfKind || g == nil && len(used.groups) >= groupsOfKind) {
+			used.groups[len(used.groups)-1].hidden++
+			continue
+		}
+		if g == nil {
+			g = &group{advice: a}
+			byAdvice[a] = g
+			ordered = append(ordered, g)
+		}
+		g.entries = append(g.entries, e)
+		if !slices.Contains(used.groups, g) {
+			used.groups = append(used.groups, g)
+		}
+		used.subjects++
+		rooms[k] = used
+	}
+	return ordered
+}
+
+// byUrgency puts the worst first, and among equals what is worsening, what is
+// new, and then what is furthest over its limit.
+func byUrgency(a, b health.Finding) int {
+	return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Rank, b.Rank), cmp.Compare(novelty(b), novelty(a)), cmp.Compare(excess(b), excess(a)))
+}
+
+func novelty(f health.Finding) int {
+	switch {
+	case f.Worsening:
+		return 2
+	case f.New:
+		return 1
+	}
+	return 0
+}
+
+// excess is how many times its limit a count is. A fault that is no count, such
+// as a lost switch, comes before them all.
+func excess(f health.Finding) float64 {
+	count := cmp.Or(f.Increase, f.Value)
+	switch {
+	case f.Counter == nil:
+		return math.Inf(1)
+	case count == nil || f.Limit == nil:
+		return 0
+	}
+	return float64(*count) / max(*f.Limit, 1)
+}
