@@ -2,10 +2,10 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +27,10 @@ type History struct {
 type HistoryEntry struct {
 	User string `json:"user"`
 	recheck.Record
+
+	Note  string            `json:"note,omitempty"`
+	Tool  string            `json:"tool,omitempty"`           // the compatible tool that cleared, if one did
+	Other map[string]uint64 `json:"other_counters,omitempty"` // that only a later release knows
 }
 
 // Write renders h as Table or JSON.
@@ -48,7 +52,7 @@ func (h History) table(b *bufio.Writer) error {
 		// The Set for the 64-bit counters is worth a row only if they had moved since the one before.
 		repeats := e.Attribute != pma.PortCounters.String() && maps.Equal(shown[e.At.ID()], e.Extended)
 		if shown[e.At.ID()] = e.Extended; !repeats {
-			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + e.User, e.At.String() + "\n" + e.Peer.String(), cmp.Or(e.erased(), "nothing")})
+			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + strings.TrimSuffix(e.User+", "+e.Tool, ", "), e.At.String() + "\n" + e.Peer.String(), e.erased()})
 		}
 	}
 	heading := count(len(h.Entries), "record", "records") + " in the journal"
@@ -75,6 +79,17 @@ func (e HistoryEntry) erased() string {
 		case narrow > 0:
 			lines = append(lines, fmt.Sprintf("%v %d", c, narrow))
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Other)) {
+		if e.Other[name] > 0 {
+			lines = append(lines, fmt.Sprintf("%s %d", name, e.Other[name]))
+		}
+	}
+	if lines == nil {
+		lines = []string{"nothing"}
+	}
+	if e.Note != "" {
+		lines = append(lines, "Note: "+e.Note)
 	}
 	return strings.Join(lines, "\n")
 }

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -26,6 +27,13 @@ type Prior struct {
 
 	// Adapters are those that local hosts are known to have.
 	Adapters []Adapter
+
+	// Past has an entry for each port that has leaked errors or has had its light read.
+	Past map[discover.PortID]Past
+
+	// Remarks are what a state directory added to the verdict, in a form of its
+	// own. They let a saved snapshot be reported as it was on the night.
+	Remarks []json.RawMessage
 }
 
 // A Sample is a port's counters at one time.
@@ -35,6 +43,10 @@ type Sample struct {
 
 	// PHY is zero unless the error rates were read.
 	PHY mlx.Counts `json:"phy,omitzero"`
+
+	// Fresh says that PHY was read as the cable was cleared on record, so that
+	// nothing earlier counts, however young the sample is.
+	Fresh bool `json:"fresh,omitempty"`
 
 	// Down says that the link was down then, or soon after.
 	Down bool `json:"down,omitempty"`
@@ -79,22 +91,35 @@ func (p Prior) baseline(id discover.PortID, now time.Time, usable func(Sample) b
 func (p *Prior) Add(s *Snapshot) {
 	samples := make(map[discover.PortID][]Sample, max(len(p.Samples), len(s.Readings)))
 	maps.Copy(samples, p.Samples)
+	p.Past = maps.Clone(p.Past)
 	for id, r := range s.Readings {
 		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details)}
+		if r.PHY != nil {
+			next.PHY = r.PHY.Counts
+		}
 		if next.holds() == 0 || !s.HadCable(id) {
 			continue
 		}
 		port := s.Fabric.Port(id)
 		next.Down = port != nil && port.State == smp.Down
-		samples[id] = p.thinned(samples[id], next)
+		kept, added := p.thinned(samples[id], next)
+		past := p.Past[id]
+		if added { // Otherwise the next reading still counts from the same sample.
+			past.Nights = p.nights(id, next)
+		}
+		past.Light = firstLight(past.Light, s.light(port))
+		p.setPast(id, past)
+		samples[id] = kept
 	}
 	p.Samples = samples
+	if s.Scope == LocalHost {
+		p.Adapters = RememberAdapters(p.Adapters, s.Adapters)
+	}
 }
 
 // thinned returns, in a new slice, those of samples and next that may yet be a
-// baseline. However often sweeps run, they are only a handful.
-func (p Prior) thinned(samples []Sample, next Sample) []Sample {
-	var kept []Sample
+// baseline, and whether next is one. However often sweeps run, they are only a handful.
+func (p Prior) thinned(samples []Sample, next Sample) (kept []Sample, added bool) {
 	var settled, recent, ahead, fell pma.Set
 	for _, old := range slices.Backward(samples) {
 		age, known := next.Time.Sub(old.Time), old.holds()
@@ -123,11 +148,11 @@ func (p Prior) thinned(samples []Sample, next Sample) []Sample {
 	}
 	slices.Reverse(kept)
 	if next.holds()&^recent != 0 {
-		return append(kept, next)
+		return append(kept, next), true
 	}
 	last := &kept[len(kept)-1]
 	last.Down = last.Down || next.Down
-	return kept
+	return kept, false
 }
 
 // Reset makes zero, at that time, the only baseline of counters that were cleared. A port
@@ -145,11 +170,14 @@ type Clear struct {
 	// Unjudged are the erased values if nobody has judged them. The baseline then
 	// keeps its age, and what they had risen by counts towards the next increase.
 	Unjudged pma.Values
+
+	// PHY, if it was read, becomes the only baseline of the error rates, which no clear erases.
+	PHY mlx.Counts
 }
 
 // Apply is [Prior.Reset] for any number of clears.
 func (p *Prior) Apply(clears ...Clear) {
-	p.Samples = maps.Clone(p.Samples)
+	p.Samples, p.Past = maps.Clone(p.Samples), maps.Clone(p.Past)
 	for _, c := range clears {
 		switch samples := p.Samples[c.Port]; {
 		case samples == nil:
@@ -157,6 +185,8 @@ func (p *Prior) Apply(clears ...Clear) {
 			p.Samples[c.Port] = c.carriedOver(samples)
 		default:
 			p.Samples[c.Port] = c.restarted(samples)
+			// A cable that has been seen to begins its week afresh.
+			p.setPast(c.Port, Past{Light: p.Past[c.Port].Light})
 		}
 	}
 }
@@ -165,11 +195,14 @@ func (c Clear) restarted(samples []Sample) []Sample {
 	var kept []Sample
 	for _, old := range samples {
 		old.Values, old.Erased = old.Values.Only(^c.Counters), old.Erased.Only(^c.Counters)
+		if c.PHY != (mlx.Counts{}) {
+			old.PHY, old.Fresh = mlx.Counts{}, false
+		}
 		if old.holds() != 0 {
 			kept = append(kept, old)
 		}
 	}
-	zero := Sample{Time: c.Time, Down: samples[len(samples)-1].Down}
+	zero := Sample{Time: c.Time, PHY: c.PHY, Fresh: c.PHY != mlx.Counts{}, Down: samples[len(samples)-1].Down}
 	for counter := range c.Counters.Each() {
 		zero.Values.Put(counter, 0, false)
 	}
@@ -238,13 +271,22 @@ func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	if r == nil || first < 0 || !r.Values.Known().Has(c) {
 		return Change{}, false
 	}
-	base := s.Prior.Samples[id][first]
-	now, _ := r.Values.Get(c)
+	change, ok := measure(s.Prior.Samples[id][first:], Sample{Values: r.Values}, c)
+	if ok && s.Time.Sub(change.Since).Abs() < s.Prior.MinAge {
+		change.Weak = true
+	}
+	return change, ok
+}
+
+// measure returns what a counter has done from the first of samples to next.
+func measure(samples []Sample, next Sample, c pma.Counter) (Change, bool) {
+	base := samples[0]
+	now, _ := next.Values.Get(c)
 	then, _ := base.Values.Get(c)
-	stuck := r.Values.Stuck().Has(c)
-	change := Change{Since: base.Time, Weak: s.Time.Sub(base.Time).Abs() < s.Prior.MinAge, AtLeast: stuck}
+	stuck := next.Values.Stuck().Has(c)
+	change := Change{Since: base.Time, AtLeast: stuck}
 	fell := false
-	for _, later := range s.Prior.Samples[id][first:] {
+	for _, later := range samples {
 		n, _ := later.Values.Get(c)
 		fell = fell || now < n
 		change.WasDown = change.WasDown || later.Down

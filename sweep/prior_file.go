@@ -12,6 +12,7 @@ import (
 type samplesJSON struct {
 	discover.PortID
 	Samples []Sample `json:"samples"`
+	Past
 }
 
 // Save writes p to path as [Snapshot.Save] does.
@@ -38,11 +39,17 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 		w.field("baseline_min_age_ns", p.MinAge)
 		writeList(w, "baseline", func(yield func(samplesJSON) bool) {
 			for _, id := range slices.SortedFunc(ports, discover.PortID.Compare) {
-				if samples := p.Samples[id]; samples != nil && !yield(samplesJSON{id, samples}) {
+				if samples := p.Samples[id]; samples != nil && !yield(samplesJSON{id, samples, p.Past[id]}) {
 					return
 				}
 			}
 		})
+	}
+	if len(p.Adapters) > 0 {
+		writeList(w, "known_adapters", slices.Values(p.Adapters))
+	}
+	if len(p.Remarks) > 0 {
+		writeList(w, "remarks", slices.Values(p.Remarks))
 	}
 	if p.Cabling != nil {
 		w.field("cabling_required", p.Required)
@@ -58,6 +65,13 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 	case "baseline":
 		p.Samples = map[discover.PortID][]Sample{}
 		return readList(r, p.addSamples)
+	case "known_adapters":
+		return readList(r, func(a Adapter) error {
+			printable(&a.Host, &a.Name, &a.PCI)
+			return appendTo(&p.Adapters)(a)
+		})
+	case "remarks":
+		return readList(r, appendTo(&p.Remarks))
 	case "cabling_required":
 		return r.Decode(&p.Required)
 	case "cabling":
@@ -76,9 +90,10 @@ func (p *Prior) addSamples(in samplesJSON) error {
 	if len(p.Samples) == discover.MaxPorts {
 		return discover.ErrTooLarge
 	}
-	if len(in.Samples) > maxSamples {
+	if max(len(in.Samples), len(in.Nights)) > maxSamples {
 		return fmt.Errorf("a port has more than %d samples", maxSamples)
 	}
 	p.Samples[in.PortID] = in.Samples
+	p.setPast(in.PortID, in.Past)
 	return nil
 }

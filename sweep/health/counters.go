@@ -36,14 +36,21 @@ func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
 func (j *judge) checkCounters() {
 	const counters = limitable &^ pma.FEC
 	var cleared []*discover.Port
+	_, restarted := j.restarts()
 	for p, r := range j.readings() {
-		j.checkedCounters(CheckCounter, p, j.limitedOn(p, r.Values.Known()&counters))
-		for c := range j.limitedOn(p, r.Values.Nonzero()&counters).Each() {
-			if c != pma.PortXmitDiscards || !j.wentDown(p) {
-				j.checkLimits(CheckCounter, p, r, c)
-			}
+		judged := j.limitedOn(p, r.Values.Known()&counters)
+		moved := r.Values.Nonzero()
+		for _, sample := range j.Prior.Samples[p.ID()] {
+			moved |= sample.Erased.Nonzero()
 		}
-		if j.wasCleared(p) {
+		if moved.Has(pma.PortXmitDiscards) && j.wentDown(p) {
+			judged &^= pma.Of(pma.PortXmitDiscards)
+		}
+		j.checkedCounters(CheckCounter, p, judged)
+		for c := range (moved & judged).Each() {
+			j.checkLimitsBeside(restarted[p.ID()], CheckCounter, p, r, c)
+		}
+		if restarted[p.ID()] == 0 && j.wasCleared(p) {
 			cleared = append(cleared, p)
 		}
 	}
@@ -90,7 +97,7 @@ func (j *judge) addIfCabled(p *discover.Port, f Finding, a advice) {
 // which discards whatever was on its way.
 func (j *judge) wentDown(p *discover.Port) bool {
 	for _, end := range []*discover.Port{p, cmp.Or(p.Peer, p)} {
-		if change, _ := j.Change(end.ID(), pma.LinkDownedCounter); change.Increase > 0 {
+		if change, _ := j.Change(end.ID(), pma.LinkDownedCounter); change.Increase > 0 || change.WasDown {
 			return true
 		}
 	}
@@ -99,14 +106,28 @@ func (j *judge) wentDown(p *discover.Port) bool {
 
 // checkLimits reports the most serious limit that a counter of p exceeds, if any.
 func (j *judge) checkLimits(check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
+	j.checkLimitsBeside(0, check, p, r, c)
+}
+
+// checkLimitsBeside is checkLimits for a port at which restarts explain so many drops of the link.
+func (j *judge) checkLimitsBeside(restarts uint64, check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
 	limits := j.rules(p).counters[c]
 	value, _ := r.Values.Get(c)
 	stuck := r.Values.Stuck().Has(c)
 	change, hasBaseline := j.Change(p.ID(), c)
 	elapsed := j.Time.Sub(change.Since)
-	rate := float64(change.Increase) / max(elapsed.Hours(), 1) // never extrapolated
-	measured := [3]float64{total: float64(value), increase: float64(change.Increase), perHour: rate}
+	unexplained := change.Increase
+	if c == pma.LinkDownedCounter {
+		unexplained -= min(restarts, unexplained)
+	}
+	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
+	measured := [3]float64{total: float64(value), increase: float64(unexplained), perHour: rate}
 	applies := [3]bool{total: !hasBaseline || change.Weak, increase: hasBaseline, perHour: hasBaseline}
+	// After the clock has gone back the interval is unknown, so a rate is judged only if nothing else is.
+	clockWentBack := elapsed < 0 && !change.Weak
+	if clockWentBack && (limits[increase][0].on || limits[increase][1].on) {
+		applies[perHour] = false
+	}
 
 	for _, level := range []int{1, 0} {
 		for _, m := range []measure{perHour, increase, total} {
@@ -117,7 +138,11 @@ func (j *judge) checkLimits(check Check, p *discover.Port, r *sweep.Reading, c p
 				continue
 			}
 			what := "is " + amount(value, stuck)
-			if m != total {
+			switch {
+			case m == total:
+			case clockWentBack:
+				what = "rose by " + amount(change.Increase, change.AtLeast) + " across a step back of the clock"
+			default:
 				what = "rose by " + amount(change.Increase, change.AtLeast) + " in " + span(elapsed)
 			}
 			bound := formatNumber(limit.value)
@@ -129,10 +154,15 @@ func (j *judge) checkLimits(check Check, p *discover.Port, r *sweep.Reading, c p
 			if hasBaseline {
 				f.Increase, f.PerHour = &change.Increase, new(math.Round(rate*100)/100)
 			}
-			if c == pma.PortRcvRemotePhysicalErrors {
+			a := diagnose(c, r.Values)
+			switch {
+			case c == pma.PortRcvRemotePhysicalErrors:
 				f.Hosts = nil // The damage was done on another cable.
+			case c == pma.LinkDownedCounter && hasBaseline && j.mayHaveRebooted(p, change.Increase):
+				f.Severity, f.Hosts = Warning, nil
+				a.cause = "The host's own end counted no drop, so it was probably rebooted."
 			}
-			j.addIfCabled(p, f, diagnose(c, r.Values))
+			j.addIfCabled(p, f, a)
 			return
 		}
 	}

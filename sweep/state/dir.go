@@ -1,67 +1,73 @@
 // Package state keeps what one run leaves for the next: baselines, cabling,
-// open findings and the journal of clears. Each file is replaced atomically or
-// appended to, and any mix of old and new files is valid, so a run may be
-// killed at any moment.
+// open findings, the journal of clears and the history. Each file is replaced
+// atomically, appended to or changed in a transaction, and any mix of old and
+// new files is valid, so a run may be killed at any moment.
+//
+// A run calls [Open], reads the fabric with [Memory.Prior], has [Memory.Track]
+// complete its verdict, and calls [Memory.Save] once its report is out. Package
+// survey does all that. [Events] reads the history.
 package state
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 )
 
-// A Dir is a state directory that this process has locked.
-type Dir struct {
-	path string
-	lock *os.File
-}
+const day = 24 * time.Hour
 
-// Open creates and locks the directory. It waits for another run to finish
-// only as long as patience. The kernel releases the lock of a run that dies.
-func Open(ctx context.Context, path string, patience time.Duration) (*Dir, error) {
-	if err := os.MkdirAll(path, 0o755); err != nil {
+// The files and folders of a state directory.
+const (
+	baselineFile = "baseline.json.gz"
+	findingsFile = "findings.json"
+	journalFile  = "journal.jsonl"
+	historyFile  = "history.sqlite"
+	guestFolder  = "between" // the baselines and findings of the runs between whole sweeps
+
+	sweepLock   = "lock"         // held throughout a whole sweep
+	writeLock   = "write.lock"   // held while a folder's baselines and findings are replaced
+	journalLock = "journal.lock" // held while the journal is rotated
+)
+
+// How long a run waits for another that is writing. A prolog has only seconds in all.
+const (
+	shortPatience = 500 * time.Millisecond
+	longPatience  = 10 * time.Second
+)
+
+// errBusy says that another run held a lock for too long.
+var errBusy = errors.New("another ibsweep is using")
+
+// openLock opens a lock file, and creates its folder.
+func openLock(folder, name string) (*os.File, error) {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return nil, fmt.Errorf("cannot use the state directory: %w", err)
 	}
 	// Others cannot open it, so they cannot hold the lock against its owner.
-	lock, err := os.OpenFile(filepath.Join(path, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(folder, name), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state directory: %w", err)
 	}
-	d := &Dir{path, lock}
-	for until := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		switch {
+	return file, nil
+}
+
+// lock takes a lock, which closing the file releases, as does the death of the process.
+func lock(folder, name string, patience time.Duration) (*os.File, error) {
+	file, err := openLock(folder, name)
+	if err != nil {
+		return nil, err
+	}
+	for until := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		switch err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
 		case err == nil:
-			d.removeLeftovers()
-			return d, nil
+			return file, nil
 		case !errors.Is(err, syscall.EWOULDBLOCK):
-			return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", lock.Name(), err), d.Close())
-		case ctx.Err() != nil || !time.Now().Before(until):
-			return nil, errors.Join(fmt.Errorf("another ibsweep is using %s; wait for it, or give another --state", path), d.Close())
-		}
-	}
-}
-
-// Close releases the lock. It may be called again.
-func (d *Dir) Close() error {
-	if err := d.lock.Close(); !errors.Is(err, os.ErrClosed) {
-		return err
-	}
-	return nil
-}
-
-// removeLeftovers removes the half-written files of runs that were killed.
-func (d *Dir) removeLeftovers() {
-	entries, _ := os.ReadDir(d.path) // they do no harm if they stay
-	for _, entry := range entries {
-		name := strings.TrimRight(entry.Name(), "0123456789")
-		if name == "."+baselineFile || name == "."+findingsFile {
-			_ = os.Remove(filepath.Join(d.path, entry.Name()))
+			return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", file.Name(), err), file.Close())
+		case !time.Now().Before(until):
+			return nil, errors.Join(fmt.Errorf("%w %s", errBusy, folder), file.Close())
 		}
 	}
 }

@@ -1,98 +1,203 @@
 package state
 
 import (
+	"cmp"
+	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// staleAfter is how long a finding stays open while no sweep can see its subject.
-const staleAfter = 30 * day
-
 type openFinding struct {
-	Finding  health.Finding `json:"finding"`
-	LastSeen time.Time      `json:"last_seen"`
+	Finding    health.Finding `json:"finding"`
+	LastSeen   time.Time      `json:"last_seen"`
+	Qualifying bool           `json:"qualifying,omitempty"` // a qualification found it
+
+	// Doubted is when its counter was last found cleared without proof that the
+	// fault had gone. Only an interval that begins then can give that proof.
+	Doubted time.Time `json:"doubted,omitzero"`
+
+	// Mended says that a recheck found the cable quiet.
+	Mended bool `json:"mended,omitempty"`
 }
 
-type findingKey struct {
-	check   health.Check
-	at      discover.PortID
-	name    string // of a host that has no GUID
-	counter pma.Set
+// decodeFinding reports as not known a finding about a counter that this build lacks.
+func decodeFinding(text json.RawMessage) (o openFinding, known bool, err error) {
+	var named struct {
+		Finding struct {
+			Counter string `json:"counter"`
+		} `json:"finding"`
+	}
+	err = json.Unmarshal(text, &o)
+	if err != nil && json.Unmarshal(text, &named) == nil && named.Finding.Counter != "" &&
+		new(pma.Counter).UnmarshalText([]byte(named.Finding.Counter)) != nil {
+		return openFinding{}, false, nil
+	}
+	makePrintable(&o.Finding)
+	return o, true, err
 }
 
-func keyOf(f health.Finding) findingKey {
-	key := findingKey{check: f.Check, at: f.At.ID()}
-	if f.At.GUID == 0 {
-		key.name = f.At.Name
+// makePrintable cleans a finding from a file, which anyone may have edited.
+func makePrintable(f *health.Finding) {
+	texts := []*string{&f.Message, &f.Cause, &f.Action, &f.Command, &f.LastDone, &f.Silenced, &f.Subnet, (*string)(&f.Check), (*string)(&f.Metric)}
+	for _, end := range []*health.End{&f.At, &f.Peer} {
+		texts = append(texts, &end.Name, &end.Label, &end.Shown)
 	}
-	if f.Counter != nil {
-		key.counter = pma.Of(*f.Counter)
+	for _, text := range texts {
+		*text = smp.Printable(*text)
 	}
-	return key
 }
 
-// Track marks each finding of v as new or says since when it has been failing,
-// and adds those that have resolved.
-func (m *Memory) Track(s *sweep.Snapshot, v *health.Verdict) {
-	since := map[findingKey]time.Time{}
-	for _, o := range m.open {
-		since[keyOf(o.Finding)] = o.Finding.Since
-	}
-	var open []openFinding
-	failing := map[findingKey]bool{}
+// keyOf returns the identity by which the history knows f.
+func keyOf(f health.Finding) string { return f.ID().String() }
+
+// inOrder returns findings in an order that is the same on every run.
+func inOrder(open map[health.FindingID]openFinding) []openFinding {
+	return slices.SortedFunc(maps.Values(open), func(a, b openFinding) int {
+		if order := cmp.Or(cmp.Compare(a.Finding.At.Name, b.Finding.At.Name), a.Finding.At.ID().Compare(b.Finding.At.ID())); order != 0 {
+			return order
+		}
+		return cmp.Compare(keyOf(a.Finding), keyOf(b.Finding))
+	})
+}
+
+// failing reports whether f is a fault, even one that is silenced.
+func failing(f health.Finding) bool { return f.Severity > health.Info || f.Silenced != "" }
+
+// Track completes v, the verdict on s by t, with what earlier runs knew. It marks
+// each finding as new or says since when it has been failing, sharpens the advice,
+// and lists what has resolved. It also adds the findings that a cleared counter
+// would hide, so the status can rise.
+//
+// It returns s with those additions on board, for saving: see [Recall].
+func (m *Memory) Track(s *sweep.Snapshot, t *health.Thresholds, v *health.Verdict) *sweep.Snapshot {
+	var alarms []*health.Finding
+	present := map[health.FindingID]bool{}
 	for i := range v.Findings {
 		f := &v.Findings[i]
-		if f.Severity == health.Info && f.Silenced == "" {
-			continue
-		}
-		var known bool
-		if f.Since, known = since[keyOf(*f)]; !known {
-			f.Since, f.New = s.Time.Truncate(time.Second), true
-		}
-		failing[keyOf(*f)], open = true, append(open, openFinding{*f, s.Time})
-	}
-	for _, o := range m.open {
-		switch f := o.Finding; {
-		case failing[keyOf(f)]:
-		case wouldShow(s, f):
-			f.New, f.Hosts, f.Message = false, nil, smp.Printable(f.Message)
-			v.Resolved = append(v.Resolved, f)
-		case s.Time.Sub(o.LastSeen) < staleAfter:
-			open = append(open, o)
+		present[f.ID()] = true
+		if failing(*f) {
+			m.compare(f, s.Time)
+			alarms = append(alarms, f)
 		}
 	}
-	m.open = open
+	m.warn(m.advise(s, alarms))
+	m.tracked, m.ended = nil, nil
+	var remarks []remark
+	for _, f := range alarms {
+		o := openFinding{Finding: *f, LastSeen: s.Time, Qualifying: s.Qualifying}
+		if old := m.open[f.ID()]; !f.New && isRerun(old, s.Time) {
+			// The next night is compared with the last night, not with this look.
+			o = old
+			o.Finding.Episode = f.Episode
+		}
+		m.tracked = append(m.tracked, o)
+		remarks = append(remarks, remark{Finding: *f})
+	}
+	for _, o := range inOrder(m.open) {
+		if !present[o.Finding.ID()] && !m.accepted.covers(o.Finding) {
+			remarks = append(remarks, m.settle(o, s, v)...)
+		}
+	}
+	apply(remarks, s, t, v)
+	return withRemarks(s, remarks)
 }
 
-// wouldShow reports whether s saw enough to find f again, were it still so.
-// What was not looked at has not resolved.
-func wouldShow(s *sweep.Snapshot, f health.Finding) bool {
-	read := func(p *discover.Port) bool { r := s.Reading(p); return r != nil && r.Unread == "" }
-	n := s.Fabric.Node(f.At.GUID)
-	switch {
-	case f.At == health.End{}:
-		return s.Scope == sweep.WholeFabric
-	case n == nil:
-		return false
-	case f.Check == health.CheckFirmware:
-		entry, asked := s.Inventory[n.GUID]
-		return asked && entry.Unread == ""
-	case f.At.Port == 0:
-		return slices.ContainsFunc(n.Ports, read)
+func isRerun(o openFinding, now time.Time) bool { return now.Sub(o.LastSeen).Abs() < baselineAge }
+
+// compare marks f by what is known of it from earlier runs.
+func (m *Memory) compare(f *health.Finding, now time.Time) {
+	const longestTrend = 6
+	o, known := m.open[f.ID()]
+	if !known || o.Mended {
+		f.Since, f.New = now.Truncate(time.Second), true
+		return
 	}
-	p := n.Port(f.At.Port)
-	switch {
-	case !read(p):
-		return false
-	case f.Counter != nil:
-		return s.Reading(p).Values.Known().Has(*f.Counter)
+	old := o.Finding
+	f.Since, f.Episode, f.Trend = old.Since, old.Episode, old.Trend
+	if isRerun(o, now) {
+		f.Worsening = old.Worsening
+		return
 	}
-	// A cable that is now out, or whose other end is silent, has not been mended.
-	return p.Peer != nil || f.Check == health.CheckUnreachable && !p.Cabled()
+	if old.Increase != nil && f.PerHour != nil {
+		f.Trend = append(slices.Clone(old.Trend[max(len(old.Trend)-longestTrend+1, 0):]), *old.Increase)
+	}
+	f.Worsening = worse(*f, old)
+}
+
+// worse reports whether a fault has grown by more than it varies from night to night.
+func worse(f, old health.Finding) bool {
+	switch {
+	case f.Silenced != "" || old.Silenced != "":
+		return false
+	case f.Severity != old.Severity:
+		return f.Severity == health.Critical && old.Severity == health.Warning
+	case f.PerHour != nil && old.PerHour != nil:
+		return *f.PerHour >= 2**old.PerHour && f.Increase != nil && old.Increase != nil && *f.Increase > *old.Increase
+	case f.Reading != nil && old.Reading != nil && f.Check == "ber":
+		return *f.Reading >= 10**old.Reading
+	}
+	return false
+}
+
+// settle decides about an open finding that the verdict lacks: it has resolved,
+// or it stands though nothing shows it, or this run cannot tell.
+func (m *Memory) settle(o openFinding, s *sweep.Snapshot, v *health.Verdict) []remark {
+	f := o.Finding
+	f.New, f.Worsening, f.Hosts = false, false, nil
+	if !v.Checked(f) || stillUnplugged(f, s) {
+		return nil
+	}
+	if judgesIncrease(f) && !o.Mended {
+		change, measured := s.Change(f.At.ID(), *f.Counter)
+		if o.Doubted.After(s.Time) || change.Cleared || change.Since.After(s.Time.Add(baselineAge)) {
+			o.Doubted = s.Time
+			m.tracked = append(m.tracked, o)
+		}
+		proved := measured && s.Time.Sub(change.Since) >= baselineAge && !change.Since.Before(o.Doubted.Add(-baselineAge/4))
+		switch {
+		case proved && !change.Cleared:
+		case o.Doubted.IsZero() || s.Qualifying: // What is merely not disproved holds up no job.
+			return nil
+		default:
+			return []remark{{Finding: unproved(f), Fate: stands}}
+		}
+	}
+	m.ended = append(m.ended, f.ID())
+	return []remark{{Finding: f, Fate: resolved}}
+}
+
+// judgesIncrease reports whether a clear would hide f, and not mend it.
+func judgesIncrease(f health.Finding) bool {
+	return f.Counter != nil && f.Limit != nil && f.Check.Watch() == health.WatchErrors && f.Check != health.CheckChronic
+}
+
+// stillUnplugged reports whether f is about a cable that now has no link, and so has not been mended.
+func stillUnplugged(f health.Finding, s *sweep.Snapshot) bool {
+	if f.At.Port == 0 || f.Peer.Port == 0 || f.Expected || f.Check.Watch() == health.WatchDoubt {
+		return false
+	}
+	for _, end := range []health.End{f.At, f.Peer} {
+		if p := s.Fabric.Port(end.ID()); p != nil && p.Cabled() {
+			return false
+		}
+	}
+	return true
+}
+
+// unproved returns what is reported of a finding whose evidence has been erased.
+func unproved(f health.Finding) health.Finding {
+	f.Severity, f.Silenced = health.Warning, ""
+	f.Message += " when last measured; nothing has shown it to be well since"
+	f.Cause = "Its counter was cleared or restarted, or the clock went back, so the quiet proves nothing yet."
+	f.Action = "Wait for the next sweep, which can tell."
+	if f.Command != "" {
+		f.Action = "Wait for the next sweep, which can tell, or look now with: " + f.Command
+	}
+	return f
 }

@@ -1,7 +1,7 @@
 package state
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,34 +11,48 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/ibsweep/ibsweep/internal/textfile"
+	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
 const (
-	journalFile    = "journal.jsonl"
 	journalVersion = 1
 
 	// A full journal becomes journal.jsonl.1 and so on. Together they hold
 	// about 80,000 records.
 	journalBytes = 8 << 20
 	oldJournals  = 9
+
+	// One run can write far past journalBytes, but not past this.
+	maxJournal = 1 << 30
 )
+
+// A Signature says who did something, and why.
+type Signature struct {
+	User string `json:"user"`
+	Note string `json:"note,omitempty"`
+	Tool string `json:"tool,omitempty"` // the compatible tool, if it was one
+}
 
 // An Entry is one line of the journal.
 type Entry struct {
-	Schema int    `json:"schema"`
-	User   string `json:"user"`
+	Schema int `json:"schema"`
+	Signature
 	recheck.Record
+
+	// Other has the values of counters that only a later release knows.
+	Other map[string]uint64 `json:"-"`
 }
 
 // A Journal appends records, each on disk before it returns.
 type Journal struct {
-	user string
+	by Signature
 
-	mu   sync.Mutex // guards file and torn
+	mu   sync.Mutex // guards file
 	file *os.File
-	torn bool // the file does not end in a newline
 }
 
 func journalPath(dir string, age int) string {
@@ -48,37 +62,37 @@ func journalPath(dir string, age int) string {
 	return filepath.Join(dir, fmt.Sprintf("%s.%d", journalFile, age))
 }
 
-// OpenJournal opens the journal for records of what user does.
-func (d *Dir) OpenJournal(user string) (j *Journal, err error) {
+// OpenJournal opens the journal in dir, which it creates if need be. Any number
+// of runs may have it open, and none waits for a sweep.
+func OpenJournal(dir string, by Signature) (j *Journal, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("the journal cannot be written, so nothing was cleared: %w", err)
 		}
 	}()
-	if err := d.rotateJournal(); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(journalPath(d.path, 0), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+	held, err := lock(dir, journalLock, longPatience)
 	if err != nil {
 		return nil, err
 	}
-	j = &Journal{user: user, file: file}
-	if info, err := file.Stat(); err == nil && info.Size() > 0 {
-		var last [1]byte
-		_, err := file.ReadAt(last[:], info.Size()-1)
-		j.torn = err != nil || last[0] != '\n'
+	defer held.Close()
+	if err := rotateJournal(dir); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(journalPath(dir, 0), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return nil, err
 	}
 	// The directory itself may be new.
-	if err := errors.Join(syncDir(d.path), syncDir(filepath.Dir(d.path))); err != nil {
+	if err := errors.Join(syncDir(dir), syncDir(filepath.Dir(dir))); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return j, nil
+	return &Journal{by: by, file: file}, nil
 }
 
-func (d *Dir) rotateJournal() error {
-	if info, err := os.Stat(journalPath(d.path, 0)); err == nil && info.Size() >= journalBytes {
+func rotateJournal(dir string) error {
+	if info, err := os.Stat(journalPath(dir, 0)); err == nil && info.Size() >= journalBytes {
 		for age := oldJournals; age > 0; age-- {
-			if err := os.Rename(journalPath(d.path, age-1), journalPath(d.path, age)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := os.Rename(journalPath(dir, age-1), journalPath(dir, age)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -87,65 +101,129 @@ func (d *Dir) rotateJournal() error {
 }
 
 // Record is a [recheck.Recorder].
-func (j *Journal) Record(r recheck.Record) error {
-	line, err := json.Marshal(Entry{journalVersion, j.user, r})
-	if err != nil {
-		return err
+func (j *Journal) Record(r recheck.Record) error { return j.recordAll([]recheck.Record{r}) }
+
+// recordAll appends with one write, so that the lines of two runs do not mix.
+func (j *Journal) recordAll(records []recheck.Record) error {
+	var lines bytes.Buffer
+	for _, r := range records {
+		if err := json.NewEncoder(&lines).Encode(Entry{Schema: journalVersion, Signature: j.by, Record: r}); err != nil {
+			return err
+		}
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.torn { // keep this record off the remains of one that was cut short
-		line = append([]byte{'\n'}, line...)
+	text := lines.Bytes()
+	if j.torn() { // Keep these records off the remains of one that was cut short.
+		text = append([]byte{'\n'}, text...)
 	}
-	_, err = j.file.Write(append(line, '\n'))
-	if j.torn = err != nil; j.torn {
+	if _, err := j.file.Write(text); err != nil {
 		return err
 	}
 	return j.file.Sync()
 }
 
+// torn reports whether the file lacks its last line end.
+func (j *Journal) torn() bool {
+	info, err := j.file.Stat()
+	if err != nil || info.Size() == 0 {
+		return err != nil
+	}
+	var last [1]byte
+	_, err = j.file.ReadAt(last[:], info.Size()-1)
+	return err != nil || last[0] != '\n'
+}
+
 // Close closes the journal.
 func (j *Journal) Close() error { return j.file.Close() }
 
-// History returns the entries of the journals in dir, oldest first, and an
+// ReadJournal returns the entries of the journals in dir, oldest first, and an
 // error for each line that is damaged. It needs no lock.
-func History(dir string) (entries []Entry, damaged []error, err error) {
+func ReadJournal(dir string) (entries []Entry, damaged []error, err error) {
+	err = eachJournal(dir, func(file *os.File) error {
+		more, bad := readJournal(file, file.Name())
+		entries, damaged = append(entries, more...), append(damaged, bad...)
+		return nil
+	})
+	return entries, damaged, err
+}
+
+// eachJournal calls read with each of the journal's files, oldest first.
+func eachJournal(dir string, read func(*os.File) error) error {
 	for age := oldJournals; age >= 0; age-- {
 		file, err := os.Open(journalPath(dir, age))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
-			return nil, nil, err
 		}
-		more, bad := readJournal(file, file.Name())
-		entries, damaged = append(entries, more...), append(damaged, bad...)
-		if err := file.Close(); err != nil {
-			return nil, nil, err
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(read(file), file.Close()); err != nil {
+			return err
 		}
 	}
-	return entries, damaged, nil
+	return nil
 }
 
 func readJournal(r io.Reader, name string) (entries []Entry, damaged []error) {
-	lines := bufio.NewScanner(r)
-	line := 1
-	for ; lines.Scan(); line++ {
-		var e Entry
-		switch err := json.Unmarshal(lines.Bytes(), &e); {
-		case len(lines.Bytes()) == 0:
+	err := textfile.EachLine(r, name, maxJournal, func(number int, line string) error {
+		if line == "" {
+			return nil
+		}
+		switch e, err := decodeEntry([]byte(line)); {
 		case err != nil:
-			damaged = append(damaged, fmt.Errorf("%s:%d: this record is damaged or was cut short", name, line))
+			damaged = append(damaged, fmt.Errorf("%s:%d: this record is damaged or was cut short", name, number))
 		case e.Schema < 1 || e.Schema > journalVersion:
-			damaged = append(damaged, fmt.Errorf("%s:%d: this ibsweep does not know format version %d", name, line, e.Schema))
+			damaged = append(damaged, fmt.Errorf("%s:%d: this ibsweep does not know format version %d", name, number, e.Schema))
 		default:
-			for _, text := range []*string{&e.User, &e.At.Name, &e.Peer.Name, &e.Attribute} {
-				*text = smp.Printable(*text)
-			}
 			entries = append(entries, e)
 		}
-	}
-	if err := lines.Err(); err != nil {
-		damaged = append(damaged, fmt.Errorf("%s:%d: the rest cannot be read: %w", name, line, err))
+		return nil
+	})
+	if err != nil {
+		damaged = append(damaged, fmt.Errorf("%w, so the rest cannot be read", err))
 	}
 	return entries, damaged
+}
+
+func decodeEntry(line []byte) (Entry, error) {
+	var stored struct {
+		Entry
+		Counters map[string]uint64 `json:"counters"`
+		Extended map[string]uint64 `json:"extended"`
+	}
+	if err := json.Unmarshal(line, &stored); err != nil {
+		return Entry{}, err
+	}
+	e := stored.Entry
+	e.Counters, e.Extended = e.sortOut(stored.Counters), e.sortOut(stored.Extended)
+	texts := []*string{&e.User, &e.Note, &e.Tool, &e.Attribute}
+	for _, end := range []*health.End{&e.At, &e.Peer} {
+		texts = append(texts, &end.Name, &end.Label, &end.Shown)
+	}
+	for _, text := range texts {
+		*text = smp.Printable(*text)
+	}
+	return e, nil
+}
+
+// sortOut returns the values of the counters that this build knows, and puts the rest in e.Other.
+func (e *Entry) sortOut(stored map[string]uint64) map[pma.Counter]uint64 {
+	if stored == nil {
+		return nil
+	}
+	known := map[pma.Counter]uint64{}
+	for name, n := range stored {
+		var c pma.Counter
+		if c.UnmarshalText([]byte(name)) == nil {
+			known[c] = n
+			continue
+		}
+		if e.Other == nil {
+			e.Other = map[string]uint64{}
+		}
+		name = smp.Printable(name)
+		e.Other[name] = max(e.Other[name], n)
+	}
+	return known
 }

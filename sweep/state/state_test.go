@@ -34,20 +34,25 @@ type site struct {
 	path string
 }
 
+// run sweeps lab through the files.
+func (s site) run(role Role, lab *simtest.Lab) health.Verdict {
+	s.Helper()
+	m, err := Open(s.path, role)
+	check(s, err)
+	defer m.Close()
+	m.Warn = func(err error) { s.Error(err) }
+	snapshot := lab.Sweep(sweep.Options{Prior: m.Prior()})
+	v := health.Judge(snapshot, nil)
+	m.Track(snapshot, nil, &v)
+	check(s, m.Save(snapshot))
+	return v
+}
+
 // sweeps waits, sweeps lab through the files, and compares the findings with want.
 func (s site) sweeps(after time.Duration, lab *simtest.Lab, want ...string) {
 	s.Helper()
 	time.Sleep(after)
-	dir, err := Open(s.Context(), s.path, 0)
-	check(s, err)
-	defer dir.Close()
-	m, err := Load(s.path, time.Now())
-	check(s, err)
-	snapshot := lab.Sweep(sweep.Options{Prior: m.Prior})
-	v := health.Judge(snapshot, nil)
-	m.Track(snapshot, &v)
-	m.Learn(snapshot)
-	check(s, dir.Save(m))
+	v := s.run(Keeper, lab)
 	var got []string
 	for _, f := range v.Findings {
 		age := map[bool]string{true: "new", false: "since " + f.Since.Format("Jan 2")}[f.New]
@@ -83,11 +88,13 @@ func TestNights(t *testing.T) {
 		lab.Set("leaf01/2", pma.SymbolErrorCounter, 620)
 		s.sweeps(day, lab, "since Jan 3: counter leaf01 port 2", "resolved: unread leaf01")
 		lab.Set("leaf01/2", pma.SymbolErrorCounter, 0)
+		s.sweeps(day, lab, "since Jan 3: counter leaf01 port 2") // A clear by someone else proves nothing.
+		s.sweeps(time.Minute, lab, "since Jan 3: counter leaf01 port 2")
 		s.sweeps(day, lab, "resolved: counter leaf01 port 2")
 	})
 }
 
-func TestLostCablingIsReportedForSevenDays(t *testing.T) {
+func TestLostCablingStaysUntilItIsBack(t *testing.T) {
 	inSite(t, func(s site) {
 		s.sweeps(0, simtest.Tree(s.T))
 		changed := simtest.Tree(s.T, "{match: 'leaf03,leaf01/6,node002', unplug: true}", "{match: node005, plug: leaf02/2}", "{match: node006, plug: leaf02/1}")
@@ -96,9 +103,10 @@ func TestLostCablingIsReportedForSevenDays(t *testing.T) {
 		}
 		s.sweeps(30*day, changed, findings("new")...)
 		s.sweeps(7*day, changed, findings("since Jan 31")...)
-		s.sweeps(day, changed, "resolved: miswired node005 mlx5_0 port 1")
-		s.sweeps(day, changed)
-		s.sweeps(day, simtest.Tree(s.T), "new: miswired node005 mlx5_0 port 1", "resolved: missing leaf01 port 6", "resolved: missing leaf03")
+		s.sweeps(day, changed, findings("since Jan 31")...)
+		s.sweeps(day, changed, findings("since Jan 31")[:3]...) // Only the host that is off has been forgotten.
+		s.sweeps(300*day, changed, findings("since Jan 31")[:3]...)
+		s.sweeps(day, simtest.Tree(s.T), "resolved: missing leaf01 port 6", "resolved: missing leaf03", "resolved: miswired node005 mlx5_0 port 1")
 	})
 }
 
@@ -146,16 +154,17 @@ func TestTwoSubnetsShareADirectory(t *testing.T) {
 
 func TestLock(t *testing.T) {
 	path := t.TempDir()
-	leftover := filepath.Join(path, "."+baselineFile+"123456")
-	check(t, os.WriteFile(leftover, nil, 0o600))
-	first, err := Open(t.Context(), path, 0)
+	leftover := filepath.Join(path, "."+baselineFile+"1234567890123456")
+	check(t, os.WriteFile(leftover, []byte("half"), 0o600))
+	first, err := Open(path, Keeper)
 	check(t, err)
-	if _, err := Open(t.Context(), path, 0); err == nil || !strings.Contains(err.Error(), "another ibsweep") {
+	if _, err := Open(path, Keeper); err == nil || !strings.Contains(err.Error(), "another ibsweep") {
 		t.Errorf("second Open: %v", err)
 	}
 	check(t, first.Close())
-	second, err := Open(t.Context(), path, 0)
+	second, err := Open(path, Keeper)
 	check(t, err)
+	check(t, second.Save(simtest.Tree(t).Sweep(sweep.Options{})))
 	check(t, second.Close())
 	if _, err := os.Stat(leftover); err == nil {
 		t.Error("a killed run's file is still there")
@@ -169,7 +178,7 @@ func TestDamageIsNamedAndKept(t *testing.T) {
 		for _, damaged := range [][]byte{nil, whole[:len(whole)/2], whole[:len(whole)-1]} {
 			path := filepath.Join(t.TempDir(), name)
 			check(t, os.WriteFile(path, damaged, 0o600))
-			if _, err := Load(filepath.Dir(path), time.Now()); err == nil || !strings.Contains(err.Error(), path) {
+			if _, err := Peek(filepath.Dir(path)); err == nil || !strings.Contains(err.Error(), path) {
 				t.Errorf("%s of %d bytes: %v", name, len(damaged), err)
 			}
 		}
@@ -177,11 +186,11 @@ func TestDamageIsNamedAndKept(t *testing.T) {
 }
 
 func TestVersion1Loads(t *testing.T) {
-	m, err := Load(version1, time.Date(2026, 12, 26, 0, 0, 0, 0, time.UTC))
+	m, err := loadLedger(version1)
 	check(t, err)
-	entries, damaged, err := History(version1)
+	entries, damaged, err := ReadJournal(version1)
 	check(t, err)
-	got := fmt.Sprint(len(m.Prior.Samples), len(m.Prior.Cabling.Nodes), len(m.open), len(m.gone), len(entries), len(damaged))
+	got := fmt.Sprint(len(m.prior.Samples), len(m.prior.Cabling.Nodes), len(m.open), len(m.gone), len(entries), len(damaged))
 	if got != "16 7 6 1 4 0" || entries[0].User != "root" || entries[0].Counters[pma.PortRcvErrors]+entries[0].Counters[pma.SymbolErrorCounter] == 0 {
 		t.Errorf("ports, nodes, findings, lost links, records, damaged: %s; %+v", got, entries[0])
 	}
@@ -189,10 +198,7 @@ func TestVersion1Loads(t *testing.T) {
 
 func record(t *testing.T, path string, value uint64) {
 	t.Helper()
-	dir, err := Open(t.Context(), path, 0)
-	check(t, err)
-	defer dir.Close()
-	journal, err := dir.OpenJournal("someone")
+	journal, err := OpenJournal(path, Signature{User: "someone"})
 	check(t, err)
 	check(t, journal.Record(recheck.Record{Counters: map[pma.Counter]uint64{pma.PortRcvErrors: value}}))
 	check(t, journal.Close())
@@ -212,7 +218,7 @@ func TestJournalSurvivesATornLineAndRotates(t *testing.T) {
 	record(t, path, 2)
 	appendText(strings.Repeat("\n", journalBytes))
 	record(t, path, 3)
-	entries, damaged, err := History(path)
+	entries, damaged, err := ReadJournal(path)
 	check(t, err)
 	var values []uint64
 	for _, e := range entries {

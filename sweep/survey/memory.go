@@ -1,73 +1,47 @@
 package survey
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
-	"strconv"
-	"time"
+	"slices"
 
-	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
-	"github.com/ibsweep/ibsweep/sweep/recheck"
 	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
-// lockPatience is how long a qualification waits for another to finish with the state.
-const lockPatience = 500 * time.Millisecond
-
-// A memory is one job's use of a state directory. The zero memory knows and keeps nothing.
+// A memory is the use that a sweep or a qualification makes of a state directory.
 type memory struct {
-	path  string
-	dir   *state.Dir // nil if it is only read
-	known *state.Memory
+	surveyor   *Surveyor
+	known      *state.Memory // nil if there is no state, or none that can be used
+	accepting  bool
+	dispensing bool   // trouble with the state is only mentioned
+	trouble    string // why there is none that can be used
 }
 
 // recall opens the state of a sweep or a qualification, if it has any.
-func (s *Surveyor) recall(ctx context.Context, opts SweepOptions, qualifying bool) (*memory, error) {
+func (s *Surveyor) recall(opts SweepOptions, qualifying bool) (*memory, error) {
+	// A host's fitness must not hang on a disk or a lock, unless the run is there to change the state.
+	m := &memory{surveyor: s, accepting: opts.AcceptCabling, dispensing: qualifying && !opts.AcceptCabling}
+	if opts.State == "" && opts.AcceptCabling {
+		return nil, errors.New("--accept-cabling needs --state")
+	}
+	if opts.State == "" {
+		return m, nil
+	}
+	role := state.Keeper
+	if qualifying || opts.Guest || !opts.whole() {
+		role = state.Guest
+	}
+	known, err := state.Open(s.host.StateDir(opts.State), role)
 	switch {
-	case opts.AcceptCabling && (opts.State == "" || !opts.whole()):
-		return nil, errors.New("--accept-cabling is about the whole fabric: it needs --state, and takes no target or --type")
-	case opts.State == "":
-		return &memory{}, nil
-	}
-	var patience time.Duration
-	if qualifying {
-		patience = lockPatience
-	}
-	m := &memory{path: s.host.StateDir(opts.State)}
-	var err error
-	if m.dir, err = state.Open(ctx, m.path, patience); err != nil {
-		return nil, err
-	}
-	if m.known, err = state.Load(m.path, clock.Now(ctx)); err != nil {
-		m.close()
-		return nil, err
-	}
-	if opts.AcceptCabling {
-		m.known.ForgetCabling()
-	}
-	return m, nil
-}
-
-// recallForClear opens the state that holds the journal. A dry run only reads it.
-func (s *Surveyor) recallForClear(ctx context.Context, opts ClearOptions) (*memory, error) {
-	path, err := s.host.JournalDir(opts.State)
-	if err != nil {
-		return nil, err
-	}
-	m := &memory{path: path}
-	if !opts.DryRun {
-		if m.dir, err = state.Open(ctx, path, 0); err != nil {
-			return nil, fmt.Errorf("nothing was cleared: %w", err)
-		}
-	}
-	if m.known, err = state.Load(path, clock.Now(ctx)); err != nil {
-		m.close()
+	case err == nil:
+		m.known, known.Warn = known, s.warn
+	case m.dispensing:
+		m.trouble = smp.Printable("judged without the state: " + err.Error())
+	default:
 		return nil, err
 	}
 	return m, nil
@@ -75,8 +49,8 @@ func (s *Surveyor) recallForClear(ctx context.Context, opts ClearOptions) (*memo
 
 // close lets other runs use the directory. It may be called again.
 func (m *memory) close() {
-	if m.dir != nil {
-		_ = m.dir.Close() // The lock ends with the process in any case.
+	if m.known != nil {
+		_ = m.known.Close() // The lock ends with the process in any case.
 	}
 }
 
@@ -84,13 +58,26 @@ func (m *memory) prior() sweep.Prior {
 	if m.known == nil {
 		return sweep.Prior{}
 	}
-	return m.known.Prior
+	return m.known.Prior()
+}
+
+// accept makes the cabling of o the right one, if that was asked for. If it
+// cannot be, o is judged and remembered as on any other run.
+func (m *memory) accept(o *observation) (err error) {
+	if m.accepting {
+		o.Snapshot, err = m.known.Accept(o.Snapshot)
+	}
+	return err
 }
 
 // track adds to v what is new, what is not, and what has resolved.
 func (m *memory) track(o *observation, v *health.Verdict) {
+	if m.trouble != "" {
+		v.Notes = append(v.Notes, "This was "+m.trouble+".")
+		m.surveyor.warn(errors.New(m.trouble))
+	}
 	if m.known != nil {
-		m.known.Track(o.Snapshot, v)
+		o.Snapshot = m.known.Track(o.Snapshot, m.surveyor.opts.Thresholds, v)
 	}
 }
 
@@ -99,42 +86,30 @@ func (m *memory) learn(o *observation) error {
 	if m.known == nil {
 		return nil
 	}
-	if o.Prior.Samples != nil {
-		m.known.Prior.Samples = o.Prior.Samples // with the first reading of a wait
+	err := m.known.Save(o.Snapshot)
+	if err != nil && m.dispensing {
+		m.surveyor.warn(fmt.Errorf("the state was not saved: %w", err))
+		return nil
 	}
-	m.known.Learn(o.Snapshot)
-	return m.dir.Save(m.known)
+	return err
 }
 
-// clearOnRecord calls clearAll if the journal can be opened, and then resets the
-// baselines of the cables. It reports whether clearAll was called.
-func (m *memory) clearOnRecord(cables []*recheck.Cable, clearAll func(recheck.Recorder)) (tried bool, err error) {
-	journal, err := m.dir.OpenJournal(operator())
-	if err != nil {
-		return false, err
+// chooseForSweep resolves a sweep's targets. One that is gone can still have its loss accepted.
+func (opts SweepOptions) chooseForSweep(f, cabling *discover.Fabric) (selection, error) {
+	chosen, err := opts.require(f, cabling)
+	if err == nil || !opts.AcceptCabling || cabling == nil || len(chosen.absent) == 0 {
+		return chosen, err
 	}
-	clearAll(journal.Record)
-	if err := journal.Close(); err != nil || m.known.Prior.Samples == nil {
-		return true, err
+	remembered, _ := opts.resolve(cabling) // It has just accepted these targets.
+	if slices.ContainsFunc(chosen.absent, func(text string) bool { return slices.Contains(remembered.absent, text) }) {
+		return chosen, err
 	}
-	for _, cable := range cables {
-		for _, e := range cable.Ends {
-			if !e.Cleared.IsZero() {
-				m.known.Prior.Reset(e.Port.ID(), e.Counters(), e.Cleared)
-			}
+	chosen.absent = nil
+	for p := range cabling.Ports() {
+		if remembered.has(p) && p.Peer != nil && f.Port(p.ID()) == nil {
+			chosen.sought = append(chosen.sought, p.ID())
+			chosen.ports[p.Peer.ID()] = true
 		}
 	}
-	return true, m.dir.Save(m.known)
-}
-
-// operator names who is running this, and through sudo for whom.
-func operator() string {
-	name := "uid " + strconv.Itoa(os.Geteuid())
-	if u, err := user.Current(); err == nil {
-		name = cmp.Or(u.Username, name)
-	}
-	if behind := os.Getenv("SUDO_USER"); behind != "" && behind != name {
-		return behind + " as " + name
-	}
-	return name
+	return chosen, nil
 }

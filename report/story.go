@@ -1,0 +1,187 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
+)
+
+// A Story is what the history holds about some cables.
+type Story struct {
+	Events    []history.Event // oldest first
+	Time      time.Time
+	Simulated bool
+	Notes     []string
+
+	All bool // list every cable and event in the table, however many
+}
+
+// Write renders s as Table or JSON.
+func (s Story) Write(w io.Writer, format Format) error {
+	return write(w, map[Format]func(Story, *bufio.Writer) error{Table: Story.table, JSON: Story.json}, format, s)
+}
+
+func (s Story) json(b *bufio.Writer) error {
+	return writeJSON(b, struct {
+		header
+		Events []history.Event `json:"events"`
+		Notes  []string        `json:"notes,omitempty"`
+	}{newHeader("events", s.Time, s.Simulated, ""), listOf(s.Events), s.Notes})
+}
+
+// A chapter is the events of one cable or node.
+type chapter struct {
+	at, peer health.End // as they last were
+	events   []history.Event
+	worst    health.Severity
+	errors   uint64
+}
+
+// chapters divides events by cable, the most troubled first. A cable that keeps
+// one end is the same cable, so its story goes on across a replaced adapter.
+func chapters(events []history.Event) []*chapter {
+	var all []*chapter
+	byEnd := map[discover.PortID]*chapter{}
+	for _, e := range events {
+		c := cmp.Or(byEnd[e.At.ID()], byEnd[e.Peer.ID()])
+		if c == nil {
+			c = new(chapter)
+			all = append(all, c)
+		}
+		for _, end := range []health.End{e.At, e.Peer} {
+			if end.GUID != 0 {
+				byEnd[end.ID()] = c
+			}
+		}
+		if c.events == nil || e.Peer.GUID != 0 && (c.at != e.Peer || c.peer != e.At) {
+			c.at, c.peer = e.At, e.Peer
+		}
+		c.events = append(c.events, e)
+		c.worst = max(c.worst, e.Severity)
+		c.errors += e.Increase
+	}
+	slices.SortStableFunc(all, func(a, b *chapter) int { return cmp.Or(cmp.Compare(b.worst, a.worst), cmp.Compare(b.errors, a.errors)) })
+	return all
+}
+
+func (s Story) table(b *bufio.Writer) error {
+	const mostChapters, mostEvents, fewEvents = 20, 40, 6
+	all := chapters(s.Events)
+	heading := "Nothing is on record"
+	if len(all) > 0 {
+		heading = count(len(s.Events), "event", "events") + " on " + count(len(all), "cable or node", "cables or nodes")
+	}
+	if s.Simulated {
+		heading += ", in a SIMULATED fabric"
+	}
+	paragraph(b, "%s", heading)
+	room := mostEvents
+	switch {
+	case s.All:
+		room = len(s.Events)
+	case len(all) > 4:
+		room = fewEvents
+	}
+	for i, c := range all {
+		if i == mostChapters && !s.All {
+			fmt.Fprintf(b, "\nand %d more: --all lists them\n", len(all)-i)
+			break
+		}
+		c.write(b, room, s.Time)
+	}
+	if len(s.Notes) > 0 {
+		fmt.Fprintln(b)
+	}
+	for _, note := range s.Notes {
+		paragraph(b, "%s", note)
+	}
+	return nil
+}
+
+// write gives the trend, and the newest events for which there is room.
+func (c *chapter) write(b *bufio.Writer, room int, now time.Time) {
+	title := "The fabric"
+	if c.at != (health.End{}) {
+		title = entry{{At: c.at, Peer: c.peer}}.ends()
+	}
+	fmt.Fprintf(b, "\n%s\n", wrap(title, screenWidth))
+	if trend := c.trend(now); trend != "" {
+		writeIndented(b, trend, screenWidth)
+	}
+	hidden := max(len(c.events)-room, 0)
+	if hidden > 0 {
+		fmt.Fprintf(b, "  %s: --all lists them\n", count(hidden, "earlier event", "earlier events"))
+	}
+	for _, e := range c.events[hidden:] {
+		when := "  " + e.Time.UTC().Format(timeLayout) + "  "
+		lines := wrap(c.describe(e), screenWidth-len(when))
+		fmt.Fprintln(b, when+strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", len(when))))
+	}
+}
+
+// describe adds to an event's words how long it took and, where it matters, at which end.
+func (c *chapter) describe(e history.Event) string {
+	text := e.String()
+	if e.Kind == history.Errors && e.Since.Before(e.Time) && !e.Since.IsZero() {
+		text += " in " + lengthOf(e.Time.Sub(e.Since))
+	}
+	oneEnd := slices.Contains([]history.Kind{history.Errors, history.Level, history.Module, history.Clear}, e.Kind)
+	if oneEnd && e.At != c.at {
+		text += ", at " + e.At.String()
+	}
+	return text
+}
+
+func lengthOf(d time.Duration) string {
+	switch {
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", max(d.Minutes(), 1))
+	case d < 72*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
+}
+
+// trend draws the errors of up to four weeks, a sign for each day, or returns "" if they are of one day.
+func (c *chapter) trend(now time.Time) string {
+	const day, mostDays = 24 * time.Hour, 28
+	last := now.Truncate(day)
+	if newest := c.events[len(c.events)-1].Time.Truncate(day); last.Sub(newest) >= mostDays*day || newest.After(last) {
+		last = newest
+	}
+	var sums []uint64 // by days before the last
+	for _, e := range c.events {
+		age := int(last.Sub(e.Time.Truncate(day)) / day)
+		if e.Kind != history.Errors || age >= mostDays {
+			continue
+		}
+		for len(sums) <= age {
+			sums = append(sums, 0)
+		}
+		sums[age] += e.Increase
+	}
+	if len(sums) < 2 {
+		return ""
+	}
+	// Counts span orders of magnitude, so the heights follow their logarithm.
+	bars := []rune("▁▂▃▄▅▆▇█")
+	most := slices.Max(sums)
+	var line []rune
+	for _, sum := range slices.Backward(sums) {
+		sign := '·'
+		if sum > 0 {
+			sign = bars[int(math.Log1p(float64(sum))/math.Log1p(float64(most))*float64(len(bars)-1))]
+		}
+		line = append(line, sign)
+	}
+	return fmt.Sprintf("Errors by day to %s: %s (at most %d)", last.UTC().Format(time.DateOnly), string(line), most)
+}

@@ -1,0 +1,188 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// CheckRestart finds a host or a switch all of whose links dropped.
+const CheckRestart Check = "restart"
+
+// mostReboots is how often a host's links may drop between sweeps. One boot can drop them three times.
+const mostReboots = 10
+
+// A restart is a device all of whose links dropped.
+type restart struct {
+	*device
+	drops uint64 // that each of its links had, at least
+}
+
+// drops returns how often p's link went down, by the end that counted more, and whether any end can tell.
+func (j *judge) drops(p *discover.Port) (n uint64, known bool) {
+	for _, id := range endsOf(p) {
+		if change, ok := j.Change(id, pma.LinkDownedCounter); ok {
+			n, known = max(n, change.Increase), true
+		}
+	}
+	return n, known
+}
+
+// restarts returns the devices that restarted, and how many drops they explain at each port.
+func (j *judge) restarts() (found []restart, explained map[discover.PortID]uint64) {
+	if !j.anyDrop() {
+		return nil, nil
+	}
+	devices := j.devices()
+	// Leaves come first, and hosts last: what they explain is no restart of their neighbours.
+	order := func(d *device) int {
+		switch {
+		case d.isHost():
+			return 2
+		case slices.ContainsFunc(d.links, func(p *discover.Port) bool { return p.Peer != nil && p.Peer.Node.IsHost() }):
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(devices, func(a, b *device) int { return cmp.Compare(order(a), order(b)) })
+	explained = map[discover.PortID]uint64{}
+	for _, d := range devices {
+		n := j.sharedDrops(d)
+		news := slices.ContainsFunc(d.links, func(p *discover.Port) bool { return explained[p.ID()] < n })
+		if !news {
+			continue
+		}
+		found = append(found, restart{d, n})
+		for _, p := range d.links {
+			for _, id := range endsOf(p) {
+				// Links do not all train at the same try, so the counts of many restarts differ a little.
+				explained[id] += n + n/4
+			}
+		}
+	}
+	return found, explained
+}
+
+func (j *judge) anyDrop() bool {
+	for id, r := range j.Readings {
+		samples := j.Prior.Samples[id]
+		if len(samples) == 0 || !(r.Values.Nonzero() | samples[0].Erased.Nonzero()).Has(pma.LinkDownedCounter) {
+			continue
+		}
+		if change, _ := j.Change(id, pma.LinkDownedCounter); change.Increase > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// sharedDrops returns how many drops all of d's links had, if that shows d itself to be their cause.
+func (j *judge) sharedDrops(d *device) uint64 {
+	if !d.isHost() && j.Scope == sweep.LocalHost {
+		return 0 // Only this host's few links to the switch were seen.
+	}
+	var dropped []*discover.Port
+	var counts []uint64
+	untold := 0
+	for _, p := range d.links {
+		switch n, known := j.drops(p); {
+		case !known:
+			untold++
+		case n > 0:
+			dropped, counts = append(dropped, p), append(counts, n)
+		case j.seenDown(p): // It was down before.
+		default:
+			return 0
+		}
+	}
+	switch {
+	case len(dropped) == 0 || untold > len(d.links)/4:
+		return 0
+	case rails(dropped) == 1 && !(d.isHost() && j.countersRestarted(dropped[0])):
+		return 0
+	case !slices.ContainsFunc(d.nodes, func(n *discover.Node) bool { return j.Fabric.Node(n.GUID) != nil }) && !d.isHost():
+		return 0 // A switch that is gone is a finding already.
+	}
+	return slices.Min(counts)
+}
+
+// countersRestarted reports whether p's counters fell while the other end's went on, as they do when p's device boots.
+func (j *judge) countersRestarted(p *discover.Port) bool {
+	if p.Peer == nil {
+		return false
+	}
+	if far, _ := j.Change(p.Peer.ID(), pma.LinkDownedCounter); far.Increase == 0 || far.Cleared {
+		return false
+	}
+	for c := range (pma.All &^ pma.Details).Each() {
+		if change, _ := j.Change(p.ID(), c); change.Cleared {
+			return true
+		}
+	}
+	return false
+}
+
+// mayHaveRebooted reports whether the host behind switch port p
+// counted none of p's few drops. A flap counts at both ends.
+func (j *judge) mayHaveRebooted(p *discover.Port, drops uint64) bool {
+	r := j.Reading(p.Peer)
+	if r == nil || !p.Peer.Node.IsHost() || drops > mostReboots {
+		return false
+	}
+	own, known := r.Values.Get(pma.LinkDownedCounter)
+	return known && own == 0
+}
+
+// checkRestarts makes one finding for each device whose links all dropped.
+func (j *judge) checkRestarts() {
+	for p := range j.readings() {
+		if _, known := j.drops(p); known && (j.Scope == sweep.WholeFabric || p.Node.IsHost()) {
+			j.checked(aspect{check: CheckRestart}, discover.PortID{Node: p.Node.GUID})
+		}
+	}
+	found, _ := j.restarts()
+	for _, r := range found {
+		f := Finding{Severity: Warning, Check: CheckRestart, At: r.end(), Increase: &r.drops}
+		dropped := fmt.Sprintf("all its %d links dropped %s", len(r.links), times(r.drops))
+		if len(r.links) == 1 {
+			dropped = fmt.Sprintf("its link dropped %s, and its counters began again", times(r.drops))
+		}
+		f.Message = fmt.Sprintf("%s restarted: %s", r.name, dropped)
+		a := advice{cause: "The switch was rebooted, lost power or crashed; its cables are not at fault.", action: "If nobody restarted it, read its log and check its power supplies."}
+		switch {
+		case r.isHost() && r.drops <= mostReboots:
+			f.Severity = Info
+			a = advice{cause: "The host was rebooted or switched off, or its driver was reloaded.", action: "Nothing, if that was meant."}
+		case r.isHost():
+			f.Message = fmt.Sprintf("%s keeps restarting: %s", r.name, dropped)
+			f.Hosts = hostNames(r.nodes...)
+			a = advice{cause: "The host is in a boot loop, or its driver keeps resetting the adapters.", action: "Read the host's console and kernel log; its cables are not at fault."}
+		}
+		j.addUnless(cmp.Or(j.silenceOf(f), j.silenceOfLinks(r.links)), f, a)
+	}
+}
+
+// silenceOfLinks returns a silence if there is one on each of links, or "".
+func (j *judge) silenceOfLinks(links []*discover.Port) (silence string) {
+	for _, p := range links {
+		silence = j.silenced[p.ID()]
+		if silence == "" {
+			break
+		}
+	}
+	return silence
+}
+
+func times(n uint64) string {
+	switch n {
+	case 1:
+		return "once"
+	case 2:
+		return "twice"
+	}
+	return fmt.Sprintf("%d times", n)
+}

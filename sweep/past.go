@@ -1,0 +1,135 @@
+package sweep
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+)
+
+// A Past is what is kept of a port for faults that are too slow to show against one baseline.
+type Past struct {
+	// Nights hold how far counters rose in each of the last seven days, if they did. Oldest first.
+	Nights []Sample `json:"nights,omitempty"`
+
+	// Light is what the port's module received when it was first seen.
+	Light *Light `json:"light,omitempty"`
+}
+
+// A Light is the power that a module received on each lane, in dBm.
+type Light struct {
+	Time    time.Time `json:"time"`
+	Serial  string    `json:"serial,omitempty"`
+	Far     string    `json:"far_serial,omitempty"` // of the module that sent it
+	RxPower []float64 `json:"rx_power_dbm"`
+}
+
+// Leaky are the counters whose nightly increases are kept: those that a cable itself causes.
+const Leaky pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCounter | 1<<pma.LinkDownedCounter |
+	1<<pma.PortRcvErrors | 1<<pma.LocalLinkIntegrityErrors | 1<<pma.ExcessiveBufferOverrunErrors
+
+// A nightly sweep is never punctual, so these are a little short of a day and of seven.
+const (
+	night = 20 * time.Hour
+	week  = 7*24*time.Hour - 4*time.Hour
+)
+
+// Nights returns the port's [Past.Nights], with the increases that s itself shows.
+func (s *Snapshot) Nights(id discover.PortID) []Sample {
+	r := s.Readings[id]
+	if r == nil {
+		return nil
+	}
+	return s.Prior.nights(id, Sample{Time: s.Time, Values: r.Values})
+}
+
+// nights returns, in a new slice, the port's nights once next has been read.
+func (p Prior) nights(id discover.PortID, next Sample) []Sample {
+	var nights []Sample
+	for _, old := range p.Past[id].Nights {
+		if next.Time.Sub(old.Time).Abs() < week {
+			nights = append(nights, old)
+		}
+	}
+	rose := sinceNewest(p.Samples[id], next)
+	if rose.Nonzero() == 0 {
+		return nights
+	}
+	if len(nights) == 0 || next.Time.Sub(nights[len(nights)-1].Time).Abs() >= night {
+		return append(nights, Sample{Time: next.Time, Values: rose})
+	}
+	tonight := &nights[len(nights)-1].Values
+	for c := range rose.Nonzero().Each() {
+		earlier, _ := tonight.Get(c)
+		more, _ := rose.Get(c)
+		tonight.Put(c, earlier+more, false)
+	}
+	return nights
+}
+
+// sinceNewest returns how far the leaky counters rose from the newest of samples to next.
+func sinceNewest(samples []Sample, next Sample) (rose pma.Values) {
+	left := next.Values.Known() & Leaky
+	for i, old := range slices.Backward(samples) {
+		for c := range (left & old.Values.Known() & (next.Values.Nonzero() | old.Erased.Nonzero())).Each() {
+			if change, _ := measure(samples[i:], next, c); change.Increase > 0 {
+				rose.Put(c, change.Increase, false)
+			}
+		}
+		left &^= old.Values.Known()
+	}
+	return rose
+}
+
+// FirstLight returns what p's module received when it was first seen, if that
+// can be compared with what it receives now.
+func (s *Snapshot) FirstLight(p *discover.Port) (first, now Light, ok bool) {
+	then, present := s.Prior.Past[p.ID()].Light, s.light(p)
+	if then == nil || present == nil || !then.samePath(*present) {
+		return Light{}, Light{}, false
+	}
+	return *then, *present, true
+}
+
+// light returns what p receives, or nil. A link that is down is dark for other reasons than wear.
+func (s *Snapshot) light(p *discover.Port) *Light {
+	r := s.Reading(p)
+	if r == nil || r.PHY == nil || r.PHY.Module == nil || !p.Cabled() {
+		return nil
+	}
+	m := r.PHY.Module
+	if !m.Mapped || len(m.RxPower.Values) == 0 {
+		return nil
+	}
+	light := &Light{Time: s.Time, Serial: m.Serial, RxPower: m.RxPower.Values}
+	if far := s.Reading(p.Peer); far != nil && far.PHY != nil && far.PHY.Module != nil {
+		light.Far = far.PHY.Module.Serial
+	}
+	return light
+}
+
+// samePath reports whether the same modules sent and received both lights, as far as is known.
+func (l Light) samePath(other Light) bool {
+	return l.Serial == other.Serial && len(l.RxPower) == len(other.RxPower) && (l.Far == other.Far || l.Far == "" || other.Far == "")
+}
+
+// firstLight returns the light to remember, given the one so far and the present one. Either may be nil.
+func firstLight(then, now *Light) *Light {
+	if now == nil || then != nil && then.samePath(*now) {
+		return then
+	}
+	return now
+}
+
+// setPast keeps no entry for a port of which there is nothing to say.
+func (p *Prior) setPast(id discover.PortID, past Past) {
+	switch {
+	case len(past.Nights) == 0 && past.Light == nil:
+		delete(p.Past, id)
+	case p.Past == nil:
+		p.Past = map[discover.PortID]Past{id: past}
+	default:
+		p.Past[id] = past
+	}
+}

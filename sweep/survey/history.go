@@ -1,0 +1,129 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+	"github.com/ibsweep/ibsweep/sweep/state"
+)
+
+// maxNote is the most bytes in a note, which the journal repeats for every port.
+const maxNote = 1000
+
+// History returns the events that a state directory has on record, oldest first.
+// It needs no fabric. The default directory is that of [ClearOptions].
+func (s *Surveyor) History(dir string, q state.Query) ([]history.Event, error) {
+	path, err := s.host.JournalDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return state.Events(path, s.named(q))
+}
+
+// Note adds a note to the history of the targets' cables. It needs no fabric.
+func (s *Surveyor) Note(dir, note string, targets ...string) error {
+	path, err := s.host.JournalDir(dir)
+	if err != nil {
+		return err
+	}
+	by, err := sign(note)
+	switch {
+	case err != nil:
+		return err
+	case by.Note == "" || len(targets) == 0:
+		return errors.New("--note needs some text, and a target")
+	}
+	return state.AddNote(path, s.named(state.Query{Targets: targets}), by, s.Now())
+}
+
+// Now returns the time on the clock that the Surveyor dates its records by.
+func (s *Surveyor) Now() time.Time { return clock.Now(s.host.WithClock(context.Background())) }
+
+func (s *Surveyor) named(q state.Query) state.Query {
+	if q.Names == nil {
+		q.Names = s.opts.Names
+	}
+	return q
+}
+
+// A logbook is the use that a clear or a recheck makes of a state directory. It waits for no sweep.
+type logbook struct {
+	surveyor *Surveyor
+	path     string
+	by       state.Signature
+	prior    sweep.Prior
+}
+
+func (s *Surveyor) recallForClear(opts ClearOptions) (*logbook, error) {
+	l := &logbook{surveyor: s}
+	var err error
+	if l.by, err = sign(opts.Note); err != nil {
+		return nil, err
+	}
+	if l.path, err = s.host.JournalDir(opts.State); err != nil {
+		return nil, err
+	}
+	if l.prior, err = state.Peek(l.path); err != nil {
+		return nil, fmt.Errorf("nothing was cleared: %w", err)
+	}
+	return l, nil
+}
+
+// clearOnRecord calls clearAll if the journal can be opened, and then resets the
+// baselines of the cables. It reports whether clearAll was called.
+func (l *logbook) clearOnRecord(o *observation, cables []*recheck.Cable, clearAll func(recheck.Recorder)) (tried bool, err error) {
+	journal, err := state.OpenJournal(l.path, l.by)
+	if err != nil {
+		return false, err
+	}
+	clearAll(journal.Record)
+	if err := journal.Close(); err != nil {
+		return true, err
+	}
+	return true, l.excuseHistory(state.Cleared(l.path, o.Snapshot, cables))
+}
+
+// rechecked records the verdicts.
+func (l *logbook) rechecked(ctx context.Context, o *observation, cables []*recheck.Cable) error {
+	return l.excuseHistory(state.Rechecked(l.path, o.Snapshot, cables, l.by, clock.Now(ctx)))
+}
+
+// excuseHistory makes a warning of trouble with the history, which never costs a verdict.
+func (l *logbook) excuseHistory(err error) error {
+	if errors.Is(err, state.ErrHistory) {
+		l.surveyor.warn(err)
+		return nil
+	}
+	return err
+}
+
+func sign(note string) (state.Signature, error) {
+	if len(note) > maxNote {
+		return state.Signature{}, fmt.Errorf("--note is longer than the limit of %d bytes", maxNote)
+	}
+	return state.Signature{User: smp.Printable(operator()), Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
+}
+
+// operator names who is running this, and through sudo for whom.
+func operator() string {
+	name := "uid " + strconv.Itoa(os.Geteuid())
+	if u, err := user.Current(); err == nil {
+		name = cmp.Or(u.Username, name)
+	}
+	if behind := os.Getenv("SUDO_USER"); behind != "" && behind != name {
+		return behind + " as " + name
+	}
+	return name
+}
