@@ -126,7 +126,7 @@ func (j *clearJob) printJournal(cmd *cobra.Command, s *survey.Surveyor) error {
 	}
 	h := report.History{Time: time.Now(), Simulated: j.simulated()}
 	for _, e := range entries {
-		h.Entries = append(h.Entries, report.HistoryEntry{User: e.User, Record: e.Record})
+		h.Entries = append(h.Entries, report.HistoryEntry{User: e.User, Record: e.Record, Note: e.Note, Tool: e.Tool, Other: e.Other})
 	}
 	return j.output.write(cmd, h.Write)
 }

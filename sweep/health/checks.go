@@ -29,9 +29,12 @@ const (
 var checks = []check{
 	{name: CheckMissing, jobs: sweeping | qualifying, run: (*judge).checkMissing},
 	{name: CheckMiswired}, // The same comparison finds these.
+	{name: CheckMissing, jobs: sweeping, run: (*judge).checkDeadRails},
 
+	{name: CheckRestart, jobs: sweeping | qualifying, run: (*judge).checkRestarts},
 	{name: CheckCounter, jobs: sweeping | qualifying, run: (*judge).checkCounters, watch: WatchErrors},
 	{name: CheckSaturated, jobs: sweeping | qualifying, run: (*judge).checkSaturated, watch: WatchErrors},
+	{name: CheckChronic, jobs: sweeping, run: (*judge).checkChronic, watch: WatchErrors},
 	{name: CheckFEC, jobs: sweeping | qualifying, run: (*judge).checkFEC, needs: sweep.SectionFEC, watch: WatchErrors},
 
 	{name: CheckState, jobs: sweeping | qualifying, run: (*judge).checkStates},

@@ -51,17 +51,16 @@ func (s *Surveyor) Recheck(ctx context.Context, opts ClearOptions, wait time.Dur
 
 func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Duration) (*Result, error) {
 	ctx = s.host.WithClock(ctx)
-	memory, err := s.recallForClear(ctx, opts)
+	memory, err := s.recallForClear(opts)
 	if err != nil {
 		return nil, err
 	}
-	defer memory.close()
 	c, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	o, err := s.observe(ctx, c, memory.prior(), request{choose: opts.choose, options: opts.options(s.opts.Thresholds)})
+	o, err := s.observe(ctx, c, memory.prior, request{choose: opts.choose, options: opts.options(s.opts.Thresholds)})
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +82,7 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		return nil, tooMany
 	case len(result.Cables) > 0:
 		var tried bool
-		tried, err = memory.clearOnRecord(result.Cables, func(record recheck.Recorder) { s.clearPlans(ctx, o, plans, record) })
+		tried, err = memory.clearOnRecord(o, result.Cables, func(record recheck.Recorder) { s.clearPlans(ctx, o, plans, record) })
 		if !tried {
 			return nil, err
 		}
@@ -91,8 +90,8 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 			result.note("The erased values are on record in " + smp.Printable(memory.path) + "; ibsweep clear --history shows them.")
 		}
 		if wait != nil {
-			memory.close() // The nightly sweep need not wait for the watch.
 			s.watchPlans(ctx, o, plans, *wait, result)
+			err = errors.Join(err, memory.rechecked(ctx, o, result.Cables))
 		}
 	}
 	result.Verdict = recheck.Summarize(result.Verdict, result.Cables)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/ibdiag"
+	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
 // Review judges a saved snapshot, and needs no fabric. The snapshot holds the
@@ -29,7 +30,9 @@ func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Com
 			return nil, err
 		}
 	}
-	return &Result{Snapshot: snapshot, Verdict: s.judge(ctx, snapshot, 0)}, nil
+	result := &Result{Snapshot: snapshot, Verdict: s.judge(ctx, snapshot, 0)}
+	state.Recall(snapshot, s.opts.Thresholds, &result.Verdict)
+	return result, nil
 }
 
 func restrict(snapshot *sweep.Snapshot, sel Selection) error {

@@ -24,6 +24,10 @@ type SweepOptions struct {
 	State         string
 	AcceptCabling bool // make the present cabling the one that it remembers
 
+	// Guest keeps a whole sweep from taking the scheduled one's news or its lock, as
+	// when it is repeated all day. Runs with targets, and qualifications, always are.
+	Guest bool
+
 	Wait time.Duration // read, wait this long, read again and judge the increase
 	Save string        // write the snapshot to this file
 
@@ -62,7 +66,7 @@ func (e Extras) options(t *health.Thresholds) sweep.Options {
 // judges them. It changes nothing on the fabric.
 func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error) {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
-	req := request{choose: opts.require, options: opts.options(s.opts.Thresholds)}
+	req := request{choose: opts.chooseForSweep, options: opts.options(s.opts.Thresholds)}
 	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
 		return health.Tripped(read, s.opts.Thresholds)
 	}
@@ -96,7 +100,7 @@ func (s *Surveyor) examine(ctx context.Context, opts SweepOptions, qualifying bo
 	if opts.Baseline != "" && (opts.State != "" || opts.Wait != 0) {
 		return nil, errors.New("--baseline cannot be combined with --state or --wait, which bring their own")
 	}
-	memory, err := s.recall(ctx, opts, qualifying)
+	memory, err := s.recall(opts, qualifying)
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +119,7 @@ func (s *Surveyor) examine(ctx context.Context, opts SweepOptions, qualifying bo
 		return nil, err
 	}
 	o.Qualifying, o.Shape = qualifying, opts.Shape
+	acceptErr := memory.accept(o)
 
 	result := &Result{Snapshot: o.Snapshot, Verdict: s.judge(ctx, o.Snapshot, o.Duration)}
 	memory.track(o, &result.Verdict)
@@ -128,5 +133,5 @@ func (s *Surveyor) examine(ctx context.Context, opts SweepOptions, qualifying bo
 	if err == nil {
 		err = memory.learn(o)
 	}
-	return result, cmp.Or(from.err(), errors.Join(saveErr, err))
+	return result, cmp.Or(from.err(), errors.Join(acceptErr, saveErr, err))
 }
