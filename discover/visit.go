@@ -12,6 +12,7 @@ import (
 func (w *walker) visit(p *Port, firstTime bool) {
 	if p.Node.Type == smp.Switch {
 		w.visitSwitch(p)
+		w.found(p.Node.Ports...)
 		return
 	}
 	if w.readPort(p, nil) == nil && p.local {
@@ -20,7 +21,28 @@ func (w *walker) visit(p *Port, firstTime bool) {
 	if firstTime {
 		_ = w.describe(p) // recorded as a gap
 	}
+	w.found(p)
 }
+
+// found tells the caller of the walk about ports of one node.
+func (w *walker) found(ports ...*Port) {
+	if w.opts.Found == nil || !w.start.routable() || !ports[0].routable() {
+		return
+	}
+	n := ports[0].Node
+	node := &Node{GUID: n.GUID, SystemGUID: n.SystemGUID, Type: n.Type, Device: n.Device, NumPorts: n.NumPorts, Ports: make([]*Port, len(ports))}
+	copies := make([]Port, len(ports))
+	w.mu.Lock()
+	for i, p := range ports {
+		copies[i] = Port{Node: node, GUID: p.GUID, Number: p.Number, Link: p.Link, Address: p.Address}
+		node.Ports[i] = &copies[i]
+	}
+	w.mu.Unlock()
+	w.opts.Found(node)
+}
+
+// routable reports whether p, an adapter's port or a switch's port 0, can be reached by LID.
+func (p *Port) routable() bool { return p.LID.Unicast() && (p.Number == 0 || p.State == smp.Active) }
 
 func (w *walker) visitSwitch(entry *Port) {
 	// After two queries in a row have run out of retries on every path, the

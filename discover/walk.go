@@ -27,6 +27,12 @@ type Options struct {
 	// differ between ports, they say whose key a probe carries. Entries may be nil.
 	Believed []*Fabric
 
+	// Found, if set, is called once the ports of a switch, or one port of another
+	// node, have been read, if the local port can reach them by LID. It gets a copy
+	// of the node with just those ports, and no links. Calls are concurrent and may
+	// take their time: the walk goes on meanwhile, and waits for them at its end.
+	Found func(*Node)
+
 	// Progress, if set, is called with the number of nodes found. It must be quick.
 	Progress func(nodes int)
 }

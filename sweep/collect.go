@@ -70,15 +70,19 @@ func (r *runner) collect(c collector, wanted func(*discover.Port) bool) {
 	}
 	agents, total := byAgent(r.snapshot.Fabric, wanted)
 	done := 0
-	pool.Each(agents, func(_ int, ports []*discover.Port) {
-		r.collectFrom(c, ports)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		done += len(ports)
-		if r.opts.Progress != nil {
-			r.opts.Progress(done, total)
-		}
-	})
+	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(c.class) })
+	for _, ports := range agents {
+		tasks.Go(func() {
+			r.collectFrom(c, ports)
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			done += len(ports)
+			if r.opts.Progress != nil {
+				r.opts.Progress(done, total)
+			}
+		})
+	}
+	tasks.Wait()
 }
 
 // collectFrom runs c on the agent that answers for ports.

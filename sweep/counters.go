@@ -18,8 +18,10 @@ var counterCollector = collector{
 }
 
 func collectCounters(a *agent, ports []*discover.Port) {
-	reader := counterReader{agent: a, pma: pma.Agent{Client: a.client, LID: a.lid}, wanted: pma.Errors | a.opts.Wanted}
-	readings := reader.read(ports)
+	readings := a.opts.HeadStart.take(a, ports)
+	if readings == nil {
+		readings = newCounterReader(a).read(ports)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for i, p := range ports {
@@ -34,6 +36,10 @@ type counterReader struct {
 	*agent
 	pma    pma.Agent
 	wanted pma.Set
+}
+
+func newCounterReader(a *agent) *counterReader {
+	return &counterReader{agent: a, pma: pma.Agent{Client: a.client, LID: a.lid}, wanted: pma.Errors | a.opts.Wanted}
 }
 
 func (r *counterReader) read(ports []*discover.Port) []*Reading {

@@ -49,6 +49,9 @@ type Options struct {
 	// Prior goes into the snapshot. A switch that had errors in it is read port by port.
 	Prior Prior
 
+	// HeadStart, if set, holds the counters that were read during discovery.
+	HeadStart *HeadStart
+
 	// Steady, if set, returns an earlier reading of a port whose link has not
 	// dropped since, or nil. Its FEC mode is not asked for again, and with
 	// KeepModules neither is its module.

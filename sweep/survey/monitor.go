@@ -162,6 +162,10 @@ func (m *Monitor) observe(ctx context.Context, prior sweep.Prior) (*observation,
 		}
 	}
 
+	if last == nil && m.last != nil {
+		// A link may have dropped just after the walk had passed it.
+		m.doubtWhatMoved(m.last, o, doubts{}, began)
+	}
 	m.last = o
 	switch {
 	case ctx.Err() != nil: // What it doubted last may not have been looked into.

@@ -22,12 +22,13 @@ type request struct {
 	// choose selects the cables, given the graph of all subnets and the cabling that should be there.
 	choose  func(f, cabling *discover.Fabric) (selection, error)
 	options sweep.Options // but for what the selection decides
+	whole   bool          // choose selects everything, so reading need not wait for it
 }
 
 // sweepRequest returns what a sweep reads.
 func (s *Surveyor) sweepRequest(opts SweepOptions) request {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
-	req := request{choose: opts.require, options: opts.options(s.opts.Thresholds)}
+	req := request{choose: opts.require, options: opts.options(s.opts.Thresholds), whole: opts.whole()}
 	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
 		return health.Tripped(read, s.opts.Thresholds)
 	}
@@ -49,6 +50,9 @@ func (s *Surveyor) observe(ctx context.Context, c *connection, prior sweep.Prior
 	defer cancel()
 	defer s.progress(Progress{Stage: Finished})
 
+	req.options.Prior = prior
+	req.options.Wanted |= s.opts.Thresholds.Wanted()
+	c.giveHeadStart(ctx, req)
 	subnets, err := s.walk(ctx, c, discover.Options{Believed: []*discover.Fabric{prior.Cabling}})
 	if err != nil {
 		return nil, err
@@ -62,6 +66,19 @@ func (s *Surveyor) observe(ctx context.Context, c *connection, prior sweep.Prior
 	}
 	o.Duration = time.Since(began)
 	return o, nil
+}
+
+// giveHeadStart has the next walk from each rail read counters as it goes.
+func (c *connection) giveHeadStart(ctx context.Context, req request) {
+	// Traffic is divided by the time between two snapshots, so it is read close to
+	// theirs. A rewalk is over too soon to gain anything.
+	early := req.whole && req.options.Wanted&pma.Traffic == 0
+	for _, r := range c.rails {
+		r.headStart = nil
+		if early && r.earlier == nil {
+			r.headStart = sweep.NewHeadStart(ctx, r.client, req.options)
+		}
+	}
 }
 
 // readSubnets reads what req selects on subnets that have been walked.
@@ -82,7 +99,7 @@ func (s *Surveyor) readSubnets(ctx context.Context, c *connection, subnets []sub
 	progress := s.readingProgress(len(subnets))
 	pool.Each(subnets, func(i int, sub subnet) {
 		own := opts
-		own.Progress = progress(i)
+		own.Progress, own.HeadStart = progress(i), sub.headStart
 		o.parts[i] = s.readSubnet(ctx, sub, own)
 	})
 	o.Snapshot = o.parts[0]

@@ -13,6 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // A rail is a local port, from which a job may reach a subnet.
@@ -23,6 +24,7 @@ type rail struct {
 	manager mad.GUID    // the port of its subnet's manager, or 0 if that is not known
 
 	levelsAsked bool
+	headStart   *sweep.HeadStart // if set, a walk reads counters into it
 	earlier     *discover.Fabric // if set, a walk takes from it all but the doubted ports
 	doubted     []discover.PortID
 }
@@ -169,6 +171,9 @@ func (s *Surveyor) walkFrom(ctx context.Context, r *rail, opts discover.Options)
 func (r *rail) discover(ctx context.Context, opts discover.Options) (*discover.Fabric, error) {
 	if r.earlier != nil {
 		return discover.Rewalk(ctx, r.client, r.earlier, r.doubted, opts)
+	}
+	if r.headStart != nil {
+		opts.Found = r.headStart.Found
 	}
 	return discover.Walk(ctx, r.client, opts)
 }

@@ -1,0 +1,77 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// A HeadStart reads error counters while discovery goes on. Whether a LID is
+// shared is known only at its end, so [Read] takes over just those readings
+// that pass the address check on the finished graph.
+type HeadStart struct {
+	runner *runner
+
+	mu       sync.Mutex                        // guards readings
+	readings map[discover.PortID]*earlyReading // by the agent's addressed port
+}
+
+// An earlyReading is what came of asking one agent.
+type earlyReading struct {
+	agent    agent
+	numbers  []mad.PortNum
+	readings []*Reading
+}
+
+// NewHeadStart returns a HeadStart for a [Read] of the whole fabric with the same options.
+func NewHeadStart(ctx context.Context, c *mad.Client, opts Options) *HeadStart {
+	return &HeadStart{runner: &runner{ctx: ctx, client: c, opts: opts}, readings: map[discover.PortID]*earlyReading{}}
+}
+
+// Found reads the counters of n's ports. It is for [discover.Options.Found].
+func (h *HeadStart) Found(n *discover.Node) {
+	address := n.Ports[0]
+	ports := slices.DeleteFunc(slices.Clone(n.Ports), (*discover.Port).Internal)
+	// Planes are read together, and an adapter's ports may yet turn out to be planes.
+	planes := n.Type == smp.CA && n.NumPorts > 1 && address.Speed >= smp.XDR
+	if planes || len(ports) == 0 {
+		return
+	}
+	early := &earlyReading{agent: agent{runner: h.runner, section: SectionCounters, lid: address.LID}}
+	early.readings = newCounterReader(&early.agent).read(ports)
+	for _, p := range ports {
+		early.numbers = append(early.numbers, p.Number)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.readings[address.ID()] = early
+}
+
+// take returns the readings of ports and makes a as if it had read them, or
+// returns nil if they must be read now. A nil HeadStart has none.
+func (h *HeadStart) take(a *agent, ports []*discover.Port) []*Reading {
+	if h == nil || a.failure != "" {
+		return nil
+	}
+	h.mu.Lock()
+	early := h.readings[ports[0].Addressed().ID()]
+	h.mu.Unlock()
+	if early == nil || early.agent.lid != a.lid || h.runner.opts.Wanted|pma.Errors != a.opts.Wanted|pma.Errors {
+		return nil
+	}
+	readings := make([]*Reading, len(ports))
+	for i, p := range ports {
+		at, found := slices.BinarySearch(early.numbers, p.Number)
+		if !found {
+			return nil
+		}
+		readings[i] = early.readings[at]
+	}
+	a.failure, a.heard = early.agent.failure, early.agent.heard
+	return readings
+}
