@@ -25,6 +25,9 @@ func (r Report) Summary() string {
 			text += "; " + note
 		}
 	}
+	if unswept := r.Snapshot.Unswept; len(unswept) > 0 {
+		text += "; left out the subnet of " + strings.Join(unswept, ", ")
+	}
 	if r.Snapshot.Simulated {
 		text += " (simulated fabric)"
 	}

@@ -89,3 +89,15 @@ func (h *Host) Choose() (best Port, others []Port, err error) {
 	}
 	return h.RealPort(chosen), others, err
 }
+
+// Planes returns a way in by each plane of a real XDR port, or nil. A simulator's
+// planes are among its Ports.
+func (h *Host) Planes(port Port) (planes []Port) {
+	if port.Sysfs == nil {
+		return nil
+	}
+	for _, plane := range h.Sysfs.Planes(*port.Sysfs) {
+		planes = append(planes, h.RealPort(plane))
+	}
+	return planes
+}

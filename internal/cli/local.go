@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,8 +21,9 @@ func localCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "local",
 		Short: "Show this host's adapters",
-		Long: `Show this host's adapters and their ports. All but the MTU comes from sysfs and
-needs no root. It exits 3 if there is no adapter, or if one cannot be read.`,
+		Long: `Show this host's adapters and their ports, and say which are no rails and why.
+All but the MTU comes from sysfs and needs no root. It exits 3 if there is no
+adapter, or if one cannot be read.`,
 		Example: `  ibsweep local
   ibsweep local --ca mlx5_0 --format json`,
 		Args: cobra.NoArgs,
@@ -35,14 +37,18 @@ needs no root. It exits 3 if there is no adapter, or if one cannot be read.`,
 
 func (j *localJob) run(cmd *cobra.Command, _ []string) error {
 	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
-		adapters, infos, err := s.Local(cmd.Context())
+		host, err := s.Local(cmd.Context())
 		if err != nil {
 			return err
 		}
-		if err := j.output.write(cmd, report.Local{Adapters: adapters, Time: time.Now(), PortInfo: infos}.Write); err != nil {
+		local := report.Local{Adapters: host.Adapters, Time: time.Now(), PortInfo: host.PortInfo, Unregistered: host.Unregistered}
+		if err := j.output.write(cmd, local.Write); err != nil {
 			return err
 		}
-		for _, a := range adapters {
+		if len(host.Adapters) == 0 {
+			return errors.New("this host has no adapter in /sys/class/infiniband; load its driver (modprobe mlx5_ib), and look in dmesg")
+		}
+		for _, a := range host.Adapters {
 			if a.Err != nil {
 				return fmt.Errorf("%s cannot be read: %w", a.Name, a.Err)
 			}

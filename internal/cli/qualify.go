@@ -29,6 +29,9 @@ With targets, discover the fabric and check those hosts' cables from here.
 A host's own fault is critical and exits 2. A cause that hosts share, such as a
 silent switch, is unknown and by default exits 0.
 
+With --state, an adapter that this host had and has lost is its own fault, until
+a run with --accept-cabling and no target.
+
 ` + targetHelp,
 		Example: `  ibsweep qualify
   ibsweep qualify -v --state /var/lib/ibsweep

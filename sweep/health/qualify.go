@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
@@ -12,57 +13,112 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// checkHostsPresent reports the hosts that were asked about and are not on the fabric.
-func (j *judge) checkHostsPresent(pl *plan) {
-	if len(j.hosts) == 0 && j.Scope == sweep.LocalHost {
-		j.add(Finding{Severity: Critical, Check: CheckMissing, Message: "this host has no InfiniBand port"},
-			advice{cause: "The adapter has failed, or its driver is not loaded.", action: "Look for the adapter in lspci and dmesg."})
-	}
-	j.checkAbsentHosts(pl, j.Absent)
-}
-
 // A host is the adapters that share a short name.
 type host struct {
 	name     string
-	ports    []*discover.Port
+	rails    []rail
 	required setting[int]
-	active   int
+	active   int // of its rails
+
+	// unseen counts the rails that it may have where this run could not see.
+	unseen int
+}
+
+// A rail is an adapter's port: one link, or the planes that were seen of it.
+type rail []*discover.Port
+
+func railOf(p *discover.Port) rail {
+	if planes := p.Planes(); planes != nil {
+		return planes
+	}
+	return rail{p}
+}
+
+// state is the best of the planes'. A worse plane is a finding about that plane.
+func (r rail) state() (best smp.State) {
+	for _, plane := range r {
+		best = max(best, plane.State)
+	}
+	return best
+}
+
+// shortfall returns how many more Active rails h needs.
+func (h *host) shortfall() int {
+	if !h.required.on {
+		return 0
+	}
+	return max(h.required.value-h.active, 0)
+}
+
+// hostName returns the name of the host that n is in, or "".
+func (j *judge) hostName(n *discover.Node) string {
+	return cmp.Or(j.whole.Owners[n.GUID], target.ShortName(n))
+}
+
+// unfitHosts returns the hosts of f, with the owner of a misnamed adapter in
+// place of the host in its description.
+func (j *judge) unfitHosts(f Finding) []string {
+	hosts := f.Hosts
+	for _, end := range []End{f.At, f.Peer} {
+		owner, n := j.whole.Owners[end.GUID], j.whole.Fabric.Node(end.GUID)
+		if owner == "" || n == nil {
+			continue
+		}
+		described := hostNames(n)
+		hosts = slices.DeleteFunc(slices.Clone(hosts), func(name string) bool { return slices.Contains(described, name) })
+		owner, _, _ = strings.Cut(owner, ".")
+		hosts = append(hosts, owner)
+		slices.Sort(hosts)
+	}
+	return slices.Compact(hosts)
 }
 
 func (j *judge) groupHosts() {
 	byName := map[string]*host{}
+	listed := map[*host]bool{}
 	j.hostOf = map[mad.GUID]*host{}
 	for _, n := range j.Fabric.Nodes {
-		if !n.IsHost() || len(n.Ports) == 0 {
+		local := j.Scope == sweep.LocalHost
+		// The far end of a local cable may be another host.
+		if !n.IsHost() || len(n.Ports) == 0 || local && !slices.Contains(j.Local, n.GUID) {
 			continue
 		}
-		key := cmp.Or(target.ShortName(n), n.GUID.String())
-		if j.Scope == sweep.LocalHost {
-			if key = ""; !slices.Contains(j.Local, n.GUID) {
-				continue // the other host of a pair cabled back to back
-			}
+		key := cmp.Or(j.hostName(n), n.GUID.String())
+		if local {
+			key = ""
 		}
 		h := byName[key]
 		if h == nil {
-			h = &host{name: cmp.Or(target.ShortName(n), n.Name())}
+			h = &host{name: cmp.Or(j.hostName(n), n.Name())}
 			byName[key] = h
 		}
-		j.hostOf[n.GUID] = h
-		for _, p := range n.Ports {
-			if h.ports = append(h.ports, p); p.State == smp.Active {
-				h.active++
-			}
-			// An override that matches any of its cables holds for the host.
-			if r := j.rules(p); !h.required.given || r.ports != j.thresholds.base.ports {
-				h.required = r.ports
-			}
-		}
-		if j.Scope == sweep.LocalHost || j.inScope(n) {
+		j.addAdapter(h, n)
+		if !listed[h] && (local || j.inScope(n)) {
+			listed[h] = true
 			j.hosts = append(j.hosts, h)
 		}
 	}
-	slices.SortStableFunc(j.hosts, func(a, b *host) int { return a.ports[0].ID().Compare(b.ports[0].ID()) })
-	j.hosts = slices.Compact(j.hosts)
+}
+
+func (j *judge) addAdapter(h *host, n *discover.Node) {
+	j.hostOf[n.GUID] = h
+	for _, p := range n.Ports {
+		// An override that matches any of its cables holds for the host.
+		if r := j.rules(p); !h.required.given || r.ports != j.thresholds.base.ports {
+			h.required = r.ports
+		}
+		r := railOf(p)
+		if r[0] != p {
+			continue
+		}
+		h.rails = append(h.rails, r)
+		if r.state() == smp.Active {
+			h.active++
+		}
+	}
+	if owner := j.Owners[n.GUID]; owner != "" && j.inScope(n) {
+		j.note("The adapter %v describes itself as %q, and is taken for one of %s.", n.GUID, n.Description, owner)
+	}
 }
 
 // hasSparePorts reports whether p's host has all that it needs without p.
@@ -72,43 +128,46 @@ func (j *judge) hasSparePorts(p *discover.Port) bool {
 		return false
 	}
 	others := h.active
-	if p.State == smp.Active {
+	if railOf(p).state() == smp.Active {
 		others--
 	}
 	return h.required.on && others >= h.required.value
 }
 
+var cableOut = advice{cause: "A cable is out or dead, or a port is disabled.", action: "Check the cables, and the ports' states in ibsweep local."}
+
+// checkHost judges whether h has the rails that it needs.
 func (j *judge) checkHost(h *host) {
-	down := advice{cause: "A cable is out or dead, or a port is disabled.", action: "Check the cables, and the ports' states in ibsweep local."}
 	var inactive []string
-	silence, excused := j.silenceOfHost(h.name), 0
-	for _, p := range h.ports {
-		if p.State == smp.Active {
+	silence := j.silenceOfHost(h.name)
+	excused, unsure := 0, h.unseen
+	for _, r := range h.rails {
+		if r.state() == smp.Active {
 			continue
 		}
-		if text := j.silenced[p.ID()]; text != "" {
-			if excused++; h.active+excused >= max(h.required.value, 1) {
+		if text := j.silenced[r[0].ID()]; text != "" {
+			excused++
+			if h.active+excused >= max(h.required.value, 1) {
 				silence = text
 			}
 		}
 		state := "unreadable"
-		if p.State != 0 {
-			state = p.State.String()
+		if r.state() != 0 {
+			state = r.state().String()
 		}
-		inactive = append(inactive, fmt.Sprintf("%v is %s", p, state))
-		switch {
-		case h.required.on || j.Scope != sweep.LocalHost:
-		case p.State == 0 && j.Reading(p) == nil:
-			j.add(about(p, Critical, CheckUnread, "%v cannot be read", p), advice{cause: "The adapter or its driver has failed.", action: "Look for its errors in dmesg."})
-		case p.State == smp.Down && j.HadCable(p.ID()):
-			j.add(about(p, Critical, CheckState, "%v is down, though it has had a link", p), down)
+		inactive = append(inactive, fmt.Sprintf("%v is %s", r[0], state))
+		if slices.ContainsFunc(r, j.unanswered) {
+			unsure++
+		} else if !h.required.on && j.Scope == sweep.LocalHost {
+			j.checkIdleRail(r)
 		}
 	}
-	f := Finding{Severity: Critical, Check: CheckState, At: End{GUID: h.ports[0].Node.GUID, Name: h.name}, Hosts: hostNames(h.ports[0].Node)}
+	first := h.rails[0][0].Node
+	f := Finding{Severity: Critical, Check: CheckState, At: End{GUID: first.GUID, Name: h.name}, Hosts: hostNames(first)}
 	switch {
-	case h.required.on && h.active < h.required.value:
+	case h.shortfall() > 0:
 		f.Message = fmt.Sprintf("%s has %d of %d required ports Active", h.name, h.active, h.required.value)
-	case !h.required.on && !slices.ContainsFunc(h.ports, func(p *discover.Port) bool { return p.State != smp.Down }):
+	case !h.required.on && !slices.ContainsFunc(h.rails, func(r rail) bool { return r.state() != smp.Down }):
 		f.Message = h.name + " has no port with a link"
 	default:
 		j.checked(aspect{check: CheckState}, f.At.ID())
@@ -118,43 +177,35 @@ func (j *judge) checkHost(h *host) {
 	if inactive != nil {
 		f.Message += ": " + list(inactive)
 	}
-	// From afar, a port that was not seen may be behind a silent switch or on another subnet.
-	if j.Scope != sweep.LocalHost && (!j.Fabric.Complete() || len(j.Unswept) > 0 || j.unmanaged()) {
-		f.Severity, f.Check, silence = Unknown, CheckUnreachable, ""
-		down = advice{cause: "Its other ports may be where this sweep could not see.", action: "Run ibsweep qualify on the host itself."}
+	if unsure < max(h.shortfall(), 1) {
+		j.addUnless(silence, f, cableOut)
+		return
 	}
-	j.addUnless(silence, f, down)
+	f.Severity, f.Check = Unknown, CheckUnreachable
+	doubt := advice{cause: "Its other ports may be where this run could not see, or lack its name.", action: "Run ibsweep qualify on the host itself."}
+	if j.Scope == sweep.LocalHost {
+		doubt = advice{cause: "A query about a port's state was lost, or wants an M_Key.", action: "Run again."}
+	}
+	j.add(f, doubt)
 }
 
-func (j *judge) checkAbsentHosts(pl *plan, names []string) {
-	var expected *target.Index
-	if pl != nil && len(names) > 0 {
-		expected = target.NewIndex(pl.want)
+// unanswered reports whether p's state is unknown for want of a reply. That is
+// not so where the kernel has failed to read it.
+func (j *judge) unanswered(p *discover.Port) bool {
+	if p.State != 0 {
+		return false
 	}
-	for _, name := range names {
-		if j.ctx.Err() != nil {
-			return
-		}
-		f := Finding{At: End{Name: smp.Printable(name)}}
-		proved := j.Fabric.Complete() && !j.blind()
-		if expected != nil {
-			if found := matches(j.ctx, expected, []string{name}); found != nil {
-				f.At.GUID = found[0].Node.GUID
-				proved = proved || !slices.ContainsFunc(found, func(m target.Match) bool { return !pl.proved[m.Node] })
-			}
-		}
-		if !proved {
-			f.Severity, f.Check, f.Message = Unknown, CheckUnreachable, f.At.Name+" was not found, but part of the fabric could not be seen"
-			j.add(f, advice{cause: "It may be behind a switch that does not answer.", action: "Run ibsweep sweep to see what is silent."})
-			continue
-		}
-		f.Severity, f.Check, f.Message = Critical, CheckMissing, f.At.Name+" is not on the fabric"
-		if host := target.HostOf(name); host != "" {
-			f.Hosts = []string{host}
-		}
-		j.addUnless(j.silenceOfHost(name), f, advice{
-			cause:  "It is switched off, its cable is out, or its adapter's description does not carry its name.",
-			action: "Check its power and its cable, and that rdma-ndd runs on it.",
-		})
+	return j.Scope != sweep.LocalHost || j.Reading(p) != nil ||
+		slices.ContainsFunc(j.Fabric.Gaps, func(g discover.Gap) bool { return g.At == p.ID() })
+}
+
+// checkIdleRail judges a local rail that is not Active, when nobody has said how many are needed.
+func (j *judge) checkIdleRail(r rail) {
+	p := r[0]
+	switch {
+	case r.state() == 0:
+		j.add(about(p, Critical, CheckUnread, "%v cannot be read", p), advice{cause: "The adapter or its driver has failed.", action: "Look for its errors in dmesg."})
+	case r.state() == smp.Down && j.HadCable(p.ID()):
+		j.add(about(p, Critical, CheckState, "%v is down, though it has had a link", p), cableOut)
 	}
 }

@@ -22,7 +22,7 @@ func TestQualifyLocal(t *testing.T) {
 		"down":            {edits: "{match: node001, unplug: true}", want: "critical state: node001 has no port with a link: node001 mlx5_0 port 1 is Down"},
 		"too few":         {thresholds: "qualify: {ports: 2}", want: "critical state: node001 has 1 of 2 required ports Active"},
 		"enough, for it":  {thresholds: "{qualify: {ports: 8}, overrides: [{match: 'node*', qualify: {ports: 1}}]}"},
-		"own silence":     {edits: "{match: node001, dead_pma: true}", want: "critical unread: node001 mlx5_0 port 1 does not answer counter queries"},
+		"own silence":     {edits: "{match: node001, dead_pma: true}", want: "unknown unread: node001 mlx5_0 port 1 does not answer counter queries"},
 		"silent counters": {edits: "{match: leaf01, dead_pma: true}", want: "unknown unread: leaf01 does not answer counter queries: 1 port not read"},
 		"silent switch":   {edits: "{match: leaf01, dead_sma: true}", want: "unknown unreachable: node001 mlx5_0 port 1 is up but its peer does not answer"},
 		"not Active": {edits: "{match: node001, state: Initialize}", want: `
@@ -61,9 +61,8 @@ func TestQualifyRemote(t *testing.T) {
 		"the host's is": {"", "{qualify: {ports: 2}, silences: [{match: 'node*', until: 2030-01-01}]}", `
 			info state: node009 has 1 of 2 required ports Active
 			info missing: node999 is not on the fabric`},
-		"its leaf is silent too": {edits: "{match: 'node009,leaf03', dead_pma: true}", want: missing + `
-			unknown unread: leaf03 does not answer counter queries: 1 port not read
-			unknown unread: node009 mlx5_0 port 1 does not answer counter queries`},
+		"its leaf is silent too": {edits: "{match: 'node009,leaf03', dead_pma: true}", want: missing +
+			"unknown unread: no counter query was answered, so check the P_Key, the SL and the keys: 2 ports not read"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -56,56 +56,108 @@ var unreadText = map[sweep.Reason]struct {
 // reason that no node is to blame for.
 func (j *judge) checkUnread() {
 	j.checkedWhole(aspect{check: CheckUnread})
-	// A judgement of nothing must not come out as OK.
-	aboutNothing := len(j.whole.Readings) == 0 && len(j.whole.Absent) == 0
-	unasked := 0
+	allSilent := j.checkAnyAnswer()
 	general := map[sweep.Reason]int{}
-	uncollected := map[pma.Set][]*discover.Port{}
 	for _, n := range j.Fabric.Nodes {
-		var byReason map[sweep.Reason][]*discover.Port
-		wanted, read := 0, 0
-		for _, p := range n.Ports {
-			r := j.Reading(p)
-			if r == nil {
-				if p.Cabled() && (shouldHaveReading(j.Snapshot, p) || aboutNothing) {
-					unasked++
-				}
-				continue
-			}
-			wanted++
-			if r.Unread == "" {
-				read++
-				j.checked(aspect{check: CheckUnread}, p.ID())
-			}
-			switch {
-			case r.Unread == sweep.LocalInactive && p.State == smp.Down: // it has no link to vouch for
-			case r.Unread == sweep.LocalInactive || r.Unread == sweep.Interrupted:
-				general[r.Unread]++
-			case r.Unread != "":
-				if byReason == nil {
-					byReason = map[sweep.Reason][]*discover.Port{}
-				}
-				byReason[r.Unread] = append(byReason[r.Unread], p)
-			case p.Cabled():
-				if lacking := j.lacking(p, r); lacking != 0 {
-					uncollected[lacking] = append(uncollected[lacking], p)
-				}
-			}
-		}
-		if read > 0 && read == wanted {
-			j.checked(aspect{check: CheckUnread}, discover.PortID{Node: n.GUID})
-		}
+		byReason, wanted := j.unreadPorts(n)
 		for reason, ports := range byReason {
-			j.reportUnread(reason, ports, len(ports) == wanted)
+			switch {
+			case reason == sweep.Silent && allSilent:
+			case reason == sweep.LocalInactive || reason == sweep.Interrupted:
+				general[reason] += len(ports)
+			default:
+				j.reportUnread(reason, ports, len(ports) == wanted)
+			}
 		}
-	}
-	if unasked > 0 {
-		j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: "the snapshot lacks the readings of cables that it is about"},
-			advice{cause: "It was edited, or made without reading the counters.", action: "Sweep again."})
 	}
 	for reason, ports := range general {
 		text := unreadText[reason]
 		j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("%s not read: %s", count(ports, "port was", "ports were"), text.does)}, text.advice)
+	}
+	j.checkUnasked()
+	j.checkUncollected()
+}
+
+// unreadPorts returns the ports of n that were not read, and how many were to be.
+func (j *judge) unreadPorts(n *discover.Node) (byReason map[sweep.Reason][]*discover.Port, wanted int) {
+	read := 0
+	for _, p := range n.Ports {
+		r := j.Reading(p)
+		if r == nil {
+			continue
+		}
+		wanted++
+		switch {
+		case r.Unread == "":
+			read++
+			j.checked(aspect{check: CheckUnread}, p.ID())
+		case r.Unread == sweep.LocalInactive && p.State == smp.Down: // It has no link to vouch for.
+		case byReason == nil:
+			byReason = map[sweep.Reason][]*discover.Port{r.Unread: {p}}
+		default:
+			byReason[r.Unread] = append(byReason[r.Unread], p)
+		}
+	}
+	if read > 0 && read == wanted {
+		j.checked(aspect{check: CheckUnread}, discover.PortID{Node: n.GUID})
+	}
+	return byReason, wanted
+}
+
+// checkAnyAnswer makes one finding, and reports that it did, if several nodes
+// were asked for their counters and none has answered. The fault is then in how
+// they were asked. The local port's answer to itself shows nothing of that.
+func (j *judge) checkAnyAnswer() (allSilent bool) {
+	silent := map[mad.GUID]bool{}
+	ports, answeredItself := 0, false
+	for p, r := range j.readings() {
+		answered := r.Unread == "" || r.Unread == sweep.Refused || r.Unread == sweep.Nonsense || r.Unread == sweep.LIDChanged
+		switch {
+		case r.Unread == sweep.Silent:
+			silent[p.Node.GUID] = true
+			ports++
+		case !answered, j.Scope == sweep.LocalHost && p.Peer == nil: // That is from sysfs.
+		case j.Fabric.Start != nil && p.Node == j.Fabric.Start.Node:
+			answeredItself = true
+		default:
+			return false
+		}
+	}
+	if len(silent) < 2 {
+		return false
+	}
+	who := "no counter query was answered"
+	if answeredItself {
+		who = "only the local port answered a counter query"
+	}
+	j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("%s, so check the P_Key, the SL and the keys: %d ports not read", who, ports)}, advice{
+		cause:  "The queries carry a P_Key that the nodes do not accept, or an SL that the fabric drops, or the agents want a performance key.",
+		action: "Give --pkey-index the index of the full default P_Key, 0xffff, in the port's sysfs pkeys; try --sl; and check which keys the subnet manager sets.",
+	})
+	return true
+}
+
+// checkUnasked keeps a judgement of nothing from coming out as OK.
+func (j *judge) checkUnasked() {
+	aboutNothing := len(j.whole.Readings) == 0 && len(j.whole.Absent) == 0
+	for p := range j.Fabric.Ports() {
+		if p.Cabled() && j.Reading(p) == nil && (shouldHaveReading(j.Snapshot, p) || aboutNothing) {
+			j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: "the snapshot lacks the readings of cables that it is about"},
+				advice{cause: "It was edited, or made without reading the counters.", action: "Sweep again."})
+			return
+		}
+	}
+}
+
+func (j *judge) checkUncollected() {
+	uncollected := map[pma.Set][]*discover.Port{}
+	for p, r := range j.readings() {
+		if r.Unread != "" || !p.Cabled() {
+			continue
+		}
+		if lacking := j.lacking(p, r); lacking != 0 {
+			uncollected[lacking] = append(uncollected[lacking], p)
+		}
 	}
 	for _, counters := range slices.Sorted(maps.Keys(uncollected)) {
 		ports := uncollected[counters]
@@ -128,6 +180,7 @@ func (j *judge) lacking(p *discover.Port, r *sweep.Reading) (lacking pma.Set) {
 	return lacking
 }
 
+// reportUnread never blames a host: lost packets and partitions silence healthy ones too.
 func (j *judge) reportUnread(reason sweep.Reason, ports []*discover.Port, all bool) {
 	p, text := ports[0], unreadText[reason]
 	f := about(p, Unknown, CheckUnread, "%v %s", p, cmp.Or(text.does, "was not read: "+string(reason)))
@@ -138,12 +191,6 @@ func (j *judge) reportUnread(reason sweep.Reason, ports []*discover.Port, all bo
 		}
 		f.At, f.Peer = nodeEnd(p.Node), End{}
 		f.Message = fmt.Sprintf("%s %s: %s not read", p.Node.DisplayName(), cmp.Or(text.does, string(reason)), which)
-	}
-	// A silence is the host's own only if it is asking itself, and its switch
-	// answers. From afar, any cable or route on the way may be to blame.
-	ownFault := reason == sweep.Silent || reason == sweep.Refused || reason == sweep.Nonsense
-	if peer := j.Reading(p.Peer); j.qualifying && slices.Contains(j.Local, p.Node.GUID) && ownFault && peer != nil && peer.Unread == "" && !j.hasSparePorts(p) {
-		f.Severity = Critical
 	}
 	j.add(f, text.advice)
 }

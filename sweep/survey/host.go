@@ -9,73 +9,106 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/internal/clock"
 	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// A localHost reads the cables of this host, each through its own port. Where a
-// rail has failed, only its near end is read, in sysfs.
+// A localHost reads the cables of this host, each through its own port.
 type localHost struct {
 	*Surveyor
-	connection
+	cables  []*localCable
 	options sweep.Options
+	accept  bool // adapters that are gone are no longer to be expected
 }
 
-func (s *Surveyor) localSource(options sweep.Options) (source, error) {
-	ports, err := s.host.Ports()
-	chosen := s.opts.Adapter != "" || s.opts.Port != 0
-	// To have no port at all is a verdict, not an error.
-	if err != nil && (!errors.Is(err, umad.ErrNoPort) || chosen) {
+// A localCable is one of the host's ports. An SMP leaves only by the device that
+// it was given to, so there is a way in for each plane.
+type localCable struct {
+	access.Port
+	ways    []*rail // none if the port is down
+	limited error   // why the last reading took the host's end from sysfs
+}
+
+var (
+	errOwnCounters = errors.New("a port does not answer its own counter queries")
+	errOwnState    = errors.New("a port does not report its own state")
+)
+
+func (s *Surveyor) localSource(options sweep.Options, accept bool) (source, error) {
+	ports, err := s.localPorts()
+	if err == nil {
+		err = s.host.Prepare()
+	}
+	if err != nil {
 		return source{}, err
 	}
-	if !s.host.Simulated() && !chosen {
-		// An adapter so broken that it lists no port must not pass for absent.
-		adapters, _ := s.host.Sysfs.Adapters() // Ports has reported any error.
-		for _, a := range adapters {
-			if a.Err != nil && len(a.Ports) == 0 {
-				ports = append(ports, s.host.RealPort(umad.Port{Adapter: a.Name, Number: 1}))
-			}
-		}
-	}
-	if err := s.host.Prepare(); err != nil {
-		return source{}, err
-	}
-	h := &localHost{Surveyor: s, options: options}
+	h := &localHost{Surveyor: s, options: options, accept: accept}
 	h.options.Scope = sweep.LocalHost
 	for _, port := range ports {
-		r := &rail{Port: port}
-		h.rails = append(h.rails, r)
-		if port.Down() == nil {
-			r.client, r.failure = s.host.Open(port)
-		}
-		if r.failure != nil && port.Sysfs == nil {
-			h.close()
-			return source{}, r.failure
-		}
+		h.cables = append(h.cables, h.open(port, s.host.Planes(port)))
 	}
 	return source{take: h.read, err: func() error { return nil }, close: h.close}, nil
+}
+
+// choosesPort reports whether the job is about some of the host's ports only.
+func (s *Surveyor) choosesPort() bool { return s.opts.Adapter != "" || s.opts.Port != 0 }
+
+func (s *Surveyor) localPorts() ([]access.Port, error) {
+	ports, err := s.host.Ports()
+	// To have no port at all is a verdict, not an error.
+	if errors.Is(err, umad.ErrNoPort) && !s.choosesPort() {
+		return nil, nil
+	}
+	return ports, err
+}
+
+func (h *localHost) open(port access.Port, planes []access.Port) *localCable {
+	c := &localCable{Port: port}
+	if port.Down() != nil {
+		return c
+	}
+	if planes == nil {
+		planes = []access.Port{port}
+	}
+	for _, plane := range planes {
+		way := &rail{Port: plane}
+		way.client, way.failure = h.host.Open(plane)
+		c.ways = append(c.ways, way)
+	}
+	return c
+}
+
+func (h *localHost) close() {
+	for _, c := range h.cables {
+		(&connection{rails: c.ways}).close()
+	}
 }
 
 // read returns one snapshot of all the host's cables.
 func (h *localHost) read(ctx context.Context, prior sweep.Prior) (*observation, error) {
 	began, now := time.Now(), clock.Now(ctx)
+	adapters, err := h.adapters()
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := h.reading(ctx, LocalDeadline)
 	defer cancel()
 	opts := h.options
 	opts.Prior = prior
-	parts, errs := make([]*sweep.Snapshot, len(h.rails)), make([]error, len(h.rails))
-	sysfs := sync.OnceValues(h.host.Sysfs.Adapters) // only if a port needs it
-	pool.Each(h.rails, func(i int, r *rail) { parts[i], errs[i] = readCable(ctx, r, opts, sysfs) })
+	parts := make([][]*sweep.Snapshot, len(h.cables))
+	errs := make([]error, len(h.cables))
+	pool.Each(h.cables, func(i int, c *localCable) { parts[i], errs[i] = c.read(ctx, opts, adapters) })
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	s, err := mergeCables(parts)
+	s, err := mergeCables(append(slices.Concat(parts...), h.brokenAdapters(adapters)...))
 	if err != nil {
 		return nil, err
 	}
@@ -84,22 +117,48 @@ func (h *localHost) read(ctx context.Context, prior sweep.Prior) (*observation, 
 	s.Scope, s.Wanted = sweep.LocalHost, opts.Wanted
 	s.Source, s.Notes = h.describe()
 	h.opts.Names.Apply(s.Fabric)
+	h.listAdapters(s, adapters)
 	return &observation{Snapshot: s}, nil
 }
 
-// describe names the ports, and says which were seen only in sysfs.
+// adapters returns what sysfs now shows, which is nothing of a simulator.
+func (h *localHost) adapters() ([]umad.Adapter, error) {
+	if h.host.Simulated() {
+		return nil, nil
+	}
+	return h.host.Sysfs.Adapters()
+}
+
+// brokenAdapters keeps an adapter that cannot even list its ports from passing for absent.
+func (h *localHost) brokenAdapters(adapters []umad.Adapter) (parts []*sweep.Snapshot) {
+	for _, a := range adapters {
+		if a.Err != nil && len(a.Ports) == 0 && a.Role == umad.Rail && !h.choosesPort() {
+			parts = append(parts, fromSysfs(adapters, umad.Port{Adapter: a.Name, Number: 1}, 0))
+		}
+	}
+	return parts
+}
+
+// describe names the ports, and says which were seen in sysfs.
 func (h *localHost) describe() (source string, notes []string) {
 	var names, reasons []string
-	for _, r := range h.rails {
-		names = append(names, r.Name)
-		if r.failure != nil {
-			reasons = append(reasons, limitation(r.failure))
+	ownEnds := 0
+	for _, c := range h.cables {
+		names = append(names, c.Name)
+		switch {
+		case errors.Is(c.limited, errOwnCounters):
+			ownEnds++
+		case c.limited != nil:
+			reasons = append(reasons, limitation(c.limited))
 		}
 	}
 	if limited := len(reasons); limited > 0 {
 		slices.Sort(reasons)
 		why := strings.Join(slices.Compact(reasons), "; ")
 		notes = append(notes, fmt.Sprintf("saw only the host's end of %d of %d ports, in sysfs (%s)", limited, len(names), why))
+	}
+	if ownEnds > 0 {
+		notes = append(notes, fmt.Sprintf("read the host's end of %d of %d ports in sysfs (%v)", ownEnds, len(names), errOwnCounters))
 	}
 	return strings.Join(names, ", "), notes
 }
@@ -115,23 +174,54 @@ func limitation(err error) string {
 	return cause
 }
 
-// readCable reads one cable over the wire or, failing that, its near end in sysfs.
-func readCable(ctx context.Context, r *rail, opts sweep.Options, sysfs func() ([]umad.Adapter, error)) (*sweep.Snapshot, error) {
-	if r.client != nil {
-		f, err := discover.Walk(ctx, r.client, discover.Options{OneCable: true, Believed: []*discover.Fabric{opts.Prior.Cabling}})
-		if err == nil {
-			return sweep.Read(ctx, r.client, f, opts), nil
+// read reads each plane of the cable over the wire or, failing that, the host's
+// end of it in sysfs.
+func (c *localCable) read(ctx context.Context, opts sweep.Options, adapters []umad.Adapter) ([]*sweep.Snapshot, error) {
+	parts := make([]*sweep.Snapshot, len(c.ways))
+	errs := make([]error, len(c.ways))
+	pool.Each(c.ways, func(i int, way *rail) { parts[i], errs[i] = readLink(ctx, way, opts) })
+	c.limited = nil
+	if c.Sysfs == nil {
+		return parts, cmp.Or(errs...)
+	}
+	seen := slices.IndexFunc(parts, func(part *sweep.Snapshot) bool { return part != nil && part.Fabric.Start.State != 0 })
+	if seen < 0 {
+		if len(c.ways) > 0 {
+			c.limited = cmp.Or(cmp.Or(errs...), errOwnState)
 		}
-		r.failure = err
-		if r.Sysfs == nil {
-			return nil, err
+		return []*sweep.Snapshot{fromSysfs(adapters, *c.Sysfs, opts.Wanted)}, nil
+	}
+	for i, way := range c.ways {
+		if parts[i] == nil {
+			parts[i] = unseenPlane(parts[seen].Fabric.Start, way.Sysfs.Number)
 		}
 	}
-	adapters, err := sysfs()
+	if replaceSilentEnds(parts, *c.Sysfs, opts.Wanted) {
+		c.limited = errOwnCounters
+	}
+	return parts, nil
+}
+
+func readLink(ctx context.Context, way *rail, opts sweep.Options) (*sweep.Snapshot, error) {
+	if way.failure != nil {
+		return nil, way.failure
+	}
+	f, err := discover.Walk(ctx, way.client, discover.Options{OneCable: true, Believed: []*discover.Fabric{opts.Prior.Cabling}})
 	if err != nil {
 		return nil, err
 	}
-	return fromSysfs(adapters, *r.Sysfs, opts.Wanted), nil
+	return sweep.Read(ctx, way.client, f, opts), nil
+}
+
+// unseenPlane stands for a plane that could not be asked. sysfs knows nothing of it alone.
+func unseenPlane(sibling *discover.Port, number mad.PortNum) *sweep.Snapshot {
+	n := &discover.Node{GUID: sibling.Node.GUID, Type: sibling.Node.Type, NumPorts: max(sibling.Node.NumPorts, number)}
+	p := n.AddPort(number)
+	p.GUID = sibling.GUID
+	f := discover.NewFabric([]*discover.Node{n})
+	f.Start = p
+	f.Gaps = []discover.Gap{{Kind: discover.NoPortInfo, At: p.ID()}}
+	return &sweep.Snapshot{Fabric: f}
 }
 
 // mergeCables joins one-cable snapshots, whose ends may be on the same nodes.
@@ -143,7 +233,9 @@ func mergeCables(parts []*sweep.Snapshot) (s *sweep.Snapshot, err error) {
 			return nil, err
 		}
 		maps.Copy(s.Readings, part.Readings)
-		s.Local = append(s.Local, part.Fabric.Start.Node.GUID)
+		if guid := part.Fabric.Start.Node.GUID; !slices.Contains(s.Local, guid) {
+			s.Local = append(s.Local, guid)
+		}
 		s.Sections = append(s.Sections, part.Sections...)
 	}
 	slices.Sort(s.Sections)

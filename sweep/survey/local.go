@@ -11,33 +11,45 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// Local returns this host's adapters as sysfs shows them, and what each port
-// that can be opened says about itself, by the port's name.
-func (s *Surveyor) Local(ctx context.Context) ([]umad.Adapter, map[string]smp.PortInfo, error) {
+// A LocalResult is this host's adapters.
+type LocalResult struct {
+	Adapters     []umad.Adapter
+	Unregistered []umad.PCIFunction      // adapters that are only on the PCI bus
+	PortInfo     map[string]smp.PortInfo // of each port that could be asked, by its name
+}
+
+// Local returns this host's adapters as sysfs shows them, and what their ports
+// say about themselves.
+func (s *Surveyor) Local(ctx context.Context) (*LocalResult, error) {
 	if s.host.Simulated() {
-		return nil, nil, errors.New("local shows this host's own adapters, which a simulator has not; try ibsweep qualify -v")
+		return nil, errors.New("local shows this host's own adapters, which a simulator has not; try ibsweep qualify -v")
 	}
 	if err := s.host.Prepare(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	adapters, err := s.host.Sysfs.Adapters()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	result := &LocalResult{}
+	if !s.choosesPort() {
+		result.Unregistered = s.host.Sysfs.Unregistered(adapters)
 	}
 	name, number := s.opts.Adapter, s.opts.Port
-	for i := range adapters {
-		adapters[i].Ports = slices.DeleteFunc(adapters[i].Ports, func(p umad.Port) bool { return number != 0 && p.Number != number })
+	for _, a := range adapters {
+		a.Ports = slices.DeleteFunc(a.Ports, func(p umad.Port) bool { return number != 0 && p.Number != number })
+		if (name == "" || a.Name == name) && (number == 0 || len(a.Ports) > 0) {
+			result.Adapters = append(result.Adapters, a)
+		}
 	}
-	adapters = slices.DeleteFunc(adapters, func(a umad.Adapter) bool {
-		return name != "" && a.Name != name || number != 0 && len(a.Ports) == 0
-	})
-	if len(adapters) == 0 {
+	if len(result.Adapters)+len(result.Unregistered) == 0 {
 		_, err := s.host.Ports() // It says why.
-		return nil, nil, err
+		return nil, err
 	}
 	ctx, cancel := s.reading(ctx, LocalDeadline)
 	defer cancel()
-	return adapters, s.portInfos(ctx, adapters), nil
+	result.PortInfo = s.portInfos(ctx, result.Adapters)
+	return result, nil
 }
 
 func (s *Surveyor) portInfos(ctx context.Context, adapters []umad.Adapter) map[string]smp.PortInfo {
@@ -45,7 +57,8 @@ func (s *Surveyor) portInfos(ctx context.Context, adapters []umad.Adapter) map[s
 	for _, a := range adapters {
 		ports = append(ports, a.Ports...)
 	}
-	ports = slices.DeleteFunc(ports, func(p umad.Port) bool { return !p.InfiniBand() })
+	// Omni-Path has other SMPs.
+	ports = slices.DeleteFunc(ports, func(p umad.Port) bool { return !p.InfiniBand() || p.Role == umad.OmniPath })
 	answers := make([]*smp.PortInfo, len(ports))
 	pool.Each(ports, func(i int, p umad.Port) {
 		c, err := s.host.Open(s.host.RealPort(p))

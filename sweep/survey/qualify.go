@@ -3,21 +3,53 @@ package survey
 import (
 	"context"
 	"errors"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // Qualify says whether hosts are fit for a job. Without targets it looks at this
-// host's own cables and no further, within [LocalDeadline]. With targets it
+// host's own cables and no further, within [LocalDeadline]; AcceptCabling then
+// has the state forget the host's adapters that are gone. With targets it
 // discovers the fabric, and a name that matches nothing is a finding.
 func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, error) {
 	opts.AllCounters = true
 	options := opts.options(s.opts.Thresholds)
 	switch {
 	case len(opts.Targets) > 0:
-		return s.examine(ctx, opts, true, s.fabricSource(request{choose: opts.find, options: options}))
+		return s.examine(ctx, opts, true, s.hostsSource(opts, options))
 	case len(opts.Expect) > 0 || opts.Shape:
 		return nil, errors.New("--expect needs a discovery, so give the hosts as targets")
 	case s.opts.PathSL: // On every host of a job at once, it would flood the SA.
 		return nil, errors.New("qualify without a target asks the SA nothing; give --sl a number")
+	case opts.AcceptCabling && (opts.State == "" || s.choosesPort()):
+		return nil, errors.New("--accept-cabling without a target is about all this host's adapters: it needs --state, and takes no --ca or --port")
 	}
-	return s.examine(ctx, opts, true, func(context.Context) (source, error) { return s.localSource(options) })
+	accept := opts.AcceptCabling
+	opts.AcceptCabling = false // The state may hold the cabling of the whole fabric too.
+	return s.examine(ctx, opts, true, func(context.Context) (source, error) { return s.localSource(options, accept) })
+}
+
+// hostsSource reads the cables of the hosts that opts names, and records whose
+// any misnamed adapters are.
+func (s *Surveyor) hostsSource(opts SweepOptions, options sweep.Options) func(context.Context) (source, error) {
+	var owners map[mad.GUID]string // of the reading that is being taken
+	choose := func(f, cabling *discover.Fabric) (chosen selection, err error) {
+		chosen, owners, err = opts.findHosts(f, cabling, len(opts.Expect) > 0)
+		return chosen, err
+	}
+	open := s.fabricSource(request{choose: choose, options: options})
+	return func(ctx context.Context) (source, error) {
+		from, err := open(ctx)
+		take := from.take
+		from.take = func(ctx context.Context, prior sweep.Prior) (*observation, error) {
+			o, err := take(ctx, prior)
+			if err == nil {
+				o.Owners = owners
+			}
+			return o, err
+		}
+		return from, err
+	}
 }

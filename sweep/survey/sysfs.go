@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"hash/fnv"
 	"regexp"
 	"slices"
@@ -14,40 +15,67 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-var sysfsRate = regexp.MustCompile(`\((\d+X) ?(\w*)\)`)
-
-// fromSysfs returns a snapshot of one port as the kernel now shows it.
+// fromSysfs returns a snapshot of one port as adapters now show it.
 func fromSysfs(adapters []umad.Adapter, port umad.Port, wanted pma.Set) *sweep.Snapshot {
-	var a umad.Adapter
+	a := umad.Adapter{Name: port.Adapter}
+	if i := slices.IndexFunc(adapters, func(a umad.Adapter) bool { return a.Name == port.Adapter }); i >= 0 {
+		a = adapters[i]
+	}
 	port.State, port.Phys = 0, 0 // unless it is still there
-	for _, candidate := range adapters {
-		if i := slices.IndexFunc(candidate.Ports, func(p umad.Port) bool { return p.String() == port.String() }); i >= 0 {
-			a, port = candidate, candidate.Ports[i]
-		}
+	if i := slices.IndexFunc(a.Ports, func(p umad.Port) bool { return p.Number == port.Number }); i >= 0 {
+		port = a.Ports[i]
 	}
-	n := &discover.Node{GUID: a.GUID, Type: smp.CA, NumPorts: port.Number, Description: smp.Printable(a.Description)}
-	if !strings.Contains(n.Description, port.Adapter) {
-		n.Description = strings.TrimSpace(n.Description + " " + port.Adapter)
-	}
-	if n.GUID == 0 { // a container may hide it; the name then tells adapters apart
-		hash := fnv.New32a()
-		_, _ = hash.Write([]byte(port.Adapter))
-		n.GUID = mad.GUID(hash.Sum32())
+	n := &discover.Node{GUID: nodeGUID(a), Type: smp.CA, NumPorts: port.Number, Description: smp.Printable(a.Description)}
+	if !strings.Contains(n.Description, a.Name) {
+		n.Description = strings.TrimSpace(n.Description + " " + a.Name)
 	}
 	p := n.AddPort(port.Number)
-	p.GUID, p.LID, p.State, p.Phys = port.GUID, port.LID, smp.State(port.State), smp.PhysState(port.Phys)
-	if m := sysfsRate.FindStringSubmatch(port.Rate); m != nil && port.Up() {
-		// A rate that is not understood stays unknown. Old kernels leave SDR unnamed.
-		p.Phys, p.Speed = smp.LinkUp, smp.SDR
-		if _ = p.Width.UnmarshalText([]byte(m[1])); m[2] != "" && p.Speed.UnmarshalText([]byte(m[2])) != nil {
-			p.Speed = 0
-		}
+	p.GUID, p.LID = port.GUID, port.LID
+	p.State, p.Phys = smp.State(port.State), smp.PhysState(port.Phys)
+	if port.Up() {
+		p.Phys, p.Rate = smp.LinkUp, parseRate(port.Rate)
 	}
 	s := &sweep.Snapshot{Fabric: discover.NewFabric([]*discover.Node{n}), Readings: map[discover.PortID]*sweep.Reading{}}
 	s.Fabric.Start = p
 	if p.State == 0 {
 		return s
 	}
+	r := sysfsReading(port, wanted)
+	if p.Cabled() || r.Values.Nonzero()&pma.Errors != 0 {
+		s.Readings[p.ID()] = r
+	}
+	return s
+}
+
+// nodeGUID makes a GUID up from the name where a container hides the real one.
+func nodeGUID(a umad.Adapter) mad.GUID {
+	if a.GUID != 0 {
+		return a.GUID
+	}
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(a.Name)) // It cannot fail.
+	return mad.GUID(hash.Sum32())
+}
+
+var sysfsRate = regexp.MustCompile(`\((\d+X) ?(\w*)\)`)
+
+// parseRate reads "100 Gb/sec (4X EDR)". What it does not understand stays unknown.
+func parseRate(text string) (rate smp.Rate) {
+	m := sysfsRate.FindStringSubmatch(text)
+	if m == nil {
+		return rate
+	}
+	if rate.Width.UnmarshalText([]byte(m[1])) != nil {
+		rate.Width = 0
+	}
+	// Old kernels leave SDR unnamed.
+	if rate.Speed.UnmarshalText([]byte(cmp.Or(m[2], "SDR"))) != nil {
+		rate.Speed = 0
+	}
+	return rate
+}
+
+func sysfsReading(port umad.Port, wanted pma.Set) *sweep.Reading {
 	r := &sweep.Reading{}
 	for c := range (pma.Errors | wanted).Each() {
 		if c.SysfsName() == "" {
@@ -59,8 +87,32 @@ func fromSysfs(adapters []umad.Adapter, port umad.Port, wanted pma.Set) *sweep.S
 	if r.Values.Known() == 0 {
 		r.Unread = sweep.Unreadable
 	}
-	if p.Cabled() || r.Values.Nonzero()&pma.Errors != 0 {
-		s.Readings[p.ID()] = r
+	return r
+}
+
+// replaceSilentEnds takes the counters of the host's end from sysfs where only
+// its peer has answered, and reports whether it did. A limited member of a
+// partition can ask a switch, but not itself.
+func replaceSilentEnds(planes []*sweep.Snapshot, port umad.Port, wanted pma.Set) bool {
+	var whole *sweep.Reading
+	for _, part := range planes {
+		p := part.Fabric.Start
+		own, peer := part.Reading(p), part.Reading(p.Peer)
+		silent := own != nil && (own.Unread == sweep.Silent || own.Unread == sweep.Refused || own.Unread == sweep.Nonsense)
+		if !silent || peer == nil || peer.Unread != "" {
+			continue
+		}
+		if whole == nil {
+			whole = sysfsReading(port, wanted)
+		} else {
+			// sysfs has only the sums of all planes, and the first has shown those.
+			counted := whole.Values.Nonzero()
+			whole = &sweep.Reading{Values: whole.Values.Only(^counted), Unsupported: whole.Unsupported | counted, Unread: whole.Unread}
+		}
+		replaced := *own
+		replaced.Values, replaced.Unsupported = whole.Values, whole.Unsupported
+		replaced.Unread = whole.Unread
+		part.Readings[p.ID()] = &replaced
 	}
-	return s
+	return whole != nil
 }

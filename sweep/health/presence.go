@@ -1,0 +1,212 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// checkHostsPresent reports the hosts that were asked about and are not on the
+// fabric, and notes which of the others may have rails out of sight. The plan is
+// nil if there is no cabling to compare with.
+func (j *judge) checkHostsPresent(pl *plan) {
+	if j.Scope == sweep.LocalHost {
+		j.checkLocalAdapters()
+		return
+	}
+	planned := target.NewIndex(&discover.Fabric{})
+	if pl != nil && (len(j.Absent) > 0 || slices.ContainsFunc(j.hosts, func(h *host) bool { return h.shortfall() > 0 })) {
+		planned = target.NewIndex(pl.want)
+	}
+	adaptersOf := func(name string) []target.Match { return matches(j.ctx, planned, []string{name}) }
+
+	// What the cabling does not know of can be missed only by a run that sees all.
+	unexplained := 0
+	for _, name := range j.Absent {
+		if adaptersOf(name) == nil && j.silenceOfHost(name) == "" {
+			unexplained++
+		}
+	}
+	doubt := j.doubtAboutAbsence(unexplained)
+
+	for _, h := range j.hosts {
+		if h.shortfall() > 0 {
+			h.unseen = j.unseenRails(h, pl, adaptersOf(h.name), doubt)
+		}
+	}
+	for _, name := range j.Absent {
+		if j.ctx.Err() != nil {
+			return
+		}
+		f := Finding{At: End{Name: smp.Printable(name)}}
+		if adapters := adaptersOf(name); adapters != nil {
+			f.At.GUID = adapters[0].Node.GUID
+			j.reportAbsent(name, f, pl.doubtAboutHost(adapters))
+		} else {
+			j.reportAbsent(name, f, doubt)
+		}
+	}
+}
+
+// A doubt is why something that was not found may be there. The zero doubt is none.
+type doubt struct {
+	but string
+	advice
+
+	// answered marks a doubt that does not come from an unread part of the fabric.
+	answered bool
+}
+
+var (
+	partlyUnseen = doubt{but: "part of the fabric could not be seen", advice: advice{
+		cause: "It may be behind a switch that does not answer.", action: "Run ibsweep sweep to see what is silent.",
+	}}
+	switchUnseen = doubt{but: "neither was the switch that it is on", advice: advice{
+		cause: "That switch is off or on another subnet, or this host is cut off from it.", action: "Run ibsweep sweep to see what is missing.",
+	}}
+	managerUnseen = doubt{but: "this host is cut off from its subnet manager", advice: advice{
+		cause: "The switch of this host may have lost its uplinks.", action: "Run ibsweep sweep, or run this from another host.",
+	}}
+	tooManyAbsent = doubt{but: "more hosts are absent than the switches have free ports", answered: true, advice: advice{
+		cause: "A switch is off, or this host is cut off from it.", action: "Run ibsweep sweep, and give both --state or --expect so that they know each host's place.",
+	}}
+)
+
+func namelessAdapter(n *discover.Node) doubt {
+	return doubt{but: fmt.Sprintf("adapter %v has no host name and may be its own", n.GUID), answered: true, advice: advice{
+		cause:  "A host that is booting, or does not run rdma-ndd, keeps the adapter's factory description.",
+		action: "Run rdma-ndd on every host, or say whose each adapter is with --state, --expect or --node-name-map.",
+	}}
+}
+
+// doubtAboutAbsence says why a host of unknown place, which is one of so many, may still be up.
+func (j *judge) doubtAboutAbsence(absent int) doubt {
+	if !j.Fabric.Complete() || j.blind() {
+		return partlyUnseen
+	}
+	cutOff := false
+	j.eachSubnet(func(j *judge) { cutOff = cutOff || j.managerOutOfSight() })
+	if cutOff {
+		return managerUnseen
+	}
+	free, switches := 0, 0
+	for _, n := range j.Fabric.Nodes {
+		if n.IsHost() && j.hostName(n) == "" {
+			return namelessAdapter(n)
+		}
+		if n.Type == smp.Switch {
+			switches++
+			free += int(n.NumPorts) - countCabled(n)
+		}
+	}
+	if absent > max(free, 1) && switches > 0 {
+		return tooManyAbsent
+	}
+	return doubt{}
+}
+
+func countCabled(n *discover.Node) (cabled int) {
+	for _, p := range n.Ports {
+		if p.Number != 0 && p.Peer != nil {
+			cabled++
+		}
+	}
+	return cabled
+}
+
+// managerOutOfSight reports whether the local port names a manager that is not on the fabric.
+func (j *judge) managerOutOfSight() bool {
+	start := j.Fabric.Start
+	if start == nil || !start.SMLID.Unicast() {
+		return false
+	}
+	for p := range j.Fabric.Ports() {
+		if p.Owns(start.SMLID) {
+			return false
+		}
+	}
+	return true
+}
+
+// doubtAboutHost says why a host with these planned adapters may still be up.
+// Only a port of its own that was seen to have lost it is evidence against it.
+func (pl *plan) doubtAboutHost(adapters []target.Match) doubt {
+	proved := 0
+	for _, m := range adapters {
+		if n := pl.namelessInPlaceOf(m.Node); n != nil {
+			return namelessAdapter(n)
+		}
+		if pl.proved[m.Node] {
+			proved++
+		}
+	}
+	switch {
+	case proved == len(adapters):
+		return doubt{}
+	case !pl.Fabric.Complete():
+		return partlyUnseen
+	case proved > 0 || slices.ContainsFunc(adapters, func(m target.Match) bool { return pl.actual[m.Node] != nil }):
+		return doubt{} // An adapter that is present is another host's now, or lacks the port.
+	}
+	return switchUnseen
+}
+
+// namelessInPlaceOf returns an adapter of no known host that has the cable of
+// planned node n, as a new one in n's host would.
+func (pl *plan) namelessInPlaceOf(n *discover.Node) *discover.Node {
+	for _, p := range n.Ports {
+		place := pl.ports[p.Peer]
+		if place != nil && place.Peer != nil && place.Peer.Node.IsHost() && pl.hostName(place.Peer.Node) == "" {
+			return place.Peer.Node
+		}
+	}
+	return nil
+}
+
+// unseenRails returns how many of the rails that h lacks it may have after all.
+func (j *judge) unseenRails(h *host, pl *plan, adapters []target.Match, general doubt) int {
+	if j.unmanaged() || len(j.Unswept) > 0 || !j.Fabric.Complete() {
+		return h.shortfall()
+	}
+	unseen, lost := 0, 0
+	for _, m := range adapters {
+		for _, p := range m.Node.Ports {
+			now := pl.ports[p]
+			if p.Peer == nil || railOf(p)[0] != p || now != nil && now.Peer != nil {
+				continue
+			}
+			if pl.ports[p.Peer] == nil || pl.namelessInPlaceOf(m.Node) != nil {
+				unseen++ // It has gone with its switch.
+			} else {
+				lost++
+			}
+		}
+	}
+	if general.but != "" {
+		return max(unseen, h.shortfall()-lost)
+	}
+	return unseen
+}
+
+func (j *judge) reportAbsent(name string, f Finding, d doubt) {
+	silence := j.silenceOfHost(name)
+	if d.but != "" && (silence == "" || !d.answered) {
+		f.Severity, f.Check = Unknown, CheckUnreachable
+		f.Message = f.At.Name + " was not found, but " + d.but
+		j.add(f, d.advice)
+		return
+	}
+	f.Severity, f.Check = Critical, CheckMissing
+	f.Message = f.At.Name + " is not on the fabric"
+	if host := target.HostOf(name); host != "" {
+		f.Hosts = []string{host}
+	}
+	j.addUnless(silence, f, advice{
+		cause:  "It is switched off, its cable is out, or its adapter's description does not carry its name.",
+		action: "Check its power and its cable, and that rdma-ndd runs on it.",
+	})
+}
