@@ -49,6 +49,7 @@ func (j *judge) addUnless(silence string, f Finding, a advice) {
 		f.Severity = Info
 	}
 	f.Subnet = j.subnetOf(f)
+	f.Hosts = j.unfitHosts(f)
 	f.Cause, f.Action = a.cause, a.action
 	switch p := j.Fabric.Port(f.At.ID()); {
 	case a.command == "" || j.findingsOnly:

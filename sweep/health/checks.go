@@ -40,6 +40,7 @@ var checks = []check{
 	{name: CheckState, jobs: sweeping | qualifying, run: (*judge).checkStates},
 	{name: CheckWidth, jobs: sweeping | qualifying, run: (*judge).checkWidths, watch: WatchLink},
 	{name: CheckSpeed, jobs: sweeping | qualifying, run: (*judge).checkSpeeds, watch: WatchLink},
+	{name: CheckPCIe, jobs: qualifying, run: (*judge).checkPCIe},
 
 	{name: CheckUnread, jobs: sweeping | qualifying, run: (*judge).checkUnread, perSubnet: true, unsilenceable: true, watch: WatchDoubt},
 	{name: CheckUnreachable, jobs: everyJob, run: (*judge).checkGaps, perSubnet: true, unsilenceable: true, watch: WatchDoubt},

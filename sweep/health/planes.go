@@ -6,7 +6,6 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
-	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // A bundle is the planes of one cable, each a link of its own in the graph.
@@ -41,6 +40,9 @@ func (j *judge) bundleOf(p *discover.Port) bundle {
 			}
 		}
 	}
+	// The local host has seen its own end of a plane that is down, and not the switch's.
+	downHere := slices.DeleteFunc(slices.Clone(p.Planes()), func(plane *discover.Port) bool { return plane.State != smp.Down || plane.Cabled() })
+	b.down = max(b.down, len(downHere))
 	if len(b.up) == 0 {
 		return bundle{up: []*discover.Port{p}}
 	}
@@ -72,7 +74,7 @@ func (j *judge) checkBundle(p *discover.Port, rule setting[smp.Width]) bool {
 	b := j.bundleOf(p)
 	onPlanes := p.Peer != nil && (j.asicsOf(p.Node) != nil || j.asicsOf(p.Peer.Node) != nil)
 	// A plane that was not seen may be behind a silent ASIC, which is a finding of its own.
-	mayLackPlanes := onPlanes && j.Scope != sweep.LocalHost && !j.Fabric.Complete()
+	mayLackPlanes := (onPlanes || p.Planes() != nil) && !j.Fabric.Complete()
 	if len(b.up)+b.down == 1 && !mayLackPlanes {
 		return false
 	}
@@ -82,7 +84,7 @@ func (j *judge) checkBundle(p *discover.Port, rule setting[smp.Width]) bool {
 	case rule.on && b.width() < rule.value && (b.down > 0 || !mayLackPlanes):
 		j.add(about(p, Critical, CheckWidth, "%v runs at %v over %s, below the required %v",
 			p, b.width(), count(len(b.up), "plane", "planes"), rule.value), untrainedLanes)
-	case !rule.on && b.down > 0 && len(b.up) > 1:
+	case !rule.on && b.down > 0 && (len(b.up) > 1 || p.Planes() != nil):
 		j.add(about(p, Critical, CheckWidth, "%v has a link on only %d of its %d planes", p, len(b.up), len(b.up)+b.down), untrainedLanes)
 	}
 	return true
