@@ -158,8 +158,6 @@ func (h *Host) checkChoice() error {
 		return errors.New("--ibsim and --sim are two different fabrics; give one")
 	case h.Simulated() && (h.Adapter != "" || h.Port != 0):
 		return errors.New("--ca and --port choose a real adapter; a simulator's host comes from SIM_HOST or its scenario")
-	case h.AllSubnets && (h.Adapter != "" || h.Port != 0):
-		return errors.New("--all-subnets uses every rail, so it takes no --ca or --port")
 	}
 	return nil
 }

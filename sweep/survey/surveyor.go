@@ -51,7 +51,7 @@ type Options struct {
 type Access struct {
 	Adapter    string      // the local adapter, if not the best
 	Port       mad.PortNum // and its port
-	AllSubnets bool        // cover every subnet that the host has a rail on
+	AllSubnets bool        // cover every subnet that the host has a rail on, unless a port is chosen
 	Root       string      // holds the host's sys and dev, as in a container
 
 	Sim   string    // simulate "demo", or the fabric of an ibnetdiscover or scenario file
@@ -102,6 +102,8 @@ type Surveyor struct {
 
 // New returns a Surveyor. It opens nothing yet.
 func New(opts Options) *Surveyor {
+	// A site's own choice of port may follow the packaged timer's --all-subnets.
+	opts.AllSubnets = opts.AllSubnets && opts.Adapter == "" && opts.Port == 0
 	return &Surveyor{opts: opts, host: access.New(access.Options(opts.Access))}
 }
 
