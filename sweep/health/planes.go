@@ -82,8 +82,8 @@ func (j *judge) checkBundle(p *discover.Port, rule setting[smp.Width]) bool {
 	switch {
 	case first < 0 || b.up[first] != p:
 	case rule.on && b.width() < rule.value && (b.down > 0 || !mayLackPlanes):
-		j.add(about(p, Critical, CheckWidth, "%v runs at %v over %s, below the required %v",
-			p, b.width(), count(len(b.up), "plane", "planes"), rule.value), untrainedLanes)
+		j.add(about(p, Critical, CheckWidth, "%v runs at %dx over %s, below the required %v",
+			p, uint8(b.width()), count(len(b.up), "plane", "planes"), rule.value), untrainedLanes)
 	case !rule.on && b.down > 0 && (len(b.up) > 1 || p.Planes() != nil):
 		j.add(about(p, Critical, CheckWidth, "%v has a link on only %d of its %d planes", p, len(b.up), len(b.up)+b.down), untrainedLanes)
 	}
