@@ -148,7 +148,7 @@ func (d *fileDecoder) finish() (err error) {
 	if d.nodes == nil && d.Subnets == nil || d.Time.IsZero() {
 		return errors.New("not an ibsweep snapshot")
 	}
-	d.Run.sanitize()
+	d.sanitize()
 	if d.Subnets != nil {
 		joined, err := Join(d.Subnets)
 		if err == nil {

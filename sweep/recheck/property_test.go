@@ -64,7 +64,7 @@ func TestSickFabrics(t *testing.T) {
 
 		cables := recheck.Plan(s, nil)
 		recheck.Clear(t.Context(), lab.Client, cables, w.record)
-		recheck.Watch(t.Context(), lab.Client, s, nil, cables, sleep(time.Minute))
+		recheck.Watch(t.Context(), lab.Client, s, nil, cables, aMinute)
 		lab.Change(func() {
 			f.Faults = sim.Faults{}
 			for p := range f.Graph.Ports() {

@@ -63,7 +63,7 @@ func (w *witness) record(r recheck.Record) error {
 	return nil
 }
 
-func sleep(d time.Duration) func(context.Context) { return func(context.Context) { time.Sleep(d) } }
+func aMinute(context.Context) { time.Sleep(time.Minute) }
 
 const faulty = "{match: leaf01/2, counters: {SymbolErrorCounter: 70000, PortXmitWait: 9, PortXmitData: 9}}"
 
@@ -113,7 +113,7 @@ func TestOutcomes(t *testing.T) {
 				s := lab.Sweep(sweep.Options{})
 				cables := recheck.Plan(s, nil)
 				recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
-				recheck.Watch(t.Context(), lab.Client, s, nil, cables, sleep(time.Minute))
+				recheck.Watch(t.Context(), lab.Client, s, nil, cables, aMinute)
 				if c := cables[1]; c.Outcome != tc.want || !strings.Contains(c.Message, tc.message) || cables[0].Outcome != recheck.Idle {
 					t.Errorf("got %s: %s; the other cable is %s", c.Outcome, c.Message, cables[0].Outcome)
 				}
@@ -225,7 +225,7 @@ func TestUncorrectableBlocksAreWatchedIfTheyWereRead(t *testing.T) {
 		s := lab.Sweep(opts)
 		cables := recheck.Plan(s, nil)
 		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
-		recheck.Watch(t.Context(), lab.Client, s, nil, cables, sleep(time.Minute))
+		recheck.Watch(t.Context(), lab.Client, s, nil, cables, aMinute)
 		if c := cables[0]; len(cables) != 1 || c.Outcome != recheck.Returned || !strings.Contains(c.Message, "FECUncorrectableBlocks rose by 60") {
 			t.Errorf("%d cables; %s: %s", len(cables), c.Outcome, c.Message)
 		}
@@ -238,7 +238,7 @@ func TestOnePlaneIsRechecked(t *testing.T) {
 		s := lab.Sweep(sweep.Options{})
 		cables := recheck.Plan(s, nil)
 		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
-		recheck.Watch(t.Context(), lab.Client, s, nil, cables, sleep(time.Minute))
+		recheck.Watch(t.Context(), lab.Client, s, nil, cables, aMinute)
 		if c := cables[0]; len(cables) != 1 || c.Outcome != recheck.Quiet || c.Ends[0].Port.Number != 3 {
 			t.Errorf("%d cables; %v is %s: %s", len(cables), c.Ends[0].Port, c.Outcome, c.Message)
 		}
