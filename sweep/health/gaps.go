@@ -10,7 +10,7 @@ import (
 
 // concerns reports whether a gap bears on what the snapshot is about.
 func (j *judge) concerns(g discover.Gap) bool {
-	if j.Scope != sweep.Named || g.Kind == discover.Interrupted || j.Readings[g.At] != nil {
+	if j.Scope != sweep.Named || g.Kind == discover.Interrupted || g.Kind == discover.Incomplete || j.Readings[g.At] != nil {
 		return true
 	}
 	n := j.Fabric.Node(g.At.Node)
@@ -34,6 +34,8 @@ func (j *judge) checkGaps() {
 		switch {
 		case !j.concerns(g):
 			elsewhere++
+		case g.Kind == discover.Incomplete:
+			j.add(f, advice{cause: "The discovery that the file records met errors.", action: "See the log of that run, or sweep the fabric."})
 		case p == nil:
 			j.add(f, cutShort)
 		case g.Kind == discover.NoPortInfo || g.Kind == discover.NoNodeDetails:
@@ -41,7 +43,13 @@ func (j *judge) checkGaps() {
 		case g.Kind == discover.DuplicateGUID: // That is a check of its own.
 		case g.Kind == discover.TooFar:
 			j.add(f, advice{cause: "A directed route has at most 63 hops.", action: "Run from a host nearer to the middle of the fabric."})
-		case !j.explained[p.ID()]:
+		case j.explained[p.ID()]:
+		case g.Locked:
+			j.add(f, advice{
+				cause:  "It is not known which node is there, or the key file lacks its key. No other node's key is tried.",
+				action: "Give --expect or --state, or put OpenSM's neighbors file beside the keys, and check that the keys are current.",
+			})
+		default:
 			j.add(f, advice{
 				cause:  "The device there is hung or booting, wants an M_Key, or the cable loses every packet.",
 				action: "Check what is plugged into this port. If the fabric uses an M_Key, give --m-key-file.",

@@ -93,17 +93,17 @@ func (j *judge) doubtAboutAbsence(absent int) doubt {
 	if cutOff {
 		return managerUnseen
 	}
-	free, switches := 0, 0
+	free := 0
 	for _, n := range j.Fabric.Nodes {
 		if n.IsHost() && j.hostName(n) == "" {
 			return namelessAdapter(n)
 		}
 		if n.Type == smp.Switch {
-			switches++
 			free += int(n.NumPorts) - countCabled(n)
 		}
 	}
-	if absent > max(free, 1) && switches > 0 {
+	// Where no port is free, nothing can have been cut off.
+	if free > 0 && absent > free {
 		return tooManyAbsent
 	}
 	return doubt{}

@@ -49,6 +49,9 @@ var unreadText = map[sweep.Reason]struct {
 	sweep.Unreadable: {"has no counters that can be read in sysfs", advice{
 		cause: "The driver cannot query the adapter.", action: "Look for the adapter's errors in dmesg.",
 	}},
+	sweep.NotRecorded: {"the dump has no counters for them", advice{
+		cause: "ibdiagnet got no answer, or was told to skip the counters.", action: "Run ibdiagnet again, or sweep the fabric.",
+	}},
 	sweep.Interrupted: {"the sweep was cut short", cutShort},
 }
 
@@ -63,7 +66,7 @@ func (j *judge) checkUnread() {
 		for reason, ports := range byReason {
 			switch {
 			case reason == sweep.Silent && allSilent:
-			case reason == sweep.LocalInactive || reason == sweep.Interrupted:
+			case reason == sweep.LocalInactive || reason == sweep.Interrupted || reason == sweep.NotRecorded:
 				general[reason] += len(ports)
 			default:
 				j.reportUnread(reason, ports, len(ports) == wanted)
