@@ -19,17 +19,30 @@ const essential pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.PortRcvErrors | 1<<
 // Tripped returns the counters of s that are stuck or over a limit, by port:
 // those of which [Judge] makes a counter or saturated finding above Info.
 func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
+	tripped := map[discover.PortID]pma.Set{}
+	if !anyCount(s) {
+		return tripped
+	}
 	j := newJudge(context.Background(), s, t)
 	j.findingsOnly = true
 	j.checkCounters()
 	j.checkSaturated()
-	tripped := map[discover.PortID]pma.Set{}
 	for _, f := range j.Findings {
 		if f.Severity > Info {
 			tripped[f.At.ID()] |= pma.Of(*f.Counter)
 		}
 	}
 	return tripped
+}
+
+// anyCount reports whether s has a counter that could be over a limit.
+func anyCount(s *sweep.Snapshot) bool {
+	for _, r := range s.Readings {
+		if r.Values.Nonzero()&limitable != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // checkCounters holds each port's counters against their limits.

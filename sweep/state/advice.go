@@ -145,15 +145,16 @@ func recallRepairs(f *health.Finding, events []history.Event, s *sweep.Snapshot)
 			tried = max(tried, repairIn(e))
 		}
 	}
-	if !strings.Contains(strings.ToLower(f.Action), "reseat") || f.Command == "" {
-		return
-	}
-	switch tried {
-	case rechecked:
+	action := strings.ToLower(f.Action)
+	switch {
+	case f.Command == "":
+	case tried == rechecked && strings.HasPrefix(action, "reseat"):
 		f.Action = "If it was reseated before that recheck, replace the cable; else reseat both ends. Then run: " + f.Command
-	case reseated:
+	case tried == reseated && strings.Contains(action, "reseat"):
 		f.Action = "Reseating did not help. Replace the cable, then run: " + f.Command
-	case renewed:
+	case tried == reseated && strings.HasPrefix(action, "clean"):
+		f.Action = "Cleaning or reseating did not help. Replace the fibre, then run: " + f.Command
+	case tried == renewed && strings.Contains(action, "replace"):
 		f.Action = "A new cable or module did not help, so suspect the port. Try the cable in another, then run: " + f.Command
 	}
 }

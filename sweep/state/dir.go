@@ -54,8 +54,15 @@ func openLock(folder, name string) (*os.File, error) {
 	return file, nil
 }
 
-// lock takes a lock, which closing the file releases, as does the death of the process.
-func lock(folder, name string, patience time.Duration) (*os.File, error) {
+// A heldLock is released by Close, or by the death of the process.
+type heldLock struct{ file *os.File }
+
+// Close unlocks first, since a child that is being started has a copy of the file for a moment.
+func (l *heldLock) Close() error {
+	return errors.Join(syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN), l.file.Close())
+}
+
+func lock(folder, name string, patience time.Duration) (*heldLock, error) {
 	file, err := openLock(folder, name)
 	if err != nil {
 		return nil, err
@@ -63,7 +70,7 @@ func lock(folder, name string, patience time.Duration) (*os.File, error) {
 	for until := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
 		switch err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
 		case err == nil:
-			return file, nil
+			return &heldLock{file}, nil
 		case !errors.Is(err, syscall.EWOULDBLOCK):
 			return nil, errors.Join(fmt.Errorf("cannot lock %s: %w", file.Name(), err), file.Close())
 		case !time.Now().Before(until):

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -37,7 +36,7 @@ type Memory struct {
 
 	dir    string
 	role   Role
-	held   *os.File // the keeper's lock
+	held   *heldLock // the keeper's lock
 	sweeps *ledger
 	own    *ledger // sweeps for the keeper
 	prior  sweep.Prior

@@ -1,0 +1,91 @@
+package state_test
+
+import (
+	"cmp"
+	"testing"
+	"time"
+
+	"github.com/ibsweep/ibsweep/sweep/health"
+)
+
+func TestRestarts(t *testing.T) {
+	for name, test := range map[string]struct {
+		before string
+		edits  []string
+		want   []string
+		infos  int
+	}{
+		"a host":                    {edits: []string{drops("leaf0[1-2]/2", 3)}, infos: 1},
+		"a host ten times":          {edits: []string{drops("leaf0[1-2]/2", 10)}, infos: 1},
+		"a host that stayed off":    {edits: []string{drops("leaf0[1-2]/2", 3), unplug("node002,node006")}, infos: 1},
+		"a host without end":        {edits: []string{drops("leaf01/2", 200), drops("leaf02/2", 208)}, want: []string{"warning restart node002 new [node002]"}},
+		"one rail of two":           {edits: []string{drops("leaf01/2,node002:mlx5_0", 5)}, want: []string{"warning counter leaf01 port 2 new [node002]", "warning counter node002 mlx5_0 port 1 new [node002]"}},
+		"a flap beside a reboot":    {edits: []string{drops("leaf01/2", 30), drops("leaf02/2", 2)}, want: []string{"warning counter leaf01 port 2 new [node002]"}, infos: 1},
+		"a spine":                   {edits: []string{drops("leaf*/[5,7]", 3)}, want: []string{"warning restart spine01 new"}},
+		"a leaf with its hosts":     {edits: []string{drops("node0[09-12],spine*/[5-6]", 3)}, want: []string{"warning restart leaf03 new"}},
+		"one rail, counters anew":   {before: symbols("node009", 2), edits: []string{symbols("node009", 0), drops("leaf03/1", 3)}, infos: 1},
+		"one rail that saw no drop": {edits: []string{drops("leaf03/1", 3)}, want: []string{"warning counter leaf03 port 1 new"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, twoRails, cmp.Or(test.before, busy))
+			v := s.night(test.edits...)
+			s.gives(v, test.want...)
+			infos := 0
+			for _, f := range v.Findings {
+				if f.Check == health.CheckRestart && f.Severity == health.Info {
+					infos++
+				}
+			}
+			if infos != test.infos {
+				t.Errorf("%d hosts are said to have restarted, want %d", infos, test.infos)
+			}
+		})
+	}
+}
+
+func TestRebootFailsNoQualification(t *testing.T) {
+	s := newSite(t, twoRails)
+	s.gives(s.after(time.Hour+time.Minute).qualify([]string{"node002"}, drops("leaf0[1-2]/2", 6)))
+}
+
+func TestDeadRailStaysAndAHostThatIsOffDoesNot(t *testing.T) {
+	s := newSite(t, twoRails)
+	dead := unplug("node007,node004,node008")
+	s.gives(s.night(dead), "warning missing node003 mlx5_1 port 1 new [node003]")
+	s.after(8 * day).sweep(dead)
+	s.night(dead)
+	v := s.night(dead)
+	if s.gives(v, "warning missing node003 mlx5_1 port 1 [node003]"); len(v.Findings) != 1 {
+		t.Errorf("node004 is still missed: %v", v.Findings)
+	}
+	s.gives(s.night(unplug("node003,node007"))) // Switching the host off mends nothing.
+	s.gives(s.night(), "resolved missing node003 mlx5_1 port 1")
+}
+
+func TestDiscardsWhileDownAreNotJudged(t *testing.T) {
+	s := newSite(t, drops("leaf02/1", 1))
+	s.after(2*time.Hour).sweep(count("leaf02/1", "PortXmitDiscards", 50), unplug("node005"))
+	s.gives(s.after(2*time.Hour).qualify([]string{"node005"}, count("leaf02/1", "PortXmitDiscards", 40_000)))
+	s.gives(s.after(2*time.Hour).qualify([]string{"node005"}, count("leaf02/1", "PortXmitDiscards", 41_000)), "warning counter leaf02 port 1 new [node005]")
+}
+
+func TestChronic(t *testing.T) {
+	s := newSite(t, twoRails)
+	week := func(n int) []string {
+		return []string{
+			count("leaf02/6", "PortRcvErrors", 9*min(n, 5)),
+			symbols("leaf03/6", n),       // too few in sum
+			drops("leaf0[1-2]/2", n),     // a nightly reboot
+			drops("leaf03/5", min(n, 5)), // a nightly flap
+		}
+	}
+	for n := 1; n <= 3; n++ {
+		s.gives(s.night(week(n)...))
+		s.gives(s.after(time.Minute).sweep(week(n)...)) // A rerun is no night.
+	}
+	s.gives(s.night(week(4)...), "warning chronic leaf02 port 6 new", "warning chronic leaf03 port 5 new")
+	for n := 5; n <= 8; n++ {
+		s.gives(s.night(week(n)...), "warning chronic leaf02 port 6", "warning chronic leaf03 port 5")
+	}
+	s.gives(s.night(week(9)...), "resolved chronic leaf02 port 6", "resolved chronic leaf03 port 5")
+}
