@@ -2,6 +2,7 @@ package health
 
 import (
 	"context"
+	"iter"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
@@ -15,7 +16,9 @@ func (j *judge) applyOverrides() {
 		for p := range cablesOf(matches(j.ctx, j.names(), o.match)) {
 			before := j.rules(p)
 			if merged[before] == nil {
-				merged[before] = new(o.over(*before))
+				after := new(o.over(*before))
+				merged[before] = after
+				merged[after] = after // A port may come twice.
 			}
 			j.overridden[p.ID()] = merged[before]
 		}
@@ -43,16 +46,15 @@ func matches(ctx context.Context, index *target.Index, targets []string) (found 
 	return found
 }
 
-// cablesOf returns the ports that were matched, and their peers.
-func cablesOf(found []target.Match) map[*discover.Port]bool {
-	ports := map[*discover.Port]bool{}
-	for _, m := range found {
-		for _, p := range m.Ports() {
-			ports[p] = true
-			if p.Peer != nil {
-				ports[p.Peer] = true
+// cablesOf yields the ports that were matched, and their peers.
+func cablesOf(found []target.Match) iter.Seq[*discover.Port] {
+	return func(yield func(*discover.Port) bool) {
+		for _, m := range found {
+			for _, p := range m.Ports() {
+				if !yield(p) || p.Peer != nil && !yield(p.Peer) {
+					return
+				}
 			}
 		}
 	}
-	return ports
 }
