@@ -104,11 +104,15 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	if reason != "" {
 		return &Reading{Unread: reason}
 	}
-	// If this fails, what needed the 64-bit counters stays stuck or unknown.
-	r.ask(func() (err error) {
+	// If this is refused, what needed the 64-bit counters stays stuck or unknown.
+	reason = r.ask(func() (err error) {
 		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
 		return err
 	})
+	// A lost packet must not make a counter stuck, which drains its host.
+	if reason == Silent && values.Stuck()&pma.Errors != 0 {
+		return &Reading{Unread: reason}
+	}
 	return r.newReading(values.Only(portread.Standard | r.wanted))
 }
 
