@@ -38,7 +38,12 @@ func (f *Fabric) serveSMP(arrival *discover.Port, request mad.Packet, data []byt
 			"PartCap": 8, "DevId": uint64(n.Device.ID), "LocalPort": uint64(arrival.Number), "VendorId": uint64(n.Device.Vendor),
 		}.store(smp.NodeInfo{}.Layout(), data)
 	case attr == smp.AttrSwitchInfo && n.Type == smp.Switch:
-		fields{"LinearFdbCap": 0xc000, "EnhancedPort0": bit(n.EnhancedPort0)}.store(smp.SwitchInfo{}.Layout(), data)
+		top := topLID * bit(arrival.Addressed().LID != 0)
+		fields{"LinearFdbCap": topLID + 1, "LinearFdbTop": top, "EnhancedPort0": bit(n.EnhancedPort0)}.store(smp.SwitchInfo{}.Layout(), data)
+	case attr == attrForwardingTable && n.Type == smp.Switch:
+		return f.serveForwarding(n, request.Modifier(), data), true
+	case attr == smp.AttrSMInfo:
+		return 0, f.serveSMInfo(arrival.Addressed(), data)
 	case attr == smp.AttrPortInfo || attr == smp.AttrMlnxExtPortInfo || attr == smp.AttrPortInfoExtended:
 		return f.servePort(arrival, attr, request.Modifier(), data)
 	default:
@@ -65,7 +70,11 @@ func (f *Fabric) servePort(arrival *discover.Port, attr mad.AttrID, modifier uin
 	case attr == smp.AttrPortInfo && p.Number == 0 && node.SilentPort0:
 		return 0, false
 	case attr == smp.AttrPortInfo:
-		portInfo(p, arrival, node.MKey, withhold).store(smp.PortInfo{}.Layout(), data)
+		info := portInfo(p, arrival, node.MKey, withhold)
+		if node.SM != nil && p.Addressed() == p {
+			info["CapMask"] |= uint64(smp.CapIsSM)
+		}
+		info.store(smp.PortInfo{}.Layout(), data)
 	case attr == smp.AttrMlnxExtPortInfo && n.Device.HasMlnxExtPortInfo():
 		fields{
 			"LinkSpeedActive":    bit(p.Speed == smp.FDR10),
