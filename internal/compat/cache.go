@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 
@@ -125,73 +124,93 @@ func decodeCache(r io.Reader) (topology, error) {
 	case h.Nodes > discover.MaxNodes || h.Ports > discover.MaxPorts:
 		return topology{}, discover.ErrTooLarge
 	}
-	nodes := map[mad.GUID]*discover.Node{}
+	var b discover.Builder
 	for i := range h.Nodes {
-		n, err := decodeNode(r)
-		if err == nil && nodes[n.GUID] != nil {
-			err = fmt.Errorf("%v is there twice", n.GUID)
-		}
-		if err != nil {
+		if err := decodeNode(r, &b); err != nil {
 			return topology{}, fmt.Errorf("node %d: %w", i+1, err)
 		}
-		nodes[n.GUID] = n
 	}
-	if nodes[h.From] == nil {
+	from := b.Node(h.From)
+	if from == nil {
 		return topology{}, fmt.Errorf("the cache lacks node %v, where its discovery began", h.From)
 	}
-	t := topology{discover.NewFabric(slices.Collect(maps.Values(nodes))), nodes[h.From], int(h.Hops)}
-	return t, decodePorts(r, t.Fabric, h.Ports)
-}
-
-func decodeNode(r io.Reader) (*discover.Node, error) {
-	var record cacheNode
-	if err := binary.Read(r, binary.LittleEndian, &record); err != nil {
-		return nil, err
+	if err := decodePorts(r, &b, h.Ports); err != nil {
+		return topology{}, err
 	}
-	n := nodeOf(record.Info)
-	n.GUID, n.Type, n.NumPorts = record.GUID, record.Type, record.NumPorts
-	if n.Type < smp.CA || n.Type > smp.Router || n.NumPorts == 255 {
-		return nil, fmt.Errorf("no node has type %d and %d ports", n.Type, n.NumPorts)
-	}
-	text, _, _ := bytes.Cut(record.Description[:], []byte{0})
-	n.Description = smp.Printable(string(text))
-	if n.Type == smp.Switch {
-		n.SwitchInfo, n.EnhancedPort0 = &record.SwitchInfo, record.EnhancedPort0
-		n.AddPort(0).GUID = record.Info.PortGUID()
-		n.Port(0).Address = smp.Address{LID: record.LID, LMC: record.LMC}
-	}
-	// Each port names its node, and older files list ports here that they lack.
-	return n, binary.Read(r, binary.LittleEndian, make([]cacheKey, record.Keys))
-}
-
-func decodePorts(r io.Reader, f *discover.Fabric, count uint32) error {
-	byKey, peers := map[cacheKey]*discover.Port{}, map[*discover.Port]cacheKey{}
-	for i := range count {
-		var record cachePort
-		if err := binary.Read(r, binary.LittleEndian, &record); err != nil {
-			return err
-		}
-		n, number := f.Node(record.Node), record.Key.Number
-		if n == nil || number > n.NumPorts || number == 0 && n.Type != smp.Switch {
-			return fmt.Errorf("port %d: there is no node %v with a port %d", i+1, record.Node, number)
-		}
-		p := n.AddPort(number)
-		if p.Info != nil {
-			return fmt.Errorf("port %d: port %d of %v is there twice", i+1, number, n.GUID)
-		}
-		record.Info.Layout().Field("Mkey").Set(record.Info[:], 0)
-		p.GUID, p.Info, byKey[record.Key] = record.Key.GUID, new(record.Info), p
-		if record.Linked {
-			peers[p] = record.Peer
-		}
+	f, err := b.Fabric()
+	if err != nil {
+		return topology{}, err
 	}
 	for p := range f.Ports() { // port 0 comes first, as setInfo needs
 		if p.Info != nil {
 			setInfo(p, *p.Info)
 		}
-		if key, linked := peers[p]; linked {
-			p.Peer = byKey[key]
+	}
+	return topology{f, from, int(h.Hops)}, nil
+}
+
+func decodeNode(r io.Reader, b *discover.Builder) error {
+	var record cacheNode
+	if err := binary.Read(r, binary.LittleEndian, &record); err != nil {
+		return err
+	}
+	description, _, _ := bytes.Cut(record.Description[:], []byte{0})
+	n, err := b.AddNode(discover.Node{
+		GUID: record.GUID, SystemGUID: record.Info.SystemGUID(), Type: record.Type, Device: record.Info.Device(),
+		NumPorts: record.NumPorts, Description: string(description), Info: &record.Info,
+	})
+	if err != nil {
+		return fmt.Errorf("no node has such a record: %w", err)
+	}
+	if n.Type == smp.Switch {
+		n.SwitchInfo, n.EnhancedPort0 = &record.SwitchInfo, record.EnhancedPort0
+		management, err := b.AddPort(n, 0)
+		if err != nil {
+			return err
 		}
+		management.GUID = record.Info.PortGUID()
+		management.Address = smp.Address{LID: record.LID, LMC: record.LMC}
+	}
+	// Each port names its node, and older files list ports here that they lack.
+	return binary.Read(r, binary.LittleEndian, make([]cacheKey, record.Keys))
+}
+
+func decodePorts(r io.Reader, b *discover.Builder, count uint32) error {
+	byKey := map[cacheKey]*discover.Port{}
+	for i := range count {
+		var record cachePort
+		if err := binary.Read(r, binary.LittleEndian, &record); err != nil {
+			return err
+		}
+		n, number := b.Node(record.Node), record.Key.Number
+		if n == nil || number == 0 && n.Type != smp.Switch {
+			return fmt.Errorf("port %d: there is no node %v with a port %d", i+1, record.Node, number)
+		}
+		p, err := b.AddPort(n, number)
+		switch {
+		case err != nil:
+			return fmt.Errorf("port %d: there is no node %v with a port %d: %w", i+1, record.Node, number, err)
+		case p.Info != nil:
+			return fmt.Errorf("port %d: port %d of %v is there twice", i+1, number, n.GUID)
+		}
+		record.Info.Layout().Field("Mkey").Set(record.Info[:], 0)
+		p.GUID, p.Info = record.Key.GUID, new(record.Info)
+		// A link is made by its later end, so one whose other end has no record is left out.
+		if peer := byKey[record.Peer]; record.Linked && peer != nil {
+			if err := b.Link(p, peer); err != nil {
+				return fmt.Errorf("port %d: %w", i+1, err)
+			}
+		}
+		byKey[record.Key] = p
 	}
 	return nil
+}
+
+// setInfo decodes info into p, with a switch's address from its port 0.
+func setInfo(p *discover.Port, info smp.PortInfo) {
+	p.Info, p.Address = &info, p.Addressed().Address
+	if p.Addressed() == p {
+		p.Address = info.Address()
+	}
+	p.Link = info.Link(p.Capabilities)
 }

@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/topotext"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
 // nodeWords are what the outputs call each type of node.
-var nodeWords = map[smp.NodeType]struct{ record, guidKey, mark, list, short, heading string }{
-	smp.Switch: {"Switch", "switchguid", "S", "Switch", "SW", "Switch"},
-	smp.CA:     {"Ca", "caguid", "H", "Ca", "CA", "CA"},
-	smp.Router: {"Rt", "rtguid", "R", "Router", "RT", "Router"},
+var nodeWords = map[smp.NodeType]struct{ list, short, heading string }{
+	smp.Switch: {"Switch", "SW", "Switch"},
+	smp.CA:     {"Ca", "CA", "CA"},
+	smp.Router: {"Router", "RT", "Router"},
 }
 
 func ibnetdiscover(s *invocation) func([]string) error {
@@ -125,7 +126,7 @@ func (w *topologyText) write(t topology, sent int64) {
 		rest = w.writeChassis(t.Nodes)
 		w.WriteString("\nNon-Chassis Nodes\n")
 	}
-	w.writeNodes(ofType(rest, smp.Switch, smp.CA, smp.Router), 0)
+	w.writeNodes(rest, 0)
 }
 
 // writeChassis writes the switches and adapters that share a system GUID, and returns the other nodes.
@@ -152,50 +153,13 @@ func (w *topologyText) writeChassis(nodes []*discover.Node) (rest []*discover.No
 	return rest
 }
 
-func quotedID(n *discover.Node) string {
-	return fmt.Sprintf(`"%s-%016x"`, nodeWords[n.Type].mark, uint64(n.GUID))
-}
-
 func (w *topologyText) writeNodes(nodes []*discover.Node, chassis int) {
-	for _, n := range nodes {
-		fmt.Fprintf(w, "\nvendid=0x%x\ndevid=0x%x\n", n.Device.Vendor, n.Device.ID)
-		if chassis != 0 {
-			fmt.Fprintf(w, "sysimgguid=0x%x\t\t# Chassis %d\n", uint64(n.SystemGUID), chassis)
-		} else if n.SystemGUID != 0 {
-			fmt.Fprintf(w, "sysimgguid=0x%x\n", uint64(n.SystemGUID))
-		}
-		var afterGUID, afterName string
-		if n.Type == smp.Switch {
-			management, kind := n.Port(0), "base"
-			if n.EnhancedPort0 {
-				kind = "enhanced"
-			}
-			afterName = fmt.Sprintf(" %s port 0 lid %d lmc %d", kind, management.LID, management.LMC)
-			if afterGUID = fmt.Sprintf("(%x)", uint64(management.GUID)); w.grouped {
-				afterGUID += "\t# "
-			}
-		}
-		words := nodeWords[n.Type]
-		fmt.Fprintf(w, "%s=0x%x%s\n%s\t%d %s\t\t# \"%s\"%s\n", words.guidKey, uint64(n.GUID), afterGUID, words.record, n.NumPorts, quotedID(n), nodeName(n), afterName)
-		for _, p := range n.Ports {
-			if p.Peer != nil {
-				w.writeLink(p, p.Peer)
-			}
-		}
-	}
+	topotext.Printer{Name: nodeName, Rate: w.rateText, Grouped: w.grouped, Chassis: chassis}.Nodes(w, nodes)
 }
 
-func (w *topologyText) writeLink(p, peer *discover.Port) {
-	var guid, peerGUID, address, gap, codes string
-	if p.Node.Type != smp.Switch {
-		guid, address, gap = fmt.Sprintf("(%x) ", uint64(p.GUID)), fmt.Sprintf("lid %d lmc %d ", p.LID, p.LMC), " "
+func (w *topologyText) rateText(p *discover.Port) string {
+	if !w.full {
+		return claimedRate(p).String()
 	}
-	if peer.Node.Type != smp.Switch {
-		peerGUID = fmt.Sprintf("%s(%x) ", gap, uint64(peer.GUID))
-	}
-	if w.full {
-		codes = fmt.Sprintf(" s=%d w=%d v=%d", portField(p, "LinkSpeedActive"), portField(p, "LinkWidthActive"), portField(p, "VLCap"))
-	}
-	fmt.Fprintf(w, "[%d]%s\t%s[%d]%s\t\t# %s\"%s\" lid %d %v%s\n",
-		p.Number, guid, quotedID(peer.Node), peer.Number, peerGUID, address, nodeName(peer.Node), peer.LID, claimedRate(p), codes)
+	return fmt.Sprintf("%v s=%d w=%d v=%d", claimedRate(p), portField(p, "LinkSpeedActive"), portField(p, "LinkWidthActive"), portField(p, "VLCap"))
 }
