@@ -19,7 +19,7 @@ func Probe(ctx context.Context, c *mad.Client, from mad.Path, to mad.LID) Route 
 	if err != nil {
 		return Route{LID: to, Outcome: Unread, Err: err}
 	}
-	return follow(ctx, c, Route{From: p, LID: to, start: from}, t)
+	return follow(ctx, c, Route{From: p, LID: to, start: mad.Route{Path: from}}, t)
 }
 
 // unwalked learns the fabric as it goes.
@@ -63,7 +63,7 @@ func (u unwalked) cross(path mad.Path, exit *discover.Port) (Hop, error) {
 	if exit.Node.Type == smp.Switch || path.Hops() == 0 {
 		next := path.Via(exit.Number)
 		p, err := u.identify(next)
-		return Hop{From: exit, To: p, Path: next}, err
+		return Hop{From: exit, To: p, Way: mad.Route{Path: next}}, err
 	}
 	// An adapter forwards nothing, but the way to it came through its peer.
 	var back mad.Path
@@ -76,5 +76,5 @@ func (u unwalked) cross(path mad.Path, exit *discover.Port) (Hop, error) {
 	}
 	peer := p.Node.AddPort(path.Exit(back.Hops()))
 	peer.GUID, peer.Address = p.GUID, p.Address
-	return Hop{From: exit, To: peer, Path: back}, nil
+	return Hop{From: exit, To: peer, Way: mad.Route{Path: back}}, nil
 }

@@ -35,13 +35,13 @@ type Route struct {
 	// Err says why the outcome is Unread.
 	Err error
 
-	start mad.Path
+	start mad.Route
 }
 
 // A Hop is one link of a route.
 type Hop struct {
 	From, To *discover.Port
-	Path     mad.Path // the directed route to To
+	Way      mad.Route // how to query To
 }
 
 // An Outcome is how a route ends. More may be added.
@@ -65,12 +65,12 @@ func (r Route) Last() *discover.Port {
 	return r.Hops[len(r.Hops)-1].To
 }
 
-// Path returns the directed route to [Route.Last].
-func (r Route) Path() mad.Path {
+// Way says how to query [Route.Last].
+func (r Route) Way() mad.Route {
 	if len(r.Hops) == 0 {
 		return r.start
 	}
-	return r.Hops[len(r.Hops)-1].Path
+	return r.Hops[len(r.Hops)-1].Way
 }
 
 // Trace follows the forwarding tables from a port of a fabric that c has walked.
@@ -80,7 +80,7 @@ func Trace(ctx context.Context, c *mad.Client, from *discover.Port, to mad.LID) 
 	if !ok {
 		return Route{From: from, LID: to, Outcome: Unread, Err: errNoPath}
 	}
-	return follow(ctx, c, Route{From: from, LID: to, start: start.Path}, walked{})
+	return follow(ctx, c, Route{From: from, LID: to, start: start}, walked{})
 }
 
 var errNoPath = errors.New("no directed route leads there")
@@ -114,7 +114,7 @@ func (walked) cross(_ mad.Path, exit *discover.Port) (Hop, error) {
 	if !ok {
 		return Hop{}, errNoPath
 	}
-	return Hop{From: exit, To: exit.Peer, Path: to.Path}, nil
+	return Hop{From: exit, To: exit.Peer, Way: to}, nil
 }
 
 func follow(ctx context.Context, c *mad.Client, r Route, t terrain) Route {
@@ -139,7 +139,7 @@ func follow(ctx context.Context, c *mad.Client, r Route, t terrain) Route {
 // forward takes the route out of the switch that it has reached.
 func (r *Route) forward(ctx context.Context, c *mad.Client, t terrain) {
 	n := r.Last().Node
-	number, err := lookUp(ctx, c, mad.Route{Path: r.Path()}, r.LID)
+	number, err := lookUp(ctx, c, r.Way(), r.LID)
 	switch {
 	case err != nil:
 		r.fail(err)
@@ -148,7 +148,7 @@ func (r *Route) forward(ctx context.Context, c *mad.Client, t terrain) {
 	case number > n.NumPorts:
 		r.Outcome = NoEntry
 	default:
-		exit, err := t.exit(r.Path(), n, number)
+		exit, err := t.exit(r.Way().Path, n, number)
 		if err != nil {
 			r.Exit = exit
 			r.fail(err)
@@ -163,7 +163,7 @@ func (r *Route) leave(exit *discover.Port, t terrain) {
 		r.Outcome, r.Exit = DeadEnd, exit
 		return
 	}
-	hop, err := t.cross(r.Path(), exit)
+	hop, err := t.cross(r.Way().Path, exit)
 	if err != nil {
 		r.Exit = exit
 		r.fail(err)

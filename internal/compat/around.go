@@ -115,48 +115,19 @@ func (s *invocation) readPort(path mad.Path, p *discover.Port) error {
 	return nil
 }
 
-// setInfo decodes info into p, with a switch's address from its port 0.
-func setInfo(p *discover.Port, info smp.PortInfo) {
-	if p.Info, p.Address = &info, info.Address(); p.Addressed() != p {
-		p.Address = p.Addressed().Address
-	}
-	p.Link = info.Link(p.Capabilities)
-}
-
 // aroundGUID is around for the node that has a port GUID. The SA gives its LID,
 // and the switches' forwarding tables the directed route there.
 func (s *invocation) aroundGUID(guid mad.GUID) (*discover.Fabric, *discover.Node, error) {
-	const (
-		attrForwarding = 0x19
-		lidsPerBlock   = 64
-		noRoute        = 255
-	)
 	found, err := sa.Resolve(s.ctx, s.client, s.local, guid)
 	if err != nil {
 		return nil, nil, err
 	}
-	var to mad.Route
-	for {
-		node, err := smp.GetNodeInfo(s.ctx, s.client, to)
-		switch {
-		case err != nil: // also the end of a loop, at the longest route
-			return nil, nil, err
-		case node.PortGUID() == guid:
-			return s.around(to.Path)
-		}
-		var exit mad.PortNum
-		if node.Type() == smp.Switch {
-			block, err := smp.Get(s.ctx, s.client, to, attrForwarding, uint32(found.LID/lidsPerBlock))
-			if err != nil {
-				return nil, nil, err
-			}
-			exit = mad.PortNum(block[found.LID%lidsPerBlock])
-		} else if to.Path.Hops() == 0 {
-			exit = node.LocalPort()
-		}
-		if exit == 0 || exit == noRoute {
-			return nil, nil, fmt.Errorf("the route to LID %d ends at %v, short of port %v", found.LID, node.GUID(), guid)
-		}
-		to.Path = to.Path.Via(exit)
+	r, err := s.locate(found.LID)
+	if err != nil {
+		return nil, nil, err
 	}
+	if r.Last().GUID != guid {
+		return nil, nil, fmt.Errorf("LID %d leads to port %v, not to %v", found.LID, r.Last().GUID, guid)
+	}
+	return s.around(r.Way().Path)
 }

@@ -42,8 +42,10 @@ var tools = map[string]tool{
 	"ibnetdiscover": {ibnetdiscover, "[FILE]", "show diff diffcheck debug"},
 	"ibqueryerrors": {ibqueryerrors, "", "debug"},
 	"ibstat":        {ibstat, "[ADAPTER [PORT]]", "config debug"},
+	"ibtracert":     {ibtracert, "LID|GUID LID|GUID", "mlid sm_port debug"},
 	"perfquery": {perfquery, "[LID|GUID [PORTS [RESET_MASK]]]", `xmtsl rcvsl oprcvcounters flowctlcounters vloppackets vlopdata
 		vlxmitflowctlerrors vlxmitcounters swportvlcong rcvcc slrcvfecn slrcvbecn xmitcc vlxmittimecc smplctl sm_port debug`},
+	"sminfo": {sminfo, "[LID|GUID|PATH]", "state priority activity debug"},
 	"smpquery": {smpquery, "nodeinfo|nodedesc|switchinfo|portinfo|portinfoextended|mlnxextportinfo LID|GUID|PATH [PORT]",
 		"combined sm_port show_keys debug"},
 	"vendstat": {vendstat, "[LID|GUID [PORT]]", "Read Write sm_port debug"},

@@ -51,7 +51,7 @@ func (b *bench) theirs(t *testing.T, line string) result {
 }
 
 // moving matches the figures that the queries themselves change.
-var moving = regexp.MustCompile(`(Port(?:Unicast)?(?:Xmit|Rcv)(?:Data|Pkts)(?::\.+| == )|Total MADs used: )[1-9]\d*( \(\d+\.\d{3}[KMG]?B?\))?`)
+var moving = regexp.MustCompile(`(Port(?:Unicast)?(?:Xmit|Rcv)(?:Data|Pkts)(?::\.+| == )|Total MADs used: |activity count )[1-9]\d*( \(\d+\.\d{3}[KMG]?B?\))?`)
 
 func (r result) settled() string {
 	return moving.ReplaceAllString(canonical(r.stdout), "${1}N") + fmt.Sprintln("exit status", r.status)
@@ -195,6 +195,27 @@ const readingLines = `
 	smpquery mlnxextportinfo 1 5
 	smpquery foo 1
 	smpquery nodeinfo
+	ibtracert 11 21
+	ibtracert 21 11
+	ibtracert -n 21 1
+	ibtracert 1 2 --node-name-map MAP
+	ibtracert 2 21
+	ibtracert 21 21
+	ibtracert 2 2
+	ibtracert -G 0x0002c90300c30041 0x0002c90300b20020
+	ibtracert 21 99
+	ibtracert -f 21 99
+	ibtracert 99 21
+	ibtracert 0 21
+	ibtracert 21
+	ibtracert --ports-file PAIRS
+	ibtracert --ports-file MAP
+	ibtracert --ports-file /nonexistent
+	sminfo
+	sminfo -D 0
+	sminfo 21
+	sminfo 99
+	sminfo 0
 	vendstat -N 21
 	vendstat -i 21 1
 	vendstat -c 0,1 21 1
@@ -217,7 +238,7 @@ const clearingLines = `
 
 func TestAgainstUpstream(t *testing.T) {
 	f, dir := vectors[formats](t, "formats.json"), t.TempDir()
-	b := newBench(t, f.Net, "Hca1", "MAP", write(t, "map", f.NameMap), "DIR", dir,
+	b := newBench(t, f.Net, "Hca1", "MAP", write(t, "map", f.NameMap), "DIR", dir, "PAIRS", write(t, "pairs", "# pairs\n21 1\n\n 2\t11\n"),
 		"LIMITS", write(t, "limits", "# limits\nSymbolErrorCounter=5000\n\nPortRcvErrors=0x10\nPortXmitWait=5\n"))
 	b.Manage("Hca1")
 
@@ -289,13 +310,13 @@ func TestWithoutManager(t *testing.T) {
 	f := vectors[formats](t, "formats.json")
 	b := newBench(t, f.BackToBackNet, "Hca1")
 	same(t, "recorded", canonical(b.ours(t, "ibnetdiscover").stdout), canonical(f.BackToBack))
-	b.compare(t, "ibnetdiscover -m\nibnetdiscover -p\niblinkinfo\niblinkinfo -D 0\nsmpquery -D portinfo 0,1")
+	b.compare(t, "ibnetdiscover -m\nibnetdiscover -p\niblinkinfo\niblinkinfo -D 0\nsmpquery -D portinfo 0,1\nsminfo\nibtracert 1 2")
 }
 
 func TestFromSwitch(t *testing.T) {
 	b := newBench(t, vectors[formats](t, "formats.json").Net, "Sw2")
 	b.Manage("Sw2")
-	b.compare(t, "ibnetdiscover -m\niblinkinfo -D 0\nibqueryerrors\nperfquery -la")
+	b.compare(t, "ibnetdiscover -m\niblinkinfo -D 0\nibqueryerrors\nperfquery -la\nibtracert 2 11\nibtracert 21 1\nsminfo")
 }
 
 // An abbreviation resolves as upstream's does only if both know the same names.
