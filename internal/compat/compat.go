@@ -59,6 +59,7 @@ type Env struct {
 	Stdout, Stderr io.Writer
 	Host           umad.Host
 	Simulated      bool
+	Journal        Journal // or nil
 
 	// Open returns a client on a local port, and that port.
 	Open func(context.Context, Access) (*mad.Client, umad.Port, error)

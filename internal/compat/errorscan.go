@@ -22,6 +22,7 @@ type agentScan struct {
 	readings []*portReading // of the ports that answered
 	failures int
 	problems []string
+	erasures []*erasure
 }
 
 type portReading struct {
@@ -139,6 +140,16 @@ func (a *agentScan) checked() int {
 	return len(ports)
 }
 
+// planErasures notes what a clear takes from the ports that were read in full.
+func (a *agentScan) planErasures() []*erasure {
+	for _, r := range a.readings {
+		if !r.partial {
+			a.erasures = append(a.erasures, &erasure{port: r.port, by: r.port.Number, values: r.values.Only(a.query.toClear())})
+		}
+	}
+	return a.erasures
+}
+
 // clear clears the ports that were read in full: all at once if that is all of them.
 func (a *agentScan) clear() error {
 	var numbers []mad.PortNum
@@ -153,11 +164,13 @@ func (a *agentScan) clear() error {
 	}
 	var problems []error
 	for _, number := range numbers {
-		if err := a.clearPort(number); err != nil {
-			problems = append(problems, fmt.Errorf("%s port %d may not have been cleared: %w", a.ports[0].Node.Name(), number, err))
-			if !portread.Refused(err) {
-				return fmt.Errorf("%w; nor were its later ports", errors.Join(problems...))
-			}
+		err := a.clearPort(number)
+		if err == nil {
+			continue
+		}
+		problems = append(problems, fmt.Errorf("%s port %d may not have been cleared: %w", a.ports[0].Node.Name(), number, err))
+		if !portread.Refused(err) {
+			return fmt.Errorf("%w; nor were its later ports", errors.Join(problems...))
 		}
 	}
 	return errors.Join(problems...)
@@ -165,17 +178,12 @@ func (a *agentScan) clear() error {
 
 func (a *agentScan) clearPort(port mad.PortNum) error {
 	q := a.query
-	var counters pma.Set
-	if q.clearErrors {
-		counters |= judged
+	if err := a.agent.Clear(q.ctx, pma.PortCounters, port, q.toClear()); err != nil {
+		return err
 	}
-	if q.clearCounts {
-		counters |= pma.Traffic
-	}
-	for _, attr := range []pma.Attribute{pma.PortCounters, pma.PortCountersExtended} {
-		if err := a.agent.Clear(q.ctx, attr, port, counters); err != nil {
-			return err
-		}
+	markDone(a.erasures, port) // baselines go by the narrow counters
+	if err := a.agent.Clear(q.ctx, pma.PortCountersExtended, port, q.toClear()); err != nil {
+		return err
 	}
 	if !q.clearErrors || !a.wantsDetails() {
 		return nil

@@ -129,12 +129,8 @@ func (q *errorQuery) run() error {
 	if err := q.out.Flush(); err != nil {
 		return err
 	}
-	if q.clearErrors || q.clearCounts {
-		for _, err := range inParallel(slices.Concat(scans...), (*agentScan).clear) {
-			if err != nil {
-				q.warn("%v", err)
-			}
-		}
+	if q.toClear() != 0 {
+		q.clear(slices.Concat(scans...))
 		if err := q.cutShort(); err != nil {
 			return err
 		}
@@ -143,6 +139,31 @@ func (q *errorQuery) run() error {
 		return failure{status: exitFound}
 	}
 	return nil
+}
+
+// toClear returns the counters that -k and -K ask to clear.
+func (q *errorQuery) toClear() (counters pma.Set) {
+	if q.clearErrors {
+		counters |= judged
+	}
+	if q.clearCounts {
+		counters |= pma.Traffic
+	}
+	return counters
+}
+
+func (q *errorQuery) clear(scans []*agentScan) {
+	var erasures []*erasure
+	for _, a := range scans {
+		erasures = append(erasures, a.planErasures()...)
+	}
+	q.onRecord(erasures, func() {
+		for _, err := range inParallel(scans, (*agentScan).clear) {
+			if err != nil {
+				q.warn("%v", err)
+			}
+		}
+	})
 }
 
 func (q *errorQuery) chooseSLs(nodes []*discover.Node) {

@@ -155,7 +155,11 @@ func (q *perfQuery) run() error {
 	if !q.resetAfter && !q.onlyZero {
 		return nil
 	}
-	return q.clear()
+	var read []pma.Values
+	for _, r := range replies {
+		read = append(read, q.attr.Decode(r.data, q.agent.Capabilities))
+	}
+	return q.clear(read)
 }
 
 // choosePorts settles which ports are read, and reports whether their sum is to be made here.
@@ -310,7 +314,7 @@ func (q *perfQuery) resetMask() uint64 {
 	return mask
 }
 
-func (q *perfQuery) clear() error {
+func (q *perfQuery) clear(read []pma.Values) error {
 	// What is about to be erased must be out first.
 	if err := q.out.Flush(); err != nil {
 		return err
@@ -320,10 +324,19 @@ func (q *perfQuery) clear() error {
 		q.warn("a reset mask of 0 selects no counter, so none was cleared")
 		return nil
 	}
-	for _, port := range q.ports {
-		if err := q.reset(q.agent.LID, q.attr, port, mask); err != nil {
-			return q.failed(err, true)
+	erasures := q.erasures(read)
+	var err error
+	q.onRecord(erasures, func() {
+		for _, port := range q.ports {
+			err = q.reset(q.agent.LID, q.attr, port, mask)
+			if err != nil {
+				return
+			}
+			markDone(erasures, port)
 		}
+	})
+	if err != nil {
+		return q.failed(err, true)
 	}
 	return nil
 }
