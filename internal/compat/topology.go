@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/sa"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -60,9 +61,7 @@ func (s *invocation) walk() (topology, error) {
 	if err = cmp.Or(err, s.cutShort()); err != nil {
 		return topology{}, err
 	}
-	for _, g := range f.Gaps {
-		s.warn("%s", f.Describe(g))
-	}
+	s.warnOfGaps(f)
 	return topology{f, f.Start.Node, longestRoute(f.Start)}, nil
 }
 
@@ -138,6 +137,41 @@ func (t *topologyFlags) chosen(s *invocation) (*discover.Fabric, []*discover.Nod
 	}
 	s.warn("no port has GUID %v", guid)
 	return top.Fabric, nil, nil
+}
+
+// around returns the node at the end of path, in a fabric of its own. Scripts ask
+// about one node after another, so -D and -G must not walk the fabric each time.
+func (s *invocation) around(path mad.Path) (*discover.Fabric, *discover.Node, error) {
+	f, n, err := discover.Around(s.ctx, s.client, path)
+	if err = cmp.Or(s.cutShort(), err); err != nil {
+		return nil, nil, err
+	}
+	s.warnOfGaps(f)
+	s.readNames().Apply(f)
+	return f, n, nil
+}
+
+// aroundGUID is around for the node that has a port GUID. The SA gives its LID,
+// and the switches' forwarding tables the directed route there.
+func (s *invocation) aroundGUID(guid mad.GUID) (*discover.Fabric, *discover.Node, error) {
+	found, err := sa.Resolve(s.ctx, s.client, s.local, guid)
+	if err != nil {
+		return nil, nil, err
+	}
+	r, err := s.locate(found.LID)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.Last().GUID != guid {
+		return nil, nil, fmt.Errorf("LID %d leads to port %v, not to %v", found.LID, r.Last().GUID, guid)
+	}
+	return s.around(r.Way().Path)
+}
+
+func (s *invocation) warnOfGaps(f *discover.Fabric) {
+	for _, g := range f.Gaps {
+		s.warn("%s", f.Describe(g))
+	}
 }
 
 // nodeName returns n's name in the map, or else its description.
