@@ -2,6 +2,7 @@ package route
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -36,6 +37,24 @@ func Between(f *discover.Fabric, ports []*discover.Port) map[*discover.Port]bool
 	}
 	g.addMarked(on)
 	return on
+}
+
+// Pairs yields the pairs of ports between which two devices talk: those of the
+// same rail and plane. If either has one port, or no rail is common, it is all pairs.
+func Pairs(from, to []*discover.Port) iter.Seq2[*discover.Port, *discover.Port] {
+	alike := func(a, b *discover.Port) bool { return a != b && railOf(a) == railOf(b) && a.Number == b.Number }
+	railwise := len(from) > 1 && len(to) > 1 && slices.ContainsFunc(from, func(a *discover.Port) bool {
+		return slices.ContainsFunc(to, func(b *discover.Port) bool { return alike(a, b) })
+	})
+	return func(yield func(a, b *discover.Port) bool) {
+		for _, a := range from {
+			for _, b := range to {
+				if a.GUID != b.GUID && (!railwise || alike(a, b)) && !yield(a, b) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // A railName is the same for the ports that have the same place in their hosts.

@@ -23,6 +23,7 @@ const (
 // A Route is the way that packets take from a port towards a LID.
 type Route struct {
 	From *discover.Port
+	To   *discover.Port // nil if only the LID was given
 	LID  mad.LID
 	Hops []Hop
 
@@ -50,7 +51,7 @@ type Outcome string
 // The outcomes.
 const (
 	Delivered    Outcome = "delivered"    // to a port that has the LID
-	Misdelivered Outcome = "misdelivered" // to a port that has another
+	Misdelivered Outcome = "misdelivered" // to any other port
 	NoEntry      Outcome = "no-entry"     // a switch has no port for the LID
 	DeadEnd      Outcome = "dead-end"     // Exit has no Active link
 	Loop         Outcome = "loop"         // the last hop leads to a switch that was passed before
@@ -73,14 +74,21 @@ func (r Route) Way() mad.Route {
 	return r.Hops[len(r.Hops)-1].Way
 }
 
-// Trace follows the forwarding tables from a port of a fabric that c has walked.
-// It sends two queries to each switch on the way.
-func Trace(ctx context.Context, c *mad.Client, from *discover.Port, to mad.LID) Route {
-	start, ok := from.Route()
-	if !ok {
-		return Route{From: from, LID: to, Outcome: Unread, Err: errNoPath}
+// Trace follows the forwarding tables from one port to the base LID of another,
+// in a fabric that c has walked. It sends two queries to each switch on the way.
+func Trace(ctx context.Context, c *mad.Client, from, to *discover.Port) Route {
+	r := Route{From: from, To: to, LID: to.LID}
+	var ok bool
+	r.start, ok = from.Route()
+	switch {
+	case !ok:
+		r.fail(errNoPath)
+	case to.Addressed().State == 0 && to.LID == 0:
+		r.fail(errors.New("the destination did not give its LID"))
+	case !to.LID.Unicast():
+		r.Outcome = NoEntry
 	}
-	return follow(ctx, c, Route{From: from, LID: to, start: start}, walked{})
+	return follow(ctx, c, r, walked{})
 }
 
 var errNoPath = errors.New("no directed route leads there")
@@ -127,7 +135,7 @@ func follow(ctx context.Context, c *mad.Client, r Route, t terrain) Route {
 		case at.Node.Type == smp.Switch:
 			passed[at.Node.GUID] = true
 			r.forward(ctx, c, t)
-		case len(r.Hops) > 0 || at.Owns(r.LID):
+		case len(r.Hops) > 0 || at.Owns(r.LID) && (r.To == nil || r.To == at):
 			r.deliver()
 		default:
 			r.leave(at, t)
@@ -174,10 +182,10 @@ func (r *Route) leave(exit *discover.Port, t terrain) {
 
 func (r *Route) deliver() {
 	switch own := r.Last().Addressed(); {
+	case r.To != nil && own.GUID != r.To.GUID:
+		r.Outcome = Misdelivered
 	case own.Owns(r.LID):
 		r.Outcome = Delivered
-	case own.State == 0 && own.LID == 0:
-		r.fail(errors.New("its LID is not known"))
 	default:
 		r.Outcome = Misdelivered
 	}

@@ -9,14 +9,13 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/route"
 	"github.com/ibsweep/ibsweep/internal/simtest"
-	"github.com/ibsweep/ibsweep/mad"
 )
 
 // traceBothWays returns the route that Trace finds, after checking that Probe finds the same.
-func traceBothWays(t *testing.T, lab *simtest.Lab, from *discover.Port, to mad.LID) route.Route {
+func traceBothWays(t *testing.T, lab *simtest.Lab, from, to *discover.Port) route.Route {
 	t.Helper()
 	way, _ := from.Route()
-	traced, probed := route.Trace(t.Context(), lab.Client, from, to), route.Probe(t.Context(), lab.Client, way.Path, to)
+	traced, probed := route.Trace(t.Context(), lab.Client, from, to), route.Probe(t.Context(), lab.Client, way.Path, to.LID)
 	ids := func(r route.Route) string {
 		text := string(r.Outcome)
 		for _, hop := range r.Hops {
@@ -25,7 +24,7 @@ func traceBothWays(t *testing.T, lab *simtest.Lab, from *discover.Port, to mad.L
 		return text
 	}
 	if ids(traced) != ids(probed) {
-		t.Errorf("from %v to LID %d: traced %s, but probed %s", from, to, ids(traced), ids(probed))
+		t.Errorf("from %v to %v: traced %s, but probed %s", from, to, ids(traced), ids(probed))
 	}
 	return traced
 }
@@ -61,7 +60,8 @@ func TestOutcomes(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			lab := simtest.Tree(t, c.edits)
-			r := traceBothWays(t, lab, walk(t, lab).Port(lab.At("node002").ID()), 5)
+			f := walk(t, lab)
+			r := traceBothWays(t, lab, f.Port(lab.At("node002").ID()), f.Port(lab.At("node005").ID()))
 			if r.Outcome != c.outcome || len(r.Hops) != c.hops || r.Last().Node.Name() != c.last || (r.Err != nil) != (c.outcome == route.Unread) {
 				t.Errorf("%s: %s at %v after %d hops: %v", c.edits, r.Outcome, r.Last(), len(r.Hops), r.Err)
 			}
@@ -77,7 +77,7 @@ func TestRandomRoutesArrive(t *testing.T) {
 		f := walk(t, lab)
 		for range 10 {
 			from, to := f.Nodes[r.IntN(len(f.Nodes))].Ports[0], f.Nodes[r.IntN(len(f.Nodes))].Ports[0]
-			if found := traceBothWays(t, lab, from, to.LID); found.Outcome != route.Delivered || found.Last().Node != to.Node {
+			if found := traceBothWays(t, lab, from, to); found.Outcome != route.Delivered || found.Last().Node != to.Node {
 				t.Errorf("seed %d: from %v to %v: %s at %v", seed, from, to, found.Outcome, found.Last())
 			}
 		}
