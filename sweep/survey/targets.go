@@ -15,6 +15,9 @@ import (
 type Selection struct {
 	Targets []string       // as package target reads them
 	Types   []smp.NodeType // only cables with an end on such a node
+
+	// Paths adds every cable on any shortest path between the hosts among the targets.
+	Paths bool
 }
 
 func (sel Selection) whole() bool { return len(sel.Targets)+len(sel.Types) == 0 }
@@ -26,6 +29,7 @@ type selection struct {
 	ports  map[discover.PortID]bool // nil for all
 	sought []discover.PortID        // of the prior cabling, which were asked for and have no link now
 	absent []string                 // terms that match nothing
+	paths  pathsOf
 }
 
 // errNoCable keeps a judgement of nothing from coming out as OK.
@@ -75,16 +79,27 @@ func (sel Selection) require(f, cabling *discover.Fabric) (selection, error) {
 // that is known. Terms that match nothing are listed, not refused.
 func (sel Selection) find(f, cabling *discover.Fabric) (selection, error) {
 	s, err := sel.resolve(f)
-	if err != nil || s.ports == nil || cabling == nil {
+	if err != nil || s.ports == nil {
 		return s, err
 	}
-	// What was asked for and is not there at all shows only in the cabling.
-	planned, err := sel.resolve(cabling)
-	if err != nil {
-		return s, err
+	if cabling != nil {
+		// What was asked for and is not there at all shows only in the cabling.
+		planned, err := sel.resolve(cabling)
+		if err != nil {
+			return s, err
+		}
+		s.addNamelessHosts(f, planned)
+		if sel.Paths {
+			planned.followPaths(cabling, true)
+		}
+		s.seek(f, cabling, planned)
 	}
-	s.addNamelessHosts(f, planned)
-	s.seek(f, cabling, planned)
+	if len(sel.Targets) > 0 {
+		s.followPaths(f, sel.Paths)
+	}
+	if sel.Paths && !s.paths.hosts && len(s.absent) == 0 {
+		return s, errPathsNeedHosts
+	}
 	return s, nil
 }
 
