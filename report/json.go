@@ -45,6 +45,8 @@ type reportJSON struct {
 	Status   health.Severity        `json:"status"`
 	Coverage health.Coverage        `json:"coverage"`
 	Subnets  []health.SubnetVerdict `json:"subnets,omitempty"`
+	Managers []managerJSON          `json:"managers,omitempty"`
+	Routes   []routeJSON            `json:"routes,omitempty"`
 	Findings []health.Finding       `json:"findings"`
 	Resolved []health.Finding       `json:"resolved,omitempty"`
 	Rechecks []cableJSON            `json:"rechecks,omitzero"`
@@ -55,7 +57,7 @@ func (r Report) document() reportJSON {
 	s, v := r.Snapshot, r.Verdict
 	return reportJSON{
 		header: newHeader(cmp.Or(r.Kind, "sweep"), s.Time, s.Simulated, s.Source),
-		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets,
+		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets, Managers: r.managersJSON(), Routes: r.routesJSON(),
 		Findings: listOf(v.Findings), Resolved: v.Resolved, Notes: v.Notes,
 	}
 }

@@ -21,7 +21,7 @@ func Join(parts []*Snapshot) (*Snapshot, error) {
 		Time: first.Time, Simulated: first.Simulated, Run: first.Run, Prior: first.Prior,
 		Readings: map[discover.PortID]*Reading{}, Subnets: parts,
 	}
-	s.Unreached, s.Notes = "", nil
+	s.Unreached, s.Notes, s.Managers = "", nil, nil
 	var graph discover.Builder
 	var sources []string
 	for _, part := range parts {
@@ -33,6 +33,7 @@ func Join(parts []*Snapshot) (*Snapshot, error) {
 		}
 		sources = append(sources, part.Source)
 		s.Notes = append(s.Notes, part.Notes...)
+		s.Managers = append(s.Managers, part.Managers...)
 		s.Duration = max(s.Duration, part.Duration)
 		s.Sections = slices.Concat(s.Sections, part.Sections)
 		maps.Copy(s.Readings, part.Readings)

@@ -39,6 +39,9 @@ type Options struct {
 	// Firmware, if set, says which nodes to ask for their firmware.
 	Firmware func(*discover.Node) bool
 
+	// Managers asks each subnet manager for its state, whatever is selected.
+	Managers bool
+
 	// PHY reads the bit error rates and the module of each cable end.
 	PHY bool
 
@@ -67,6 +70,7 @@ type Options struct {
 // choose its ports by what those above it found.
 var collectors = []collector{
 	counterCollector,
+	managerCollector,
 	fecCollector,
 	detailsCollector,
 	firmwareCollector,

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/route"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
@@ -32,6 +33,9 @@ type Snapshot struct {
 	// Sought are the ports of Prior.Cabling that were asked for and have no link now.
 	Sought []discover.PortID
 
+	// Routes are those that were traced. They are not saved.
+	Routes []route.Route
+
 	// Subnets are the snapshots of which [Join] made this one, or nil. In a
 	// joined Fabric, LIDs may repeat, and Start is that of the first subnet.
 	Subnets []*Snapshot
@@ -50,6 +54,9 @@ type Run struct {
 	Notes      []string      `json:"notes,omitempty"`      // remarks for the report
 	Sections   []Section     `json:"sections,omitempty"`   // see [Snapshot.Has]
 	Adapters   []Adapter     `json:"adapters,omitempty"`   // the host's, as its kernel shows them, for LocalHost
+	Managers   []Manager     `json:"managers,omitempty"`   // by port, with [SectionManagers]
+	Paths      bool          `json:"paths,omitempty"`      // the cables between the hosts were examined too
+	NoUplinks  bool          `json:"no_uplinks,omitempty"` // hosts were examined, and the cables between them were not
 	Shape      bool          `json:"shape,omitempty"`      // the fabric's shape is to be checked
 	Unreached  string        `json:"unreached,omitempty"`  // why nothing of this subnet was seen
 	Host       string        `json:"host,omitempty"`       // the local host's name, if Adapters has all that it has

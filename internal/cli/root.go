@@ -119,7 +119,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 
 	root.AddCommand(
 		sweepCommand(), demoCommand(), qualifyCommand(), clearCommand(), recheckCommand(),
-		discoverCommand(), reportCommand(), showCommand(), inventoryCommand(), localCommand(),
+		discoverCommand(), reportCommand(), showCommand(), routeCommand(), inventoryCommand(), localCommand(),
 		historyCommand(), thresholdsCommand(), compatCommand(),
 	)
 	for _, cmd := range root.Commands() {

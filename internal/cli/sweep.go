@@ -68,6 +68,7 @@ func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	flags.StringVar(&opts.State, "state", "", "keep baselines and history in `DIR`, and judge what is new since")
 	registerComparison(flags, &opts.Comparison)
 	registerTypes(flags, &opts.Selection)
+	registerPaths(flags, &opts.Paths)
 	registerExtras(flags, &opts.Extras)
 	flags.BoolVar(&opts.Traffic, "traffic", false, "also read traffic, and rank the most congested links")
 	flags.BoolVar(&opts.Firmware, "firmware", false, "also find nodes whose firmware differs from their like")

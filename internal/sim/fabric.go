@@ -50,6 +50,8 @@ type Faults struct {
 
 // A Node is how one node behaves.
 type Node struct {
+	Managed `yaml:",inline"`
+
 	GUID         mad.GUID         `yaml:"guid"` // what it claims
 	DeadSMA      bool             `yaml:"dead_sma"`
 	DeadPMA      bool             `yaml:"dead_pma"`

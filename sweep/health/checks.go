@@ -47,6 +47,7 @@ var checks = []check{
 	{name: CheckDuplicateGUID, jobs: everyJob, run: (*judge).checkGUIDs, perSubnet: true, watch: WatchDoubt},
 	{name: CheckDuplicateLID, jobs: sweeping, run: (*judge).checkLIDs, perSubnet: true, unsilenceable: true, watch: WatchDoubt},
 	{name: CheckSM, jobs: sweeping, run: (*judge).checkManager, perSubnet: true},
+	{name: CheckRoute, jobs: sweeping, run: (*judge).checkRoutes},
 
 	{name: CheckFirmware, jobs: sweeping | takingInventory, run: (*judge).checkFirmware, needs: sweep.SectionFirmware},
 	{name: CheckCongestion, jobs: sweeping, run: (*judge).rankCongestion},

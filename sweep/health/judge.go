@@ -116,6 +116,7 @@ func (j *judge) verdict(purpose job) Verdict {
 
 func (j *judge) finish() Verdict {
 	j.Coverage = CoverageOf(j.Snapshot)
+	j.spareHostsOfUplinks()
 	for i, f := range j.Findings {
 		if f.Severity > Info {
 			j.Status = max(j.Status, f.Severity)

@@ -67,6 +67,7 @@ func (e Extras) options(t *health.Thresholds) sweep.Options {
 func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error) {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
 	req := request{choose: opts.chooseForSweep, options: opts.options(s.opts.Thresholds)}
+	req.options.Managers = true
 	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
 		return health.Tripped(read, s.opts.Thresholds)
 	}
@@ -100,6 +101,9 @@ func (s *Surveyor) examine(ctx context.Context, opts SweepOptions, qualifying bo
 	if opts.Baseline != "" && (opts.State != "" || opts.Wait != 0) {
 		return nil, errors.New("--baseline cannot be combined with --state or --wait, which bring their own")
 	}
+	if opts.Paths && len(opts.Targets) == 0 {
+		return nil, errPathsNeedHosts
+	}
 	memory, err := s.recall(opts, qualifying)
 	if err != nil {
 		return nil, err
@@ -119,6 +123,7 @@ func (s *Surveyor) examine(ctx context.Context, opts SweepOptions, qualifying bo
 		return nil, err
 	}
 	o.Qualifying, o.Shape = qualifying, opts.Shape
+	o.chosen.paths.describe(&o.Run)
 	acceptErr := memory.accept(o)
 
 	result := &Result{Snapshot: o.Snapshot, Verdict: s.judge(ctx, o.Snapshot, o.Duration)}
