@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/clock"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
 // The defaults of [MonitorOptions].
@@ -49,7 +51,7 @@ type Monitor struct {
 	thresholds *health.Thresholds
 	names      target.NameMap
 
-	known       sweep.Prior
+	known       *state.Resident
 	last        *observation // nil if the next refresh must walk everything
 	walked      time.Time
 	modulesRead time.Time
@@ -62,7 +64,12 @@ func (s *Surveyor) Monitor(opts MonitorOptions) *Monitor {
 	opts.Span = cmp.Or(opts.Span, DefaultSpan)
 	opts.WalkEvery = cmp.Or(opts.WalkEvery, DefaultWalkEvery)
 	opts.ModulesEvery = cmp.Or(opts.ModulesEvery, DefaultModulesEvery)
+	dir := opts.Sweep.State
+	if dir != "" {
+		dir = s.host.StateDir(dir)
+	}
 	return &Monitor{
+		known:    state.NewResident(dir, opts.Span),
 		surveyor: *s, opts: opts, thresholds: s.opts.Thresholds, names: s.opts.Names,
 		unsettled: map[discover.PortID]time.Time{}, spotChecks: spotChecks{},
 	}
@@ -103,10 +110,7 @@ func (m *Monitor) Refresh(ctx context.Context) (*Result, error) {
 	}
 	o.Shape = m.opts.Sweep.Shape
 	result := &Result{Snapshot: o.Snapshot, Verdict: s.judge(ctx, o.Snapshot, o.Duration)}
-	m.known.Add(o.Snapshot)
-	if m.known.Cabling == nil {
-		m.known.Cabling = o.Fabric
-	}
+	m.known.Learn(o.Snapshot, &result.Verdict)
 	return result, nil
 }
 
@@ -116,8 +120,11 @@ func (m *Monitor) recall(ctx context.Context) (sweep.Prior, error) {
 	if opts.Baseline != "" && opts.State != "" {
 		return sweep.Prior{}, errors.New("--baseline cannot be combined with --state, which brings its own")
 	}
-	m.known.MinAge = m.opts.Span
-	return s.compare(m.known, opts.Comparison, s.host.Simulated(), clock.Now(ctx))
+	prior, err := m.known.Prior()
+	if err != nil {
+		s.warn(fmt.Errorf("going on without the state: %w", err))
+	}
+	return s.compare(prior, opts.Comparison, s.host.Simulated(), clock.Now(ctx))
 }
 
 // observe reads the fabric on the graph of the last refresh, and again on a

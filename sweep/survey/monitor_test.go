@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -337,6 +339,44 @@ func TestOutlivesTheAdapterAndTheManager(t *testing.T) {
 		})
 		if result, _ := w.refresh(); result.Verdict.Status != health.OK {
 			t.Errorf("with new LIDs: %q", gist(result.Verdict))
+		}
+	})
+}
+
+func TestSharesTheStateWithTheNightlySweep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		nightly := SweepOptions{State: t.TempDir()}
+		w := watch(t, MonitorOptions{Sweep: nightly})
+		dir := w.surveyor.host.StateDir(nightly.State)
+		sweep := func(opts SweepOptions) *Result {
+			time.Sleep(24 * time.Hour)
+			result, err := w.surveyor.Sweep(t.Context(), opts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return result
+		}
+		files := func() (names []string) {
+			paths, _ := filepath.Glob(filepath.Join(dir, "*"))
+			for _, path := range paths {
+				data, _ := os.ReadFile(path)
+				names = append(names, path+string(data))
+			}
+			return names
+		}
+		sweep(nightly)
+		w.Change(func() { sim.Unplug(w.port("leaf3/9")) })
+		before := files()
+		result, _ := w.refresh()
+		if len(alarms(result, health.CheckMissing)) != 1 || !slices.Equal(files(), before) {
+			t.Errorf("the state was changed, or not used: %q", gist(result.Verdict))
+		}
+		if lost := alarms(sweep(nightly), health.CheckMissing); len(lost) != 1 || !lost[0].New {
+			t.Errorf("the nightly sweep reports %+v", lost)
+		}
+		sweep(SweepOptions{State: nightly.State, AcceptCabling: true})
+		if result, _ := w.refresh(); result.Verdict.Status != health.OK {
+			t.Errorf("after the cabling was accepted: %q", gist(result.Verdict))
 		}
 	})
 }
