@@ -160,6 +160,9 @@ func (s *Surveyor) walkFrom(ctx context.Context, r *rail, opts discover.Options)
 		s.warn(s.host.AskServiceLevels(ctx, r.client, r.Port))
 	}
 	fabric, err := r.discover(ctx, opts)
+	if err == nil && s.opts.AllSubnets && fabric.Start.Number != 0 && fabric.Start.State == smp.Down {
+		err = errors.New("it has no link") // That walk is complete, yet proves nothing.
+	}
 	if err != nil {
 		r.failure = err
 		return subnet{r, &discover.Fabric{}}
