@@ -3,10 +3,8 @@
 package mlx
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/mad"
@@ -98,12 +96,6 @@ func (g GeneralInfo) Firmware() Firmware {
 	if _, err := time.Parse(time.DateOnly, date); err == nil {
 		fw.Date = date
 	}
-	psid, _, _ := bytes.Cut(layout.Field("PSID").Bytes(g[:]), []byte{0})
-	fw.PSID = strings.TrimSpace(strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return ' '
-		}
-		return r
-	}, string(psid)))
+	fw.PSID = text(layout.Field("PSID").Bytes(g[:]))
 	return fw
 }
