@@ -13,7 +13,6 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -29,17 +28,14 @@ func (d Detail) Write(w io.Writer, format Format) error {
 	return write(w, map[Format]func(Detail, *bufio.Writer) error{Table: Detail.table, JSON: Detail.json}, format, d)
 }
 
-// ends returns the ends of the cable that m stands for, or nil if it is a node
-// with other than one port.
-func ends(m target.Match) []*discover.Port {
+// isCable reports whether m stands for one cable: it is a port, or an adapter
+// that has no other but its planes.
+func isCable(m target.Match) bool {
 	ports := m.Ports()
-	switch {
-	case len(ports) != 1 || ports[0].Number == 0:
-		return nil
-	case ports[0].Peer == nil:
-		return ports
+	if len(ports) == 0 || ports[0].Number == 0 {
+		return false
 	}
-	return []*discover.Port{ports[0], ports[0].Peer}
+	return !slices.ContainsFunc(ports, func(p *discover.Port) bool { return socket(p) != socket(ports[0]) })
 }
 
 type portDetail struct {
@@ -58,6 +54,8 @@ type portDetail struct {
 	CapabilityMask2 []string      `json:"capability_mask2"`
 	PMA             []string      `json:"pma_capabilities"`
 	FEC             string        `json:"fec_mode,omitempty"`
+
+	Sections map[sweep.Section]sweep.Outcome `json:"sections,omitempty"`
 }
 
 const capMaskBits smp.Capabilities = 1<<32 - 1
@@ -69,7 +67,7 @@ func (d Detail) port(p *discover.Port) portDetail {
 		Report{Snapshot: d.Snapshot}.portRow(p), p.GUID, p.Phys,
 		words(p.WidthsEnabled), words(p.WidthsSupported), words(p.SpeedsEnabled), words(p.SpeedsSupported),
 		p.MTU.Bytes(), p.LID, p.LMC, p.SMLID, (p.Capabilities & capMaskBits).Names(), (p.Capabilities &^ capMaskBits).Names(),
-		r.Capabilities.Names(), unlessNil(r.FEC),
+		r.Capabilities.Names(), unlessNil(r.FEC), r.Sections,
 	}
 }
 
@@ -92,8 +90,10 @@ func (d Detail) json(b *bufio.Writer) error {
 	}
 	for _, m := range d.Subjects {
 		add(m.Node, m.Ports()...)
-		for _, p := range ends(m) {
-			add(p.Node, p)
+		for _, p := range m.Ports() {
+			if p.Peer != nil && (m.Port != nil || m.Node.Type != smp.Switch) {
+				add(p.Peer.Node, p.Peer)
+			}
 		}
 	}
 	s := d.Snapshot
@@ -108,158 +108,78 @@ func (d Detail) table(b *bufio.Writer) error {
 		fmt.Fprint(b, "SIMULATED fabric. ")
 	}
 	fmt.Fprintln(b, describeRun(d.Snapshot.Source, d.Snapshot.Time))
-	for _, m := range d.Subjects {
-		if cable := ends(m); cable != nil {
-			d.sideBySide(b, cable, slices.Concat(d.nodeFacts(), d.linkFacts(), d.addressFacts(), d.counterFacts(cable)))
-			continue
+	isAdapter := func(m target.Match) bool { return m.Port == nil && m.Node.IsHost() }
+	subjects := d.Subjects
+	if others := slices.DeleteFunc(slices.Clone(subjects), isAdapter); len(subjects)-len(others) > 1 {
+		d.adapterTable(b, slices.DeleteFunc(slices.Clone(subjects), func(m target.Match) bool { return !isAdapter(m) }))
+		subjects = others
+	}
+	planes := map[discover.PortID][]*discover.Port{}
+	for _, m := range subjects {
+		if isCable(m) {
+			at := socket(m.Ports()[0])
+			planes[at] = append(planes[at], m.Ports()...)
 		}
-		if len(m.Node.Ports) > 0 {
-			d.sideBySide(b, m.Node.Ports[:1], append(d.nodeFacts(), d.addressFacts()...))
+	}
+	for _, m := range subjects {
+		if !isCable(m) {
+			d.nodeTables(b, m.Node)
+		} else if cable := planes[socket(m.Ports()[0])]; cable[0] == m.Ports()[0] {
+			d.cableTables(b, cable)
 		}
-		Report{Snapshot: d.Snapshot}.portTable(b, slices.DeleteFunc(slices.Clone(m.Node.Ports), (*discover.Port).Internal))
-		paragraph(b, "\nFor one cable in full: ibsweep show %v/PORT", m.Node.GUID)
 	}
 	return nil
 }
 
-// A fact is one row of a side-by-side table.
-type fact struct {
-	name string
-	of   func(*discover.Port) string
+func (d Detail) nodeTables(b *bufio.Writer, n *discover.Node) {
+	if len(n.Ports) > 0 {
+		d.sideBySide(b, n.Ports[:1], append(d.nodeFacts(), d.addressFacts()...))
+	}
+	Report{Snapshot: d.Snapshot}.portTable(b, slices.DeleteFunc(slices.Clone(n.Ports), (*discover.Port).Internal))
+	paragraph(b, "\nFor one cable in full: ibsweep show %v/PORT", n.GUID)
 }
 
-func (d Detail) sideBySide(b *bufio.Writer, ports []*discover.Port, facts []fact) {
-	const nameWidth = 30
-	columns := []column{{"", nameWidth}}
-	for _, p := range ports {
-		columns = append(columns, column{"", (screenWidth-nameWidth)/len(ports) - 2})
-		if p.Peer == nil && len(ports) == 1 && p.Number != 0 {
-			facts = slices.Insert(facts, 1, fact{"Peer", func(*discover.Port) string {
-				if p.Cabled() {
-					return "does not answer"
-				}
-				return "none"
-			}})
-		}
+// cableTables shows the first plane of a cable in full and, if it has more, a row for each.
+func (d Detail) cableTables(b *bufio.Writer, planes []*discover.Port) {
+	ends := []*discover.Port{planes[0]}
+	if planes[0].Peer != nil {
+		ends = append(ends, planes[0].Peer)
 	}
-	t := newTable(columns...)
-	t.ResetHeaders()
-	for _, f := range facts {
-		row, known := table.Row{f.name}, false
-		for _, p := range ports {
-			text := f.of(p)
-			row, known = append(row, cmp.Or(text, "-")), known || text != ""
+	d.sideBySide(b, ends, slices.Concat(
+		d.nodeFacts(), d.linkFacts(), d.addressFacts(), d.counterFacts(ends),
+		d.moduleFacts(), d.bitErrorFacts(), d.diagnosisFacts(),
+	))
+	if len(planes) > 1 {
+		paragraph(b, "\nThat is one of the cable's %d planes:", len(planes))
+		d.linkTable(b, slices.SortedFunc(slices.Values(planes), Report{Snapshot: d.Snapshot}.compareEnds))
+	}
+}
+
+func (d Detail) adapterTable(b *bufio.Writer, adapters []target.Match) {
+	var ports []*discover.Port
+	for _, m := range adapters {
+		ports = append(ports, m.Ports()...)
+	}
+	slices.SortFunc(ports, Report{Snapshot: d.Snapshot}.compareEnds)
+	d.linkTable(b, ports)
+	paragraph(b, "\nFor one cable in full, name its adapter: ibsweep show %s", target.NewIndex(d.Snapshot.Fabric).Shortest(adapters[0].Node))
+}
+
+// linkTable gives each port's link a row, with a line or more for each end.
+func (d Detail) linkTable(b *bufio.Writer, ports []*discover.Port) {
+	t := newTable(column{"port and peer", 28}, column{"link", 7}, column{"firmware", 14}, column{"readings", 43})
+	for i, p := range ports {
+		if i > 0 {
+			t.AppendRow(table.Row{""})
 		}
-		if known {
-			t.AppendRow(row)
+		link := linkText(p)
+		for _, end := range []*discover.Port{p, p.Peer} {
+			if end != nil {
+				row := Report{Snapshot: d.Snapshot}.portRow(end)
+				t.AppendRow(table.Row{row.At, link, deviceOf(d.Snapshot, end.Node).Firmware, row.text()})
+			}
+			link = ""
 		}
 	}
 	fmt.Fprintf(b, "\n%s\n", t.Render())
-}
-
-func (d Detail) nodeFacts() []fact {
-	device := func(f func(deviceRow) string) func(*discover.Port) string {
-		return func(p *discover.Port) string { return f(deviceOf(d.Snapshot, p.Node)) }
-	}
-	return []fact{
-		{"Name", func(p *discover.Port) string { return p.Node.Name() }},
-		{"Description", func(p *discover.Port) string {
-			if p.Node.Alias == "" {
-				return ""
-			}
-			return p.Node.Description
-		}},
-		{"Type", func(p *discover.Port) string {
-			return p.Node.Type.String() + ", " + count(int(p.Node.NumPorts), "port", "ports")
-		}},
-		{"Node GUID", func(p *discover.Port) string { return p.Node.GUID.String() }},
-		{"System GUID", func(p *discover.Port) string { return unlessZero(p.Node.SystemGUID) }},
-		{"Model", device(func(r deviceRow) string { return r.Model })},
-		{"Hardware revision", device(func(r deviceRow) string { return r.Revision })},
-		{"Firmware", device(deviceRow.firmwareText)},
-		{"PSID", device(func(r deviceRow) string { return r.PSID })},
-		{"Uptime", device(deviceRow.uptimeText)},
-	}
-}
-
-func (d Detail) linkFacts() []fact {
-	return []fact{
-		{"Port", func(p *discover.Port) string { return fmt.Sprint(p.Number) }},
-		{"State", func(p *discover.Port) string {
-			if p.State == 0 {
-				return "not read"
-			}
-			return fmt.Sprintf("%v, %v", p.State, p.Phys)
-		}},
-		{"Width", func(p *discover.Port) string { return unlessZero(p.Width) }},
-		{"  enabled", func(p *discover.Port) string { return p.WidthsEnabled.String() }},
-		{"  supported", func(p *discover.Port) string { return p.WidthsSupported.String() }},
-		{"Speed", func(p *discover.Port) string { return unlessZero(p.Speed) }},
-		{"  enabled", func(p *discover.Port) string { return p.SpeedsEnabled.String() }},
-		{"  supported", func(p *discover.Port) string { return p.SpeedsSupported.String() }},
-		{"MTU", func(p *discover.Port) string { return unlessZero(p.MTU.Bytes()) }},
-		{"FEC mode", func(p *discover.Port) string { return cmp.Or(d.port(p).FEC, "not reported") }},
-	}
-}
-
-func (d Detail) addressFacts() []fact {
-	// Without the Is and Supported that they all have, the names fit a column.
-	names := func(caps smp.Capabilities) string {
-		var short []string
-		for _, name := range caps.Names() {
-			if name != "IsSM" {
-				name = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name, "Is"), "Supported"), "supported")
-			}
-			short = append(short, name)
-		}
-		return strings.Join(short, " ")
-	}
-	return []fact{
-		{"Port GUID", func(p *discover.Port) string { return p.GUID.String() }},
-		{"LID", func(p *discover.Port) string { return fmt.Sprintf("%d, LMC %d", p.LID, p.LMC) }},
-		{"Subnet manager's LID", func(p *discover.Port) string { return fmt.Sprint(p.SMLID) }},
-		{"CapabilityMask", func(p *discover.Port) string {
-			return fmt.Sprintf("0x%08x %s", uint32(p.Capabilities), names(p.Capabilities&capMaskBits))
-		}},
-		{"CapabilityMask2", func(p *discover.Port) string {
-			if !p.Capabilities.Has(smp.CapMask2) {
-				return ""
-			}
-			return fmt.Sprintf("0x%04x %s", uint16(p.Capabilities>>32), names(p.Capabilities&^capMaskBits))
-		}},
-		{"PMA capabilities", func(p *discover.Port) string {
-			if p.Number == 0 { // one agent answers for the whole switch
-				p = p.Node.Ports[min(1, len(p.Node.Ports)-1)]
-			}
-			return strings.Join(d.port(p).PMA, " ")
-		}},
-	}
-}
-
-func (d Detail) counterFacts(ports []*discover.Port) []fact {
-	rows := map[*discover.Port]portRow{}
-	for _, p := range ports {
-		rows[p] = Report{Snapshot: d.Snapshot}.portRow(p)
-	}
-	facts := []fact{{"Counters", func(p *discover.Port) string {
-		if len(rows[p].Counters) > 0 {
-			return ""
-		}
-		return rows[p].text()
-	}}}
-	for c := range pma.All.Each() {
-		facts = append(facts, fact{c.String(), func(p *discover.Port) string {
-			switch n, known := rows[p].Counters[c]; {
-			case !known:
-				return ""
-			case slices.Contains(rows[p].Stuck, c):
-				return fmt.Sprintf("%d (stuck)", n)
-			case c == pma.PortXmitData || c == pma.PortRcvData:
-				return fmt.Sprintf("%d (%s)", n, size(4*float64(n)))
-			default:
-				return fmt.Sprint(n)
-			}
-		}})
-	}
-	return facts
 }

@@ -27,15 +27,20 @@ the targets, and group them by model and PSID. Firmware that differs within a gr
 or from what the thresholds ask for, is a warning. Only Mellanox (NVIDIA) devices
 report their firmware.
 
+With --cables, list each cable with the part and serial numbers of both its modules.
+A module that is outside its limits is a finding.
+
 ` + targetHelp,
 		Example: `  ibsweep inventory
   ibsweep inventory --all
-  ibsweep inventory --format csv --output inventory.csv`,
+  ibsweep inventory --format csv --output inventory.csv
+  ibsweep inventory --cables leaf05`,
 		RunE: j.run,
 	}
 	j.output.register(cmd, report.Table, report.JSON, report.CSV)
 	j.failOn.register(cmd, "warning")
 	cmd.Flags().BoolVar(&j.all, "all", false, "list every node in the table too")
+	cmd.Flags().BoolVar(&j.opts.Cables, "cables", false, "list the cables and their modules in place of the nodes")
 	registerTypes(cmd.Flags(), &j.opts.Selection)
 	j.register(cmd.Flags())
 	return cmd
@@ -49,6 +54,10 @@ func (j *inventoryJob) run(cmd *cobra.Command, targets []string) error {
 			return err
 		}
 		inv := report.Inventory{Snapshot: r.Snapshot, Verdict: r.Verdict, Color: j.output.color(cmd), All: j.all}
-		return j.failOn.exit(r, cmp.Or(err, j.output.write(cmd, inv.Write)))
+		write := inv.Write
+		if j.opts.Cables {
+			write = report.CableInventory(inv).Write
+		}
+		return j.failOn.exit(r, cmp.Or(err, j.output.write(cmd, write)))
 	})
 }

@@ -20,8 +20,9 @@ func showCommand() *cobra.Command {
 		Use:   "show TARGET",
 		Short: "Show one node, or both ends of one cable, in full",
 		Long: `Show a node with its ports or, with /PORT, the two ends of a cable side by side:
-identity, firmware, widths and speeds, capabilities and all counters. It judges
-nothing, and exits 3 only if something could not be read.
+identity, firmware, widths and speeds, modules, light levels, bit error rates and
+all counters. A host with several adapters gets a row for each. It judges nothing,
+and exits 3 only if something could not be read.
 
 ` + targetHelp,
 		Example: `  ibsweep show leaf05/20

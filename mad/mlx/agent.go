@@ -47,6 +47,10 @@ type Agent struct {
 	searchFailure  error
 
 	kept map[question]prm.Register // read while testing the numbering, and good once more
+
+	// hungPort has a module that was silent then, and is not waited for twice.
+	hungPort mad.PortNum
+	hung     error
 }
 
 // A question is a page of one port, in the numbers that go on the wire.
@@ -93,6 +97,9 @@ func OpenSwitch(ctx context.Context, c *mad.Client, lid mad.LID, cabled []mad.Po
 	}
 	for _, number := range slices.Compact([]mad.PortNum{cabled[0], cabled[len(cabled)/2], cabled[len(cabled)-1]}) {
 		a.takesIBNumbers, err = a.tellsNumbersApart(ctx, number)
+		if errors.Is(err, mad.ErrTimeout) {
+			a.hungPort, a.hung = number, err
+		}
 		if a.takesIBNumbers || err != nil {
 			break // After a failure the chip's own numbers are still safe.
 		}

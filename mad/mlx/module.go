@@ -24,6 +24,9 @@ const faintest = -30
 // mapLanes that is done only if a lane may be faulty. If just that fails, the
 // module comes with the error.
 func (a *Agent) Module(ctx context.Context, p Port, mapLanes bool) (*Module, error) {
+	if a.hung != nil && p.Number == a.hungPort {
+		return nil, a.hung
+	}
 	r, err := a.read(ctx, prm.Module, p)
 	if err != nil {
 		return nil, err

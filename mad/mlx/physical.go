@@ -179,15 +179,18 @@ func (s LinkStatus) PoorSignal() bool {
 	return slices.Contains([]LinkStatus{15, 17, 42, 48, 49, 52, 70}, s)
 }
 
+// BlamesCable reports whether the status is a fault of the cable or its module,
+// and not one that a peer which is switched off would cause.
+func (s LinkStatus) BlamesCable() bool {
+	unsuited := s == 16 || s >= 24 && s <= 32
+	turnedOff := s == 1033 || s == 1034 || s == 1054
+	return s.PoorSignal() || unsuited || s >= 1025 && s <= 1063 && !turnedOff
+}
+
 func (s LinkStatus) String() string { return meaningOf(statusMeanings, "status", uint16(s)) }
 
 // A DownReason says why a link went down. Zero is none.
 type DownReason uint8
-
-// Commanded reports whether the link was taken down on purpose, as by a reboot.
-func (r DownReason) Commanded() bool {
-	return slices.Contains([]DownReason{15, 17, 22, 32, 33, 36, 37, 38}, r)
-}
 
 func (r DownReason) String() string { return meaningOf(reasonMeanings, "reason", uint16(r)) }
 

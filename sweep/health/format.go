@@ -77,7 +77,10 @@ func formatNumber(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64)
 
 // formatRate writes 1e-5 as people do, without the exponent's padding.
 func formatRate(v float64) string {
-	return strings.Replace(strconv.FormatFloat(v, 'g', -1, 64), "e-0", "e-", 1)
+	if v == 0 || v >= 0.1 {
+		return formatNumber(v)
+	}
+	return strings.Replace(strconv.FormatFloat(v, 'e', -1, 64), "e-0", "e-", 1)
 }
 
 // lowestLimits returns the lowest limit of each counter that its short form

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -34,6 +35,7 @@ func (s *Surveyor) Show(ctx context.Context, text string) (*Shown, error) {
 		Wanted: pma.All &^ pma.Details, Uncabled: true, PHY: true,
 		Details:  func(*sweep.Snapshot) map[discover.PortID]pma.Set { return subjects.details },
 		Firmware: func(n *discover.Node) bool { return subjects.nodes[n.GUID] },
+		Suspects: func(*sweep.Snapshot) []discover.PortID { return subjects.inFull },
 	}})
 	if err != nil {
 		return nil, err
@@ -55,6 +57,7 @@ type showing struct {
 	matches []target.Match
 	details map[discover.PortID]pma.Set
 	nodes   map[mad.GUID]bool
+	inFull  []discover.PortID // the ends of cables that are subjects by themselves
 }
 
 func (sh *showing) choose(f, cabling *discover.Fabric) (selection, error) {
@@ -65,17 +68,59 @@ func (sh *showing) choose(f, cabling *discover.Fabric) (selection, error) {
 	if n := len(sh.matches); n > maxShown {
 		return chosen, fmt.Errorf("%q matches %d nodes or ports, and show takes at most %d; ibsweep sweep --ports lists any number", sh.text, n, maxShown)
 	}
+	if err != nil {
+		return chosen, err
+	}
+	for _, m := range sh.matches {
+		for _, plane := range otherPlanes(f, m.Port) {
+			sh.add(&chosen, plane)
+		}
+	}
 	for _, m := range sh.matches {
 		sh.nodes[m.Node.GUID] = true
+		oneCable := m.Port != nil || m.Node.Type != smp.Switch
 		for _, p := range m.Ports() {
 			sh.details[p.ID()] = pma.Errors
-			if p.Peer != nil && len(m.Ports()) == 1 { // Both ends of one cable are shown in full.
-				sh.details[p.Peer.ID()] = pma.Errors
-				sh.nodes[p.Peer.Node.GUID] = true
+			if oneCable {
+				sh.showInFull(p)
+				sh.showInFull(p.Peer)
 			}
 		}
 	}
-	return chosen, err
+	return chosen, nil
+}
+
+// add makes p a subject, unless it is one.
+func (sh *showing) add(chosen *selection, p *discover.Port) {
+	if !chosen.has(p) {
+		chosen.ports[p.ID()] = true
+		sh.matches = append(sh.matches, target.Match{Node: p.Node, Port: p})
+	}
+}
+
+func (sh *showing) showInFull(p *discover.Port) {
+	if p != nil {
+		sh.details[p.ID()] = pma.Errors
+		sh.nodes[p.Node.GUID] = true
+		sh.inFull = append(sh.inFull, p.ID())
+	}
+}
+
+// otherPlanes returns the ports that share a cable with p, which may be nil. On
+// a multi-plane switch they have its number on each of the other ASICs.
+func otherPlanes(f *discover.Fabric, p *discover.Port) (planes []*discover.Port) {
+	if p == nil || p.Internal() || p.Backplane() {
+		return nil
+	}
+	if p.Node.Type != smp.Switch || !p.Node.Device.IsMultiPlane() || p.Node.SystemGUID == 0 {
+		return p.Planes()
+	}
+	for _, n := range f.Nodes {
+		if plane := n.Port(p.Number); plane != nil && n.Type == smp.Switch && n.SystemGUID == p.Node.SystemGUID {
+			planes = append(planes, plane)
+		}
+	}
+	return planes
 }
 
 // unseen has the checks say what was not read, but for what only some devices offer.

@@ -1,0 +1,194 @@
+package sweep
+
+import (
+	"cmp"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/mlx"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// SectionDiagnosis is the firmware's view of a link, and the map of its lanes.
+const SectionDiagnosis Section = "diagnosis"
+
+// phyCollector reads the bit errors and the module of each cable end. Of a port
+// that has lost its link and still holds a module, it asks the firmware why.
+var phyCollector = collector{
+	section: SectionPHY,
+	class:   mad.ClassMellanox,
+	wants: func(r *runner) func(*discover.Port) bool {
+		if !r.opts.PHY {
+			return nil
+		}
+		return func(p *discover.Port) bool {
+			return r.snapshot.Reading(p) != nil && (r.opts.Uncabled || r.snapshot.HadCable(p.ID()))
+		}
+	},
+	collect: collectPHY,
+}
+
+// diagnosisCollector spends eight more queries on each suspect port. They only
+// explain a finding that there is already, so a failure is recorded but is none.
+var diagnosisCollector = collector{
+	section: SectionDiagnosis,
+	class:   mad.ClassMellanox,
+	wants: func(r *runner) func(*discover.Port) bool {
+		if !r.opts.PHY || r.opts.Suspects == nil {
+			return nil
+		}
+		suspect := map[discover.PortID]bool{}
+		for _, id := range r.opts.Suspects(r.snapshot) {
+			suspect[id] = true
+		}
+		return func(p *discover.Port) bool {
+			return suspect[p.ID()] && p.Cabled() && r.snapshot.Reading(p).Outcome(SectionPHY) == WasRead
+		}
+	},
+	collect: collectDiagnoses,
+}
+
+// A registerReader asks one agent for registers.
+type registerReader struct {
+	*agent
+	registers *mlx.Agent
+	unopened  Reason // why registers is nil
+}
+
+func openRegisters(a *agent, ports []*discover.Port) *registerReader {
+	r := &registerReader{agent: a}
+	n := ports[0].Node
+	if !n.Device.IsMellanox() { // The class may mean something else to it.
+		r.unopened = Refused
+		return r
+	}
+	r.unopened = r.query(func() (err error) {
+		if n.Type == smp.Switch {
+			r.registers, err = mlx.OpenSwitch(a.ctx, a.client, a.lid, portsWithModules(n))
+		} else {
+			r.registers, err = mlx.OpenAdapter(a.ctx, a.client, a.lid)
+		}
+		return err
+	})
+	return r
+}
+
+// portsWithModules returns the ports of a switch that must hold one or, if none
+// is known, all that could.
+func portsWithModules(n *discover.Node) []mad.PortNum {
+	var cabled, external []mad.PortNum
+	for _, p := range n.Ports {
+		if p.Internal() || p.Backplane() {
+			continue
+		}
+		external = append(external, p.Number)
+		if p.Cabled() {
+			cabled = append(cabled, p.Number)
+		}
+	}
+	if cabled == nil {
+		return external
+	}
+	return cabled
+}
+
+func (r *registerReader) query(read func() error) Reason {
+	if r.unopened != "" {
+		return r.unopened
+	}
+	return r.ask(read)
+}
+
+// registerPort returns p as the registers know it.
+func registerPort(p *discover.Port) mlx.Port {
+	port := mlx.Port{Number: p.Number}
+	if p.Cabled() {
+		port.Width = cmp.Or(p.LinkRate().Width, 4)
+	}
+	if n := p.Node; p.Planes() != nil || n.Type == smp.CA && n.Device.IsMultiPlane() && n.NumPorts > 1 {
+		port.Plane = uint8(p.Number)
+	}
+	return port
+}
+
+func collectPHY(a *agent, ports []*discover.Port) {
+	// A node that has answered no counter query is not waited for again.
+	if a.reading(ports[0]).Unread == Silent && a.reading(ports[len(ports)-1]).Unread == Silent {
+		a.failure = Silent
+	}
+	r := openRegisters(a, ports)
+
+	// All the counts come first, so that a module that hangs costs none of them.
+	readings := make([]*mlx.Physical, len(ports))
+	reasons := make([]Reason, len(ports))
+	for i, p := range ports {
+		phy := new(mlx.Physical)
+		readings[i] = phy
+		if !p.Cabled() {
+			continue
+		}
+		reasons[i] = r.query(func() (err error) {
+			phy.Counts, phy.LaneErrors, err = r.registers.Counts(a.ctx, registerPort(p))
+			return err
+		})
+	}
+	for i, p := range ports {
+		phy, reason := readings[i], reasons[i]
+		if reason == "" || reason == Refused {
+			// A cable end that has counts and no module's page has been read as far as it can be.
+			if failure := r.readModule(p, phy); failure != Refused || !p.Cabled() {
+				reason = cmp.Or(failure, reason)
+			}
+		}
+		a.store(p, registerOutcome(reason), func(reading *Reading) {
+			if phy.Counts != (mlx.Counts{}) || phy.Module != nil {
+				reading.PHY = phy
+			}
+		})
+	}
+}
+
+func (r *registerReader) readModule(p *discover.Port, phy *mlx.Physical) Reason {
+	if p.Backplane() {
+		return ""
+	}
+	return r.query(func() (err error) {
+		phy.Module, err = r.registers.Module(r.ctx, registerPort(p), false)
+		if err == nil && phy.Module != nil && !p.Cabled() {
+			phy.Diagnosis, err = r.registers.Diagnose(r.ctx, registerPort(p))
+		}
+		return err
+	})
+}
+
+func registerOutcome(reason Reason) Outcome {
+	if reason == Refused {
+		return Unsupported
+	}
+	return outcomeOf(reason)
+}
+
+func collectDiagnoses(a *agent, ports []*discover.Port) {
+	r := openRegisters(a, ports)
+	for _, p := range ports {
+		var phy mlx.Physical
+		if known := a.reading(p).PHY; known != nil {
+			phy = *known
+		}
+		reason := r.query(func() (err error) {
+			phy.Diagnosis, err = r.registers.Diagnose(a.ctx, registerPort(p))
+			return err
+		})
+		if m := phy.Module; m != nil && !m.Mapped && len(m.Slots) > 0 {
+			failure := r.query(func() error {
+				mapped, err := r.registers.Module(a.ctx, registerPort(p), true)
+				if mapped != nil && mapped.Mapped {
+					phy.Module = mapped
+				}
+				return err
+			})
+			reason = cmp.Or(reason, failure)
+		}
+		a.store(p, registerOutcome(reason), func(reading *Reading) { reading.PHY = &phy })
+	}
+}

@@ -1,0 +1,99 @@
+package sweep
+
+import (
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/mlx"
+)
+
+// BitErrors are the bits that a port received over some time, and the errors among them.
+type BitErrors struct {
+	Time      time.Duration // by the device's clock
+	Bits      float64       // never zero
+	Raw       uint64        // before forward error correction
+	Effective uint64        // left after it
+	Symbol    uint64        // left after retransmission too
+
+	// Interval says that they are those since an earlier reading, and not all
+	// since the device last cleared its counts.
+	Interval bool
+}
+
+// Rate returns the bit error rate of one of b's counts.
+func (b BitErrors) Rate(errors uint64) float64 { return float64(errors) / b.Bits }
+
+// BitErrors returns what has passed on a port since its baseline or, without
+// one, since its last clear. A baseline that is too young cannot excuse what came
+// before it, so it serves only if it shows more errors than the average.
+func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
+	now := s.counts(id)
+	total, ok := s.bitErrors(id, now)
+	i := s.Prior.baseline(id, s.Time, func(old Sample) bool { return old.PHY != (mlx.Counts{}) })
+	if !ok || i < 0 {
+		return total, ok
+	}
+	base := s.Prior.Samples[id][i]
+	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
+	young := s.Time.Sub(base.Time).Abs() < s.Prior.MinAge
+	if !ok || young && !recent.worseThan(total) {
+		return total, true
+	}
+	return recent, true
+}
+
+// worseThan reports whether b has the higher rate of the gravest errors that either has.
+func (b BitErrors) worseThan(other BitErrors) bool {
+	const fewest = 3 // that make a rate
+	switch {
+	case other.Symbol >= fewest:
+		return b.Symbol >= fewest && b.Rate(b.Symbol) > 2*other.Rate(other.Symbol)
+	case b.Effective >= fewest:
+		return b.Rate(b.Effective) > 2*other.Rate(other.Effective)
+	}
+	return b.Rate(b.Raw) > 2*other.Rate(other.Raw)
+}
+
+// BitErrorsBetween returns what passed on a port from one snapshot to a later
+// one, if both have its counts and any bit did. If someone cleared the counts
+// in between, that is what passed since then.
+func BitErrorsBetween(before, after *Snapshot, id discover.PortID) (BitErrors, bool) {
+	earlier := before.counts(id)
+	if earlier == (mlx.Counts{}) {
+		return BitErrors{}, false
+	}
+	return after.bitErrorsSince(id, earlier, before.Time)
+}
+
+func (s *Snapshot) counts(id discover.PortID) mlx.Counts {
+	if r := s.Readings[id]; r != nil && r.PHY != nil {
+		return r.PHY.Counts
+	}
+	return mlx.Counts{}
+}
+
+func (s *Snapshot) bitErrorsSince(id discover.PortID, earlier mlx.Counts, then time.Time) (BitErrors, bool) {
+	now := s.counts(id)
+	passed, cleared := now.Since(earlier)
+	// After a clear the counts may have outgrown the old ones again, but they
+	// are then younger than the earlier reading.
+	if now.Time < s.Time.Sub(then) {
+		passed, cleared = now, true
+	}
+	b, ok := s.bitErrors(id, passed)
+	b.Interval = !cleared
+	return b, ok
+}
+
+func (s *Snapshot) bitErrors(id discover.PortID, c mlx.Counts) (BitErrors, bool) {
+	const coding = 1.0625 // bits on the wire for each of payload, from HDR on
+	b := BitErrors{Time: c.Time, Bits: float64(c.Bits), Raw: c.Raw, Effective: c.Effective, Symbol: c.Symbol}
+	if p := s.Fabric.Port(id); p != nil {
+		// The device's count of bits runs out after 502 days at NDR, and then the time tells more.
+		byTime := p.LinkRate().BytesPerSecond() * 8 * coding * c.Time.Seconds()
+		if byTime >= 1<<64 || c.Bits == 0 {
+			b.Bits = byTime
+		}
+	}
+	return b, b.Bits > 0
+}
