@@ -27,6 +27,14 @@ type errorRates struct {
 	Interval  bool    `json:"since_baseline"`
 }
 
+func (r errorRates) lines() []string {
+	lines := []string{"raw BER " + rateText(r.Raw)}
+	if r.Symbol > 0 {
+		lines = append(lines, "symbol BER "+rateText(r.Symbol))
+	}
+	return lines
+}
+
 // phyRowOf returns nil if p's registers were not asked for.
 func phyRowOf(s *sweep.Snapshot, p *discover.Port) *phyRow {
 	reading := s.Reading(p)
@@ -59,11 +67,11 @@ func (row *phyRow) lines() (lines []string) {
 	if row == nil {
 		return nil
 	}
-	if r := row.Rates; r != nil {
-		lines = append(lines, fmt.Sprintf("BER raw %s, symbol %s", rateText(r.Raw), rateText(r.Symbol)))
+	if row.Rates != nil {
+		lines = row.Rates.lines()
 	}
-	if row.Module != nil {
-		lines = append(lines, row.Module.String())
+	if m := row.Module; m != nil && m.Serial != "" {
+		lines = append(lines, "serial "+m.Serial)
 	}
 	if trouble := troubleWith(row.Outcome); trouble != "" {
 		lines = append(lines, "registers "+trouble)

@@ -13,8 +13,10 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // Detail is all that a snapshot knows about some nodes or cables.
@@ -165,21 +167,46 @@ func (d Detail) adapterTable(b *bufio.Writer, adapters []target.Match) {
 	paragraph(b, "\nFor one cable in full, name its adapter: ibsweep show %s", target.NewIndex(d.Snapshot.Fabric).Shortest(adapters[0].Node))
 }
 
-// linkTable gives each port's link a row, with a line or more for each end.
+// linkTable gives each port a row, which is about both ends of its link.
 func (d Detail) linkTable(b *bufio.Writer, ports []*discover.Port) {
-	t := newTable(column{"port and peer", 28}, column{"link", 7}, column{"firmware", 14}, column{"readings", 43})
-	for i, p := range ports {
-		if i > 0 {
-			t.AppendRow(table.Row{""})
+	t := newTable(column{"port", 22}, column{"peer", 20}, column{"link", 6}, column{"serial", 16}, column{"errors at the worse end", 28})
+	for _, p := range ports {
+		serial := ""
+		if m := d.physical(p).Module; m != nil {
+			serial = m.Serial
 		}
-		link := linkText(p)
-		for _, end := range []*discover.Port{p, p.Peer} {
-			if end != nil {
-				row := Report{Snapshot: d.Snapshot}.portRow(end)
-				t.AppendRow(table.Row{row.At, link, deviceOf(d.Snapshot, end.Node).Firmware, row.text()})
-			}
-			link = ""
-		}
+		t.AppendRow(table.Row{health.EndOf(p), health.EndOf(p.Peer), linkText(p), serial, d.worseEnd(p)})
 	}
 	fmt.Fprintf(b, "\n%s\n", t.Render())
+}
+
+// worseEnd gives the higher of each error counter and rate at the ends of p's link.
+func (d Detail) worseEnd(p *discover.Port) string {
+	var lines []string
+	var rates []*errorRates
+	highest := map[pma.Counter]uint64{}
+	for _, end := range []*discover.Port{p, cmp.Or(p.Peer, p)} {
+		row := Report{Snapshot: d.Snapshot}.portRow(end)
+		if len(row.Counters) == 0 {
+			lines = append(lines, row.text())
+		} else if row.PHY != nil && row.PHY.Outcome.Unread() != "" {
+			lines = append(lines, "registers "+troubleWith(row.PHY.Outcome))
+		}
+		for c, n := range row.Counters {
+			highest[c] = max(highest[c], n)
+		}
+		if row.PHY != nil && row.PHY.Rates != nil {
+			rates = append(rates, row.PHY.Rates)
+		}
+	}
+	for c := range pma.Errors.Each() {
+		if highest[c] > 0 {
+			lines = append(lines, fmt.Sprintf("%v %d", c, highest[c]))
+		}
+	}
+	if rates != nil {
+		near, far := rates[0], rates[len(rates)-1]
+		lines = append(lines, errorRates{Raw: max(near.Raw, far.Raw), Symbol: max(near.Symbol, far.Symbol)}.lines()...)
+	}
+	return cmp.Or(strings.Join(slices.Compact(lines), "\n"), noErrors)
 }

@@ -42,7 +42,8 @@ var diagnosisCollector = collector{
 			suspect[id] = true
 		}
 		return func(p *discover.Port) bool {
-			return suspect[p.ID()] && p.Cabled() && r.snapshot.Reading(p).Outcome(SectionPHY) == WasRead
+			reading := r.snapshot.Reading(p)
+			return suspect[p.ID()] && reading.Outcome(SectionPHY) == WasRead && reading.PHY != nil
 		}
 	},
 	collect: collectDiagnoses,
@@ -171,15 +172,15 @@ func registerOutcome(reason Reason) Outcome {
 func collectDiagnoses(a *agent, ports []*discover.Port) {
 	r := openRegisters(a, ports)
 	for _, p := range ports {
-		var phy mlx.Physical
-		if known := a.reading(p).PHY; known != nil {
-			phy = *known
+		phy := *a.reading(p).PHY
+		var reason Reason
+		if phy.Diagnosis == nil {
+			reason = r.query(func() (err error) {
+				phy.Diagnosis, err = r.registers.Diagnose(a.ctx, registerPort(p))
+				return err
+			})
 		}
-		reason := r.query(func() (err error) {
-			phy.Diagnosis, err = r.registers.Diagnose(a.ctx, registerPort(p))
-			return err
-		})
-		if m := phy.Module; m != nil && !m.Mapped && len(m.Slots) > 0 {
+		if m := phy.Module; m != nil && !m.Mapped && hasLanes(m) {
 			failure := r.query(func() error {
 				mapped, err := r.registers.Module(a.ctx, registerPort(p), true)
 				if mapped != nil && mapped.Mapped {
@@ -191,4 +192,9 @@ func collectDiagnoses(a *agent, ports []*discover.Port) {
 		}
 		a.store(p, registerOutcome(reason), func(reading *Reading) { reading.PHY = &phy })
 	}
+}
+
+// hasLanes reports whether m measures its lanes, even if none of them is lit.
+func hasLanes(m *mlx.Module) bool {
+	return len(m.Slots) > 0 || m.RxPower.Limited() || m.TxPower.Limited()
 }

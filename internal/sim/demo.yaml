@@ -23,5 +23,8 @@ edits:
   - {match: leaf05/20, width: 1x}
   - {match: node090, speed: EDR}
 
+  # A dirty fibre, which error correction hides from every counter.
+  - {match: leaf03/22, phy: {rx_power: {2: -11.6}, lane_ber: {2: 1.7e-4}}}
+
   # An adapter on old firmware.
   - {match: node013, firmware: 20.28.1002}
