@@ -114,6 +114,10 @@ func (r Report) portsCSV(b *bufio.Writer) error {
 	for _, c := range counters {
 		headings = append(headings, c.String())
 	}
+	physical := r.Snapshot.Has(sweep.SectionPHY)
+	if physical {
+		headings = append(headings, phyHeadings...)
+	}
 	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
 		for _, p := range r.listedPorts() {
 			row := r.portRow(p)
@@ -125,6 +129,9 @@ func (r Report) portsCSV(b *bufio.Writer) error {
 					cell = strconv.FormatUint(n, 10)
 				}
 				cells = append(cells, cell)
+			}
+			if physical {
+				cells = append(cells, row.PHY.cells()...)
 			}
 			if !yield(cells) {
 				return

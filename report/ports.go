@@ -28,6 +28,7 @@ type portRow struct {
 	XmitBytes   *float64               `json:"xmit_bytes,omitempty"`
 	RcvBytes    *float64               `json:"rcv_bytes,omitempty"`
 	Utilisation *float64               `json:"utilisation,omitempty"` // 0 to 1, of what it sent
+	PHY         *phyRow                `json:"phy,omitempty"`
 }
 
 // listedPorts returns the ports that were to be read, by name.
@@ -46,6 +47,7 @@ func (r Report) portRow(p *discover.Port) portRow {
 	row := portRow{
 		At: health.EndOf(p), Peer: health.EndOf(p.Peer), Rate: p.Rate, State: p.State, Unread: reading.Unread,
 		Counters: counterMap(reading.Values), Stuck: slices.Collect(reading.Values.Stuck().Each()),
+		PHY: phyRowOf(r.Snapshot, p),
 	}
 	bytes := func(c pma.Counter) *float64 {
 		if words, known := reading.Values.Get(c); known && !reading.Values.Stuck().Has(c) {
@@ -178,5 +180,5 @@ func (row portRow) text() string {
 	if row.Utilisation != nil {
 		lines = append(lines, fmt.Sprintf("sending at %.0f%% of its rate", 100**row.Utilisation))
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(append(lines, row.PHY.lines()...), "\n")
 }

@@ -74,6 +74,8 @@ var collectors = []collector{
 	fecCollector,
 	detailsCollector,
 	firmwareCollector,
+	phyCollector,
+	diagnosisCollector,
 }
 
 // Read reads the counters at both ends of each cable of f, and what else opts

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
@@ -110,7 +111,7 @@ func reasonFor(err error) Reason {
 		return Silent
 	case status != 0:
 		return Refused
-	case errors.Is(err, pma.ErrNonsense):
+	case errors.Is(err, pma.ErrNonsense), errors.Is(err, mlx.ErrNonsense):
 		return Nonsense
 	}
 	return Interrupted

@@ -68,6 +68,7 @@ type Node struct {
 	RedirectQP   uint32           `yaml:"redirect_qp"`
 	Firmware     mlx.Version      `yaml:"firmware"`
 	PSID         string           `yaml:"psid"`
+	Registers    Registers        `yaml:"registers"`
 
 	free time.Time // when its agent has served all that it holds
 }
@@ -79,6 +80,7 @@ type Port struct {
 	Growth   map[pma.Counter]float64 `yaml:"growth"`   // per second
 	Load     float64                 `yaml:"load"`     // share of the link's rate in use
 	Loss     float64                 `yaml:"loss"`     // of MADs that cross the cable
+	PHY      *PHY                    `yaml:"phy"`
 
 	cleared [2]map[pma.Counter]uint64 // count at the last clear, narrow and wide
 }

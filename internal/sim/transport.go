@@ -192,7 +192,7 @@ func (f *Fabric) serve(arrival *discover.Port, to mad.Address, request mad.Packe
 	case class == mad.ClassPerformance:
 		status, answered = f.servePMA(selectedPlane(arrival, request), to, request, reply.Data())
 	case class == mad.ClassMellanox:
-		status = f.serveVendor(arrival.Node, request, reply.Data())
+		status, answered = f.serveMellanox(arrival, request, reply.Data())
 	}
 	if !answered {
 		return nil

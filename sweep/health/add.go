@@ -50,7 +50,7 @@ func (j *judge) addUnless(silence string, f Finding, a advice) {
 	}
 	f.Subnet = j.subnetOf(f)
 	f.Hosts = j.unfitHosts(f)
-	f.Cause, f.Action = a.cause, a.action
+	f.Cause, f.Action = sentences(a.cause, j.describeCable(f)), a.action
 	switch p := j.Fabric.Port(f.At.ID()); {
 	case a.command == "" || j.findingsOnly:
 	case j.Scope == sweep.LocalHost && p != nil && p.GUID == 0: // sysfs hid the GUIDs.

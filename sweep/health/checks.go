@@ -37,6 +37,9 @@ var checks = []check{
 	{name: CheckChronic, jobs: sweeping, run: (*judge).checkChronic, watch: WatchErrors},
 	{name: CheckFEC, jobs: sweeping | qualifying, run: (*judge).checkFEC, needs: sweep.SectionFEC, watch: WatchErrors},
 
+	{name: CheckBER, jobs: sweeping | qualifying, run: (*judge).checkBER, needs: sweep.SectionPHY, watch: WatchErrors},
+	{name: CheckModule, jobs: everyJob, run: (*judge).checkModules, needs: sweep.SectionPHY, watch: WatchLink},
+
 	{name: CheckState, jobs: sweeping | qualifying, run: (*judge).checkStates},
 	{name: CheckWidth, jobs: sweeping | qualifying, run: (*judge).checkWidths, watch: WatchLink},
 	{name: CheckSpeed, jobs: sweeping | qualifying, run: (*judge).checkSpeeds, watch: WatchLink},

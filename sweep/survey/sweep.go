@@ -50,6 +50,7 @@ type Extras struct {
 // options returns what to tell the collectors.
 func (e Extras) options(t *health.Thresholds) sweep.Options {
 	opts := sweep.Options{Wanted: t.Wanted(), PHY: e.PHY, PerPort: e.PerPort, WantedOnly: !e.AllCounters}
+	opts.Suspects = func(read *sweep.Snapshot) []discover.PortID { return health.Suspects(read, t) }
 	if e.FEC {
 		opts.Wanted |= pma.FEC
 	}
