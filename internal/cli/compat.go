@@ -5,16 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/internal/compat"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+	"github.com/ibsweep/ibsweep/sweep/state"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -29,8 +33,9 @@ func commandLine(argv []string) []string {
 
 type compatJob struct {
 	surveyFlags
-	cmd  *cobra.Command
-	host *access.Host
+	cmd   *cobra.Command
+	host  *access.Host
+	state string
 }
 
 func compatCommand() *cobra.Command {
@@ -50,6 +55,7 @@ What follows TOOL belongs to the tool. The flags below go before compat.`,
 	}
 	j.cmd = cmd
 	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().StringVar(&j.state, "state", "", "`DIR` of the journal that clears go into (default as for ibsweep clear)")
 	j.registerFabric(cmd.Flags())
 	_ = cmd.Flags().MarkHidden("all-subnets") // Each tool sees one subnet, as upstream's do.
 	return cmd
@@ -71,6 +77,9 @@ func (j *compatJob) run(cmd *cobra.Command, args []string) error {
 	ctx, cancel := context.WithTimeoutCause(j.host.WithClock(cmd.Context()), deadline, fmt.Errorf("the deadline of %v passed", deadline))
 	defer cancel()
 	env := compat.Env{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Host: j.host.Sysfs, Simulated: j.host.Simulated(), Open: j.open}
+	if dir, err := j.host.JournalDir(j.state); err == nil {
+		env.Journal = toolJournal{dir: dir, tool: args[0]}
+	}
 	if status := compat.Run(ctx, env, args[0], args[1:]); status != 0 {
 		err = exitStatus(status)
 	}
@@ -107,3 +116,17 @@ func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, uma
 	}
 	return client, local, nil
 }
+
+// A toolJournal puts a tool's clears on record. It keeps its failures to itself,
+// since exporters take any unknown line on standard error for a failed scrape.
+type toolJournal struct{ dir, tool string }
+
+func (j toolJournal) Writable() bool {
+	return os.MkdirAll(j.dir, 0o755) == nil && unix.Access(j.dir, unix.W_OK) == nil
+}
+
+func (j toolJournal) Record(records []recheck.Record) {
+	_ = state.RecordClears(j.dir, access.Operator(), j.tool, records)
+}
+
+func (j toolJournal) Confirm(records []recheck.Record) { _ = state.ConfirmClears(j.dir, records) }

@@ -181,7 +181,7 @@ func (a *agentScan) clearPort(port mad.PortNum) error {
 	if err := a.agent.Clear(q.ctx, pma.PortCounters, port, q.toClear()); err != nil {
 		return err
 	}
-	markDone(a.erasures, port) // baselines go by the narrow counters
+	q.markDone(a.erasures, port) // baselines go by the narrow counters
 	if err := a.agent.Clear(q.ctx, pma.PortCountersExtended, port, q.toClear()); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/route"
+	"github.com/ibsweep/ibsweep/internal/clock"
 	"github.com/ibsweep/ibsweep/internal/portread"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
@@ -29,9 +30,9 @@ type Journal interface {
 	Confirm([]recheck.Record)
 }
 
-// maxHarmless is how many ports that lose no error count one run may put on
-// record. A whole fabric's traffic would push the evidence out of the journal.
-const maxHarmless = 256
+// evidence are the counters whose loss is worth a record. Exporters clear a whole
+// fabric's traffic by the minute, which would push all else out of the journal.
+const evidence = pma.Errors | 1<<pma.FECUncorrectableBlocks
 
 // An erasure is what one port is about to lose.
 type erasure struct {
@@ -46,14 +47,14 @@ func (s *invocation) journalling() bool { return s.env.Journal != nil && s.env.J
 
 // onRecord runs clear, which marks the erasures that it has done.
 func (s *invocation) onRecord(erasures []*erasure, clear func()) {
-	erasures = worthRecording(erasures)
+	erasures = slices.DeleteFunc(slices.Clone(erasures), func(e *erasure) bool { return e.values.Nonzero()&evidence == 0 })
 	if len(erasures) == 0 || !s.journalling() {
 		clear()
 		return
 	}
 	var planned, done []recheck.Record
 	for _, e := range erasures {
-		planned = append(planned, e.record(time.Now()))
+		planned = append(planned, e.record(clock.Now(s.ctx)))
 	}
 	s.env.Journal.Record(planned)
 	clear()
@@ -66,28 +67,12 @@ func (s *invocation) onRecord(erasures []*erasure, clear func()) {
 }
 
 // markDone notes that the Set for a port, or for all of them, was acknowledged.
-func markDone(erasures []*erasure, selected mad.PortNum) {
+func (s *invocation) markDone(erasures []*erasure, selected mad.PortNum) {
 	for _, e := range erasures {
 		if selected == e.by || selected == pma.AllPorts {
-			e.done = time.Now()
+			e.done = clock.Now(s.ctx)
 		}
 	}
-}
-
-func worthRecording(erasures []*erasure) []*erasure {
-	var faulty, harmless []*erasure
-	for _, e := range erasures {
-		switch {
-		case e.values.Nonzero()&pma.Errors != 0:
-			faulty = append(faulty, e)
-		case e.values.Nonzero() != 0:
-			harmless = append(harmless, e)
-		}
-	}
-	if len(harmless) > maxHarmless {
-		return faulty
-	}
-	return append(faulty, harmless...)
 }
 
 func (e *erasure) record(at time.Time) recheck.Record {
@@ -106,7 +91,7 @@ func (e *erasure) record(at time.Time) recheck.Record {
 // each of its ports. Only a journal makes it worth asking who has the LID.
 func (q *perfQuery) erasures(read []pma.Values) (erasures []*erasure) {
 	selected := q.selected()
-	if !slices.ContainsFunc(read, func(v pma.Values) bool { return v.Nonzero()&selected != 0 }) || !q.journalling() {
+	if !slices.ContainsFunc(read, func(v pma.Values) bool { return v.Nonzero()&selected&evidence != 0 }) || !q.journalling() {
 		return nil
 	}
 	own := q.identify()
@@ -174,17 +159,14 @@ func (q *perfQuery) selected() (selected pma.Set) {
 			}
 		}
 	}
-	all := q.agent.Capabilities.Counters(q.attr)
 	switch q.attr {
 	case pma.PortCounters:
 		add(0, slices.Concat(errorCounters, traffic[:4], rest))
 	case pma.PortCountersExtended:
 		add(0, traffic)
 		add(16, slices.Concat(errorCounters, rest))
-	case pma.PortRcvErrorDetails, pma.PortXmitDiscardDetails:
-		add(0, slices.Collect(all.Each()))
-	default: // Which bit selects which lane's counter is not documented in public.
-		return all
+	default: // The other masks are not documented in public.
+		return q.agent.Capabilities.Counters(q.attr)
 	}
 	return selected
 }

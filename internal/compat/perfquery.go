@@ -332,7 +332,7 @@ func (q *perfQuery) clear(read []pma.Values) error {
 			if err != nil {
 				return
 			}
-			markDone(erasures, port)
+			q.markDone(erasures, port)
 		}
 	})
 	if err != nil {
