@@ -88,3 +88,26 @@ func speaksElsewhere(f *discover.Fabric, guid mad.GUID) bool {
 func (s *Snapshot) Masters() []Manager {
 	return slices.DeleteFunc(slices.Clone(s.Managers), func(m Manager) bool { return !m.IsMaster() })
 }
+
+// FormerMasters returns those of the prior masters that were of the subnet of s,
+// which is not a joined snapshot.
+func (s *Snapshot) FormerMasters() []Manager {
+	return slices.DeleteFunc(slices.Clone(s.Prior.Masters), func(m Manager) bool { return !s.isSubnetOf(m) })
+}
+
+// isSubnetOf knows a manager that has left the fabric by the local port that saw it.
+func (s *Snapshot) isSubnetOf(m Manager) bool {
+	return m.Subnet == s.Source || s.Fabric.Port(m.PortID) != nil
+}
+
+// RememberMasters records the master of each subnet of s that has just one.
+// Other subnets keep theirs, and copies of p stay as they were.
+func (p *Prior) RememberMasters(s *Snapshot) {
+	for _, subnet := range s.Subnets {
+		p.RememberMasters(subnet)
+	}
+	if masters := s.Masters(); s.Subnets == nil && len(masters) == 1 {
+		masters[0].Subnet = s.Source
+		p.Masters = append(slices.DeleteFunc(slices.Clone(p.Masters), s.isSubnetOf), masters[0])
+	}
+}

@@ -35,6 +35,9 @@ func (j *judge) checkManager() {
 	if heardAll {
 		j.checkedWhole(aspect{check: CheckSM})
 	}
+	if len(masters) == 1 {
+		j.checkSuccession(masters[0])
+	}
 	named := j.checkNamedManager()
 	for _, m := range j.Managers {
 		if p := j.Fabric.Port(m.PortID); m.Unread == sweep.Silent && p != nil && p != named {
@@ -42,6 +45,22 @@ func (j *judge) checkManager() {
 				advice{cause: "It is starting, busy or hung, and may not take over from the master.", action: "Run again; if it stays silent, restart it."})
 		}
 	}
+}
+
+// checkSuccession mentions that the master is not the one of the last sweep.
+func (j *judge) checkSuccession(master sweep.Manager) {
+	former := j.FormerMasters()
+	if len(former) == 0 || slices.ContainsFunc(former, func(m sweep.Manager) bool { return m.Node == master.Node }) {
+		return
+	}
+	at := EndOf(j.Fabric.Port(master.PortID))
+	j.add(Finding{
+		Severity: Info, Check: CheckSM, At: at,
+		Message: fmt.Sprintf("the master subnet manager is now on %v, and was on %s", at, smp.Printable(former[0].Name)),
+	}, advice{
+		cause:  "The former master stopped or lost its link, or one of higher priority was started.",
+		action: "If that was not planned, read the former master's log.",
+	})
 }
 
 func (j *judge) managerEnds(managers []sweep.Manager) (ends []End) {
