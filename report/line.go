@@ -28,6 +28,9 @@ func (r Report) Summary() string {
 	if unswept := r.Snapshot.Unswept; len(unswept) > 0 {
 		text += "; left out the subnet of " + strings.Join(unswept, ", ")
 	}
+	if r.Snapshot.NoUplinks {
+		text += "; uplinks not examined"
+	}
 	if r.Snapshot.Simulated {
 		text += " (simulated fabric)"
 	}

@@ -113,6 +113,8 @@ func (r Report) heading(b *bufio.Writer, headline string) {
 
 func (r Report) table(b *bufio.Writer) error {
 	r.heading(b, r.headline())
+	r.managerLines(b)
+	r.routeTables(b)
 	if len(r.Cables) > 0 {
 		r.cableTable(b)
 	}

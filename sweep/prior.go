@@ -28,6 +28,9 @@ type Prior struct {
 	// Adapters are those that local hosts are known to have.
 	Adapters []Adapter
 
+	// Masters are the master subnet managers, one for each subnet.
+	Masters []Manager
+
 	// Past has an entry for each port that has leaked errors or has had its light read.
 	Past map[discover.PortID]Past
 
@@ -112,6 +115,9 @@ func (p *Prior) Add(s *Snapshot) {
 		samples[id] = kept
 	}
 	p.Samples = samples
+	if p.Masters == nil { // The first reading of a wait must not hide a change.
+		p.RememberMasters(s)
+	}
 	if s.Scope == LocalHost {
 		p.Adapters = RememberAdapters(p.Adapters, s.Adapters)
 	}

@@ -48,6 +48,9 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 	if len(p.Adapters) > 0 {
 		writeList(w, "known_adapters", slices.Values(p.Adapters))
 	}
+	if len(p.Masters) > 0 {
+		writeList(w, "masters", slices.Values(p.Masters))
+	}
 	if len(p.Remarks) > 0 {
 		writeList(w, "remarks", slices.Values(p.Remarks))
 	}
@@ -70,6 +73,8 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 			printable(&a.Host, &a.Name, &a.PCI)
 			return appendTo(&p.Adapters)(a)
 		})
+	case "masters":
+		return readList(r, appendTo(&p.Masters))
 	case "remarks":
 		return readList(r, appendTo(&p.Remarks))
 	case "cabling_required":

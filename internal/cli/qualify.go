@@ -44,6 +44,7 @@ a run with --accept-cabling and no target.
 	flags.StringVar(&j.opts.State, "state", "", "keep baselines in `DIR`, and judge what is new since")
 	registerOneRun(flags, &j.opts)
 	registerComparison(flags, &j.opts.Comparison)
+	registerPaths(flags, &j.opts.Paths)
 	registerExtras(flags, &j.opts.Extras)
 	j.register(flags)
 	return cmd

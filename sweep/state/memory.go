@@ -234,6 +234,7 @@ func (m *Memory) learnReadings(l *ledger, s *sweep.Snapshot) {
 			setPast(l.prior.Past, id, learnt.Past[id])
 		}
 	}
+	l.prior.RememberMasters(s)
 	if s.Scope == sweep.LocalHost {
 		if m.accepted != nil {
 			l.prior.Adapters = othersAdapters(l.prior.Adapters, s.Adapters)

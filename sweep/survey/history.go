@@ -1,16 +1,13 @@
 package survey
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/internal/clock"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -113,17 +110,5 @@ func sign(note string) (state.Signature, error) {
 	if len(note) > maxNote {
 		return state.Signature{}, fmt.Errorf("--note is longer than the limit of %d bytes", maxNote)
 	}
-	return state.Signature{User: smp.Printable(operator()), Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
-}
-
-// operator names who is running this, and through sudo for whom.
-func operator() string {
-	name := "uid " + strconv.Itoa(os.Geteuid())
-	if u, err := user.Current(); err == nil {
-		name = cmp.Or(u.Username, name)
-	}
-	if behind := os.Getenv("SUDO_USER"); behind != "" && behind != name {
-		return behind + " as " + name
-	}
-	return name
+	return state.Signature{User: access.Operator(), Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
 }
