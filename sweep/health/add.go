@@ -49,6 +49,9 @@ func (j *judge) addUnless(silence string, f Finding, a advice) {
 		f.Severity = Info
 	}
 	f.Subnet = j.subnetOf(f)
+	if len(j.whole.Snapshot.Subnets) > 1 && f.Subnet != "" && f.At == (End{}) && j.Unreached == "" {
+		f.Message = "on the subnet of " + f.Subnet + ", " + f.Message
+	}
 	f.Hosts = j.unfitHosts(f)
 	f.Cause, f.Action = sentences(a.cause, j.describeCable(f)), a.action
 	switch p := j.Fabric.Port(f.At.ID()); {

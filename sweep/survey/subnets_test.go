@@ -110,18 +110,21 @@ func TestSubnetThatIsNotReachedHidesNoOther(t *testing.T) {
 	})
 }
 
-func TestSubnetWhoseOnlyRailIsDownIsNotOK(t *testing.T) {
-	nightly := survey.SweepOptions{State: t.TempDir()}
-	if _, err := onTwoSubnets(t, "").Sweep(t.Context(), nightly); err != nil {
-		t.Fatal(err)
-	}
-	r, err := onTwoSubnets(t, "", "{match: b-leaf01/1, unplug: true}").Sweep(t.Context(), nightly)
-	if err != nil || len(r.Verdict.Subnets) != 2 || r.Verdict.Subnets[1].Status != health.Unknown || r.Verdict.Status != health.Unknown {
-		t.Fatalf("%v: %+v, %q", err, r.Verdict.Subnets, simtest.Lines(r.Verdict.Findings))
-	}
-	for _, f := range r.Verdict.Findings {
-		if len(f.Hosts) > 1 || f.Hosts != nil && f.Hosts[0] != "node001" {
-			t.Errorf("would drain %v: %s", f.Hosts, f.Message)
+func TestSubnetWhoseOnlyRailIsLostIsNotOK(t *testing.T) {
+	adapterGone := onAllSubnets(t, "fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1, subnets: 2}\nhost: node001:mlx5_0", "")
+	for _, lost := range []*survey.Surveyor{onTwoSubnets(t, "", "{match: b-leaf01/1, unplug: true}"), adapterGone} {
+		nightly := survey.SweepOptions{State: t.TempDir()}
+		if _, err := onTwoSubnets(t, "").Sweep(t.Context(), nightly); err != nil {
+			t.Fatal(err)
+		}
+		r, err := lost.Sweep(t.Context(), nightly)
+		hasSubnets(t, r, err, "node001 mlx5_0 port 1 is ok, read 12", "node001 mlx5_1 port 1 is unknown, read 0", "unreachable at  on node001 mlx5_1 port 1")
+		if lost != adapterGone {
+			continue
+		}
+		for _, nightly.AcceptCabling = range []bool{true, false} {
+			r, err = lost.Sweep(t.Context(), nightly)
+			hasSubnets(t, r, err, "node001 mlx5_0 port 1 is ok, read 12")
 		}
 	}
 }

@@ -68,6 +68,7 @@ func (e Extras) options(t *health.Thresholds) sweep.Options {
 func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error) {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
 	req := request{choose: opts.chooseForSweep, options: opts.options(s.opts.Thresholds)}
+	req.accepting = opts.AcceptCabling
 	req.options.Managers = true
 	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
 		return health.Tripped(read, s.opts.Thresholds)
