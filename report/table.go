@@ -109,6 +109,12 @@ func (r Report) heading(b *bufio.Writer, headline string) {
 	paragraph(b, "%s: %s", r.paint(v.Status, v.Status.String()), headline)
 	paragraph(b, "%s", describeFabric(v.Coverage, s.Simulated))
 	paragraph(b, "%s", describeRun(s.Source, s.Time))
+	if len(v.Subnets) > 1 {
+		for _, subnet := range v.Subnets {
+			c := subnet.Coverage
+			paragraph(b, "Subnet of %s: %s, read %d of %s", subnet.Source, r.paint(subnet.Status, subnet.Status.String()), c.PortsRead, count(c.Ports, "port", "ports"))
+		}
+	}
 }
 
 func (r Report) table(b *bufio.Writer) error {

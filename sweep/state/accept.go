@@ -70,7 +70,8 @@ func acceptanceOf(s *sweep.Snapshot, old *discover.Fabric) *acceptance {
 	}
 	here := reachableFrom(old, s.Fabric)
 	asked := func(p *discover.Port) bool {
-		return s.Scope == sweep.WholeFabric && here[p.Node] || s.Readings[p.ID()] != nil || sought[p.ID()]
+		// A run over all subnets also speaks for those that are gone.
+		return s.Scope == sweep.WholeFabric && (here[p.Node] || s.Subnets != nil) || s.Readings[p.ID()] != nil || sought[p.ID()]
 	}
 	for p := range old.Ports() {
 		now := s.Fabric.Port(p.ID())

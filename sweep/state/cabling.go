@@ -173,7 +173,10 @@ func (c *cabling) port(p *discover.Port) *discover.Port {
 		return nil
 	}
 	n.NumPorts = max(n.NumPorts, from.NumPorts)
-	copied, _ := c.AddPort(n, p.Number)
+	copied, err := c.AddPort(n, p.Number)
+	if err == nil {
+		copied.GUID = p.GUID // by which keys and the host's own rails are known
+	}
 	return copied
 }
 

@@ -23,6 +23,8 @@ type request struct {
 	choose  func(f, cabling *discover.Fabric) (selection, error)
 	options sweep.Options // but for what the selection decides
 	whole   bool          // choose selects everything, so reading need not wait for it
+
+	accepting bool // a subnet that is gone is meant to be
 }
 
 // sweepRequest returns what a sweep reads.
@@ -57,7 +59,7 @@ func (s *Surveyor) observe(ctx context.Context, c *connection, prior sweep.Prior
 	if err != nil {
 		return nil, err
 	}
-	if s.opts.AllSubnets {
+	if s.opts.AllSubnets && !req.accepting {
 		subnets = append(subnets, c.lostSubnets(prior.Cabling, subnets)...)
 	}
 	o, err := s.readSubnets(ctx, c, subnets, prior, req)

@@ -216,26 +216,6 @@ func (c *connection) unswept(subnets []subnet) (names []string) {
 	return names
 }
 
-// lostSubnets returns the subnets that the cabling knows this host to have a rail
-// on, and to which no rail has a link now. A port that was never cabled is no loss.
-func (c *connection) lostSubnets(cabling *discover.Fabric, subnets []subnet) (lost []subnet) {
-	if cabling == nil {
-		return nil
-	}
-	for _, r := range c.spare {
-		known := portWithGUID(cabling, r.GUID)
-		if known == nil || known.Peer == nil {
-			continue
-		}
-		seen := slices.ContainsFunc(subnets, func(sub subnet) bool { return sub.fabric.Node(known.Peer.Node.GUID) != nil })
-		if !seen {
-			r.failure = errors.New("it had a link to " + known.Peer.Node.DisplayName() + ", and now has none")
-			lost = append(lost, subnet{r, &discover.Fabric{}})
-		}
-	}
-	return lost
-}
-
 // joinFabrics returns the graph of all the subnets, on which targets are looked up.
 func joinFabrics(subnets []subnet) (*discover.Fabric, error) {
 	if len(subnets) == 1 {
