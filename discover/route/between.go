@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/identity"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -64,9 +65,8 @@ type railName struct {
 }
 
 func railOf(p *discover.Port) railName {
-	_, adapter, _ := strings.Cut(strings.TrimSpace(p.Node.Description), " ")
-	name := railName{adapter: strings.ToLower(strings.TrimSpace(adapter)), port: p.Number}
-	if planes := p.Planes(); planes != nil {
+	name := railName{adapter: strings.ToLower(identity.Adapter(p.Node)), port: p.Number}
+	if p.Planes() != nil {
 		name.port = 0
 	}
 	return name

@@ -14,10 +14,11 @@ import (
 
 // A switch's linear forwarding table has a byte for each LID: the port by which
 // its packets leave.
+const attrForwardingTable mad.AttrID = 0x19
+
 const (
-	attrForwardingTable mad.AttrID = 0x19
-	lidsPerBlock                   = 64
-	noEntry                        = 255
+	lidsPerBlock = 64
+	noEntry      = 255
 )
 
 // A Route is the way that packets take from a port towards a LID.

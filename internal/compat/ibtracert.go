@@ -158,10 +158,10 @@ func (s *invocation) locate(lid mad.LID) (route.Route, error) {
 
 // undelivered says why a route does not reach its LID, or returns nil.
 func undelivered(r route.Route) error {
-	switch {
-	case r.Outcome == route.Delivered:
+	switch r.Outcome {
+	case route.Delivered:
 		return nil
-	case r.Outcome == route.Unread:
+	case route.Unread:
 		return fmt.Errorf("the route to LID %d cannot be followed past %v: %w", r.LID, r.Way().Path, r.Err)
 	}
 	return fmt.Errorf("the route to LID %d ends at node %v: %s", r.LID, r.Last().Node.GUID, r.Outcome)

@@ -45,11 +45,11 @@ type erasure struct {
 
 func (s *invocation) journalling() bool { return s.env.Journal != nil && s.env.Journal.Writable() }
 
-// onRecord runs clear, which marks the erasures that it has done.
-func (s *invocation) onRecord(erasures []*erasure, clear func()) {
+// onRecord runs erase, which marks the erasures that it has done.
+func (s *invocation) onRecord(erasures []*erasure, erase func()) {
 	erasures = slices.DeleteFunc(slices.Clone(erasures), func(e *erasure) bool { return e.values.Nonzero()&evidence == 0 })
 	if len(erasures) == 0 || !s.journalling() {
-		clear()
+		erase()
 		return
 	}
 	var planned, done []recheck.Record
@@ -57,7 +57,7 @@ func (s *invocation) onRecord(erasures []*erasure, clear func()) {
 		planned = append(planned, e.record(clock.Now(s.ctx)))
 	}
 	s.env.Journal.Record(planned)
-	clear()
+	erase()
 	for _, e := range erasures {
 		if !e.done.IsZero() {
 			done = append(done, e.record(e.done))

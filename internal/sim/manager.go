@@ -25,14 +25,15 @@ type Manager struct {
 	Priority uint8       `yaml:"priority"`
 }
 
-const (
-	attrForwardingTable mad.AttrID = 0x19
-	lidsPerBlock                   = 64
-	noEntry                        = 255
-	topLID                         = 0xbfff
+const attrForwardingTable mad.AttrID = 0x19
 
-	// SMKey is the SM_Key that every simulated manager gives away, as OpenSM does.
-	SMKey = 0x534d5f4b45592121
+const (
+	lidsPerBlock = 64
+	noEntry      = 255
+	topLID       = 0xbfff
+
+	// smKey is the SM_Key that every simulated manager gives away, as OpenSM does.
+	smKey = 0x534d5f4b45592121
 )
 
 // serveSMInfo is silent where no manager runs, since the device passes the query on.
@@ -48,7 +49,7 @@ func (f *Fabric) serveSMInfo(p *discover.Port, data []byte) (answered bool) {
 		m = &Manager{State: smp.SMStandby}
 	}
 	fields{
-		"SmInfoGuid": uint64(p.GUID), "SmInfoKey": SMKey, "SmActivity": 1000,
+		"SmInfoGuid": uint64(p.GUID), "SmInfoKey": smKey, "SmActivity": 1000,
 		"SmPriority": uint64(m.Priority), "SmState": uint64(m.State),
 	}.store(smp.SMInfo{}.Layout(), data)
 	return true
