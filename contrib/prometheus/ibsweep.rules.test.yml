@@ -11,6 +11,8 @@ tests:
         values: 1 1 stale
       - series: 'ibsweep_finding{instance="adm1",severity="warning",check="sm"}'
         values: 1 1 stale
+      - series: 'ibsweep_finding{instance="adm1",severity="warning",check="module",metric="rx_power",lane="0",node="leaf03",port="5"}'
+        values: 1 1 stale
       - series: 'ibsweep_finding{instance="adm1",severity="info",check="width",node="leaf07",port="12"}'
         values: 1 1 1
     alert_rule_test:
@@ -23,6 +25,8 @@ tests:
               description: &advice ibsweep's report on adm1 gives the likely cause and what to do.
           - exp_labels: {instance: adm1, severity: warning, check: saturated, counter: PortRcvErrors, node: leaf02, port: 4}
             exp_annotations: {summary: PortRcvErrors stuck at leaf02 port 4, description: *advice}
+          - exp_labels: {instance: adm1, severity: warning, check: module, metric: rx_power, lane: 0, node: leaf03, port: 5}
+            exp_annotations: {summary: rx_power of lane 0 at leaf03 port 5, description: *advice}
           - exp_labels: {instance: adm1, severity: warning, check: sm}
             exp_annotations: {summary: sm at the fabric, description: *advice}
       - {eval_time: 10m, alertname: IbsweepFault}
@@ -72,7 +76,30 @@ tests:
           - exp_labels: {instance: vanished, severity: warning}
             exp_annotations:
               summary: No ibsweep metrics from vanished
-              description: &collector Check that node_exporter is scraped, and that its textfile directory holds ibsweep's file.
+              description: &collector Check that ibsweep serve is running, or that node_exporter's textfile directory holds ibsweep's file.
+
+  - name: a server is stale for a moment, then for long, and refuses a file
+    interval: 5m
+    input_series:
+      - {series: 'ibsweep_serve_stale{instance="adm1"}', values: 1 0 1 1}
+      - {series: 'ibsweep_serve_reload_successful{instance="adm1"}', values: 1 0}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: IbsweepReloadFailed}
+      - {eval_time: 10m, alertname: IbsweepStale}
+      - eval_time: 15m
+        alertname: IbsweepStale
+        exp_alerts:
+          - exp_labels: {instance: adm1, severity: warning}
+            exp_annotations:
+              summary: ibsweep serve on adm1 cannot read the fabric
+              description: Its findings are those of its last reading. Its /healthz and its log say why.
+      - eval_time: 5m
+        alertname: IbsweepReloadFailed
+        exp_alerts:
+          - exp_labels: {instance: adm1, severity: warning}
+            exp_annotations:
+              summary: ibsweep serve on adm1 still has its old thresholds
+              description: Its log gives the file and line that it refused.
 
   - name: there has never been a sweep
     interval: 5m

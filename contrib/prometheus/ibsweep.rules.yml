@@ -1,4 +1,5 @@
-# Alerts on the metrics of `ibsweep sweep --format prometheus`.
+# Alerts on the metrics of `ibsweep serve` or `ibsweep sweep --format prometheus`,
+# with any --series.
 #
 # They follow ibsweep's findings and not the raw counters, so that limits, overrides
 # and silences are set in one place: the thresholds file. Nothing changes between
@@ -10,7 +11,8 @@ groups:
         expr: ibsweep_finding{severity=~"critical|warning"}
         annotations:
           summary: >-
-            {{ or $labels.counter $labels.check }}{{ if eq $labels.check "saturated" }} stuck{{ end }}
+            {{ or $labels.counter $labels.metric $labels.check }}{{ if eq $labels.check "saturated" }} stuck{{ end }}
+            {{- with $labels.lane }} of lane {{ . }}{{ end }}
             at {{ or $labels.node "the fabric" }}{{ with $labels.port }} port {{ . }}{{ end }}
             {{- with $labels.peer }}, cabled to {{ . }} port {{ $labels.peer_port }}{{ end }}
           description: ibsweep's report on {{ $labels.instance }} gives the likely cause and what to do.
@@ -33,6 +35,24 @@ groups:
           summary: The last sweep on {{ $labels.instance }} was {{ $value | humanizeDuration }} ago
           description: The metrics are stale. Check the timer or cron job, and its log.
 
+      # A lost adapter or a restarting subnet manager often passes within minutes.
+      - alert: IbsweepStale
+        expr: ibsweep_serve_stale == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: ibsweep serve on {{ $labels.instance }} cannot read the fabric
+          description: Its findings are those of its last reading. Its /healthz and its log say why.
+
+      - alert: IbsweepReloadFailed
+        expr: ibsweep_serve_reload_successful == 0
+        labels:
+          severity: warning
+        annotations:
+          summary: ibsweep serve on {{ $labels.instance }} still has its old thresholds
+          description: Its log gives the file and line that it refused.
+
       # The first half notices one host of several, for a day. The second notices none at all.
       - alert: IbsweepNoMetrics
         expr: >-
@@ -44,7 +64,7 @@ groups:
           severity: warning
         annotations:
           summary: No ibsweep metrics from {{ or $labels.instance "any host" }}
-          description: Check that node_exporter is scraped, and that its textfile directory holds ibsweep's file.
+          description: Check that ibsweep serve is running, or that node_exporter's textfile directory holds ibsweep's file.
 
       - alert: IbsweepSimulated
         expr: ibsweep_simulated == 1
