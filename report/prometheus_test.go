@@ -25,8 +25,7 @@ import (
 	"github.com/ibsweep/ibsweep/report"
 )
 
-// everyMetric is a fabric for which each metric has a sample, and the errors more
-// than one batch of them.
+// everyMetric is a fabric for which each metric has a sample.
 const everyMetric = `fattree: {leaves: 4, spines: 2, hosts: 10, uplinks: 4, sharp: true}
 edits:
   - {match: leaf01/2, counters: {SymbolErrorCounter: 77, PortXmitData: 1000}}
@@ -78,6 +77,17 @@ func valuesOf(samples model.Vector, name string, labels ...string) (values []flo
 	return values
 }
 
+// expectValues takes queries that are a metric's name, and labels' names and values, with commas between.
+func expectValues(t *testing.T, samples model.Vector, wanted map[string][]float64) {
+	t.Helper()
+	for query, want := range wanted {
+		parts := strings.Split(query, ",")
+		if got := valuesOf(samples, parts[0], parts[1:]...); !slices.Equal(got, want) {
+			t.Errorf("%s = %v, want %v", query, got, want)
+		}
+	}
+}
+
 func TestMetricValues(t *testing.T) {
 	r := reportOn(t, scenarioFabric(everyMetric), nil)
 	samples := checkedSamples(t, r)
@@ -85,7 +95,7 @@ func TestMetricValues(t *testing.T) {
 	if words < 1000 {
 		t.Fatalf("the port sent %d words, fewer than were planted", words)
 	}
-	for query, want := range map[string][]float64{
+	expectValues(t, samples, map[string][]float64{
 		"simulated":                  {1},
 		"status":                     {2},
 		"sweep_timestamp_seconds":    {float64(r.Snapshot.Time.Unix())},
@@ -113,12 +123,7 @@ func TestMetricValues(t *testing.T) {
 		"port_receive_bytes_total,node,node006 mlx5_0":  nil,
 
 		"port_info,peer,Mellanox Technologies Aggregation Node": nil,
-	} {
-		parts := strings.Split(query, ",")
-		if got := valuesOf(samples, parts[0], parts[1:]...); !slices.Equal(got, want) {
-			t.Errorf("%s = %v, want %v", query, got, want)
-		}
-	}
+	})
 	if got := len(valuesOf(samples, "port_errors_total", "counter", "VL15Dropped")); got != 111 {
 		t.Errorf("%d ports have VL15Dropped, want the 111 that were read", got)
 	}
@@ -132,7 +137,10 @@ func TestAlertRules(t *testing.T) {
 
 func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	name := regexp.MustCompile(`ibsweep_\w+`)
-	written := name.FindAllString(reportText(t, reportOn(t, scenarioFabric(everyMetric), nil), report.Prometheus), -1)
+	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
+	lean.Series = report.LeanSeries
+	_, address := serveReports(t, lean)
+	written := name.FindAllString(fetch(t, address+"metrics")+reportText(t, sweepOfSubnets(t, true), report.Prometheus), -1)
 	written = slices.Compact(written)
 	manual := testenv.Project("docs", "outputs.md")
 	for _, path := range []string{alertRules, dashboard, manual} {
@@ -193,7 +201,7 @@ func askPrometheus(t *testing.T, address, query string) (model.Vector, error) {
 	return answer.Data.Result, err
 }
 
-func TestPrometheusAlertsThroughNodeExporter(t *testing.T) {
+func TestAlertsAndDashboardInPrometheus(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	save := func(name, text string) string {
@@ -206,16 +214,23 @@ func TestPrometheusAlertsThroughNodeExporter(t *testing.T) {
 	save("first.prom", reportText(t, reportOn(t, scenarioFabric(everyMetric), nil), report.Prometheus))
 	save("second.prom", reportText(t, reportOn(t, loadedFabric(save("ring.topo", ringTopology(4))), nil), report.Prometheus))
 	exporter := serveOnLoopback(t, "prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory="+dir)
+	// Another host serves the lean series.
+	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
+	lean.Series = report.LeanSeries
+	_, served := serveReports(t, lean)
+	served = strings.Trim(strings.TrimPrefix(served, "http:"), "/")
 	config := save("prometheus.yml", fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
-scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, alertRules, exporter))
+scrape_configs:
+  - {job_name: node, static_configs: [{targets: [%q]}]}
+  - {job_name: ibsweep, static_configs: [{targets: [%q]}]}`, alertRules, exporter, served))
 	server := serveOnLoopback(t, "prometheus", "--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"))
 
 	for _, query := range []string{
-		`ALERTS{alertstate="firing", alertname="IbsweepFault", node="leaf01", port="2", peer="node002 mlx5_0", counter="SymbolErrorCounter"}`,
-		`ALERTS{alertstate="firing", alertname="IbsweepIncomplete"}`,
-		`count(ibsweep_status) == 2`,
+		`count(ALERTS{alertstate="firing", alertname="IbsweepFault", node="leaf01", port="2", peer="node002 mlx5_0", counter="SymbolErrorCounter"}) == 2`,
+		`count(ALERTS{alertstate="firing", alertname="IbsweepIncomplete"}) == 2`,
+		`count(ibsweep_status{job="node"}) == 2`,
 		`node_textfile_scrape_error == 0`,
 	} {
 		for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
@@ -229,24 +244,14 @@ scrape_configs: [{job_name: node, static_configs: [{targets: [%q]}]}]`, alertRul
 		}
 	}
 
-	var board struct {
-		Panels []struct {
-			Title, Type string
-			Targets     []struct{ Expr string }
-		}
-	}
-	text, err := os.ReadFile(dashboard)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := json.Unmarshal(text, &board); err != nil || len(board.Panels) == 0 {
-		t.Fatalf("the dashboard has no panels: %v", err)
-	}
-	variables := strings.NewReplacer("$instance", ".*", "$node", ".*", "$window", "1d")
-	for _, panel := range board.Panels {
-		// One sweep gives the graphs no increase to show.
-		if got, err := askPrometheus(t, server, variables.Replace(panel.Targets[0].Expr)); err != nil || len(got) == 0 && panel.Type != "timeseries" {
-			t.Errorf("panel %q shows %v, %v", panel.Title, got, err)
+	for _, panel := range dashboardPanels(t) {
+		for _, instance := range []string{exporter, served} {
+			// One sweep gives no increase to show, and only the server has optics.
+			mayBeEmpty := strings.Contains(panel.Title, "$window") || instance == exporter && strings.Contains(panel.Targets[0].Expr, "k(10, ibsweep_port_")
+			query := strings.ReplaceAll(panel.query("1d"), `instance=~".*"`, fmt.Sprintf("instance=%q", instance))
+			if got, err := askPrometheus(t, server, query); err != nil || len(got) == 0 && !mayBeEmpty {
+				t.Errorf("panel %q shows %v, %v", panel.Title, got, err)
+			}
 		}
 	}
 }

@@ -56,6 +56,7 @@ type workItem struct {
 	Subnet                 string
 	Findings               []findingRow
 	Cause, Action, Command string
+	LastDone               string
 
 	// Anchor is the same in every report, as the number is not.
 	Anchor string
@@ -99,6 +100,7 @@ func newWorkItem(findings []findingRow) *workItem {
 		Cause:    worst.Cause,
 		Action:   strings.TrimSuffix(worst.Action, " "+worst.Command),
 		Command:  worst.Command,
+		LastDone: worst.LastDone,
 		Anchor:   anchorOf(worst.Finding),
 	}
 	for _, end := range []place{worst.Place, worst.Far} {

@@ -75,6 +75,7 @@ type Event struct {
 	Time     time.Time
 	At, Peer discover.PortID
 	Text     string
+	Routine  bool // there may be one like it every night
 }
 
 // A page is what the template shows.

@@ -140,12 +140,16 @@ func (g *mapGraph) encodePort(n *mapNode, p *discover.Port, c Content, words *di
 	return port
 }
 
-// pastEvents is how much of a cable's history the panel shows.
-const pastEvents = 6
+// The panel shows so many events of a cable. Nightly errors must not crowd out a repair.
+const (
+	pastEvents  = 7
+	pastRoutine = 3
+)
 
 // pastByPort returns the latest events of each end, newest first, by "node,port".
 func (g *mapGraph) pastByPort(events []Event) map[string][]string {
 	past := map[string][]string{}
+	routine := map[string]int{}
 	for _, e := range slices.Backward(events) {
 		line := e.Time.UTC().Format(timeLayout) + ": " + smp.Printable(e.Text)
 		for _, id := range []discover.PortID{e.At, e.Peer} {
@@ -154,7 +158,10 @@ func (g *mapGraph) pastByPort(events []Event) map[string][]string {
 				continue
 			}
 			key := fmt.Sprintf("%d,%d", n.index, id.Port)
-			if len(past[key]) < pastEvents {
+			if e.Routine {
+				routine[key]++
+			}
+			if len(past[key]) < pastEvents && (!e.Routine || routine[key] <= pastRoutine) {
 				past[key] = append(past[key], line)
 			}
 		}

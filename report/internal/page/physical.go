@@ -2,10 +2,38 @@ package page
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
+	"time"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 )
+
+// bitErrorLines give the rates that were judged, and the time that they cover.
+func (c Content) bitErrorLines(p *discover.Port) []string {
+	errors := c.Snapshot.Reading(p).PHY.Counts
+	if errors.Bits == 0 {
+		return nil
+	}
+	rate := func(n uint64) string { return strconv.FormatFloat(errors.Rate(n), 'g', 2, 64) }
+	return []string{
+		"bit error rates over " + roughly(errors.Time) + ":",
+		fmt.Sprintf("raw %s, effective %s, symbol %s", rate(errors.Raw), rate(errors.Effective), rate(errors.Symbol)),
+	}
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 72*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
+}
 
 // moduleLines describe what is plugged into a port, and what it measures.
 func moduleLines(m *mlx.Module) []string {

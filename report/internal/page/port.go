@@ -42,6 +42,7 @@ func (c Content) viewPort(p *discover.Port, absent, hasCable bool) portView {
 	if reading != nil {
 		lines = c.readingLines(p, reading)
 		if reading.PHY != nil {
+			lines = append(lines, c.bitErrorLines(p)...)
 			lines = append(lines, moduleLines(reading.PHY.Module)...)
 		}
 	}

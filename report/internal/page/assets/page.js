@@ -224,9 +224,11 @@ let shownTitle = document.title;
 
 // Without its server, the page must not go on saying that all is well.
 function setReachable(reachable) {
+  document.title = reachable ? shownTitle : "ibsweep: stale";
+  if (byId("unreachable").hidden === reachable) return;
   byId("unreachable").hidden = reachable;
   document.body.classList.toggle("stale", !reachable);
-  document.title = reachable ? shownTitle : "ibsweep: stale";
+  restorePanel(chosen);
 }
 
 // The start

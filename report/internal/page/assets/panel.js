@@ -137,6 +137,8 @@ function describeFindings(found, inFull) {
   return lines;
 }
 
+const isStale = () => document.body.matches(".stale") || findingsAt(-1, 0).some((row) => checkOf(row) === "stale");
+
 // A cable is called healthy only if both ends were read and no finding bears on it.
 function describeCable(p) {
   const found = findingsOfCable(p);
@@ -146,6 +148,8 @@ function describeCable(p) {
   const bothRead = ends.length === 2 && ends.every((end) => end.look === "read");
   if (found.some(isAlarm)) {
     // They say it all.
+  } else if (isStale()) {
+    lines.unshift(statusLine("unknown", "unknown", "This report is stale."));
   } else if (ends.some((end) => end.look === "unread")) {
     lines.unshift(statusLine("unknown", "unknown", "Not all of this cable was read."));
   } else if (!bothRead) {
