@@ -210,10 +210,10 @@ func (s portSeries) writeFlows() {
 func (s portSeries) writeBitErrors() {
 	s.gauge("port_bit_error_ratio", "Errors for each bit received, since the baseline or else the last clear.")
 	for p := range s.each() {
-		if p.reading.PHY == nil || p.reading.PHY.Counts.Bits == 0 {
+		errors, known := s.snapshot.BitErrors(p.ID())
+		if !known {
 			continue
 		}
-		errors := p.reading.PHY.Counts
 		s.add(errors.Rate(errors.Raw), p.labels.with("kind", "raw"))
 		if p.inFull {
 			s.add(errors.Rate(errors.Effective), p.labels.with("kind", "effective"))

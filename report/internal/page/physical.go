@@ -12,8 +12,8 @@ import (
 
 // bitErrorLines give the rates that were judged, and the time that they cover.
 func (c Content) bitErrorLines(p *discover.Port) []string {
-	errors := c.Snapshot.Reading(p).PHY.Counts
-	if errors.Bits == 0 {
+	errors, known := c.Snapshot.BitErrors(p.ID())
+	if !known {
 		return nil
 	}
 	rate := func(n uint64) string { return strconv.FormatFloat(errors.Rate(n), 'g', 2, 64) }
