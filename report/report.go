@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
@@ -43,8 +44,9 @@ type Report struct {
 	Ports bool            // list every port with its counters
 	Drain health.Severity // the mildest finding that puts a host on the hostlist
 
-	Series  Series        // which metrics Prometheus has
-	Refresh time.Duration // how often a served page looks for a newer one; 0 for a file
+	Series  Series          // which metrics Prometheus has
+	Refresh time.Duration   // how often a served page looks for a newer one; 0 for a file
+	Past    []history.Event // what the page tells of each cable's past, oldest first
 }
 
 var reportWriters = map[Format]func(Report, *bufio.Writer) error{

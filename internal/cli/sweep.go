@@ -103,8 +103,14 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	j.opts.Targets = targets
 	j.opts.Traffic = j.opts.Traffic || j.report.format == report.Prometheus
 	j.opts.AllCounters = j.report.ports
-	j.opts.Deliver = func(r *survey.Result) error { return j.report.print(cmd, reportOf("sweep", r)) }
 	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
+		j.opts.Deliver = func(r *survey.Result) error {
+			rep := reportOf("sweep", r)
+			if j.report.format == report.HTML {
+				rep.Past = recentPast(s, j.opts.State, r)
+			}
+			return j.report.print(cmd, rep)
+		}
 		return j.report.failOn.exit(s.Sweep(cmd.Context(), j.opts))
 	})
 }
