@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/internal/exporter"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 )
@@ -132,7 +133,11 @@ func TestPanelShowsOpticsAndHistory(t *testing.T) {
 		event.Time = event.Time.AddDate(0, 0, 1)
 		r.Past = append(r.Past, history.Event{Time: event.Time, At: event.At, Peer: event.Peer, Kind: history.Errors, Counter: "PortRcvErrors", Increase: night})
 	}
+	r.Snapshot.Reading(p.Node.Port(4)).Sections = map[sweep.Section]sweep.Outcome{sweep.SectionPHY: sweep.Outcome(sweep.Silent)}
 	b := openInBrowser(t, r)
+	b.enter("#wanted", "node004")
+	b.expectText("#detail .status", "unknown")
+	b.expectInPanel("physical layer not read: silent")
 	b.enter("#wanted", "node003")
 	b.expectInPanel("raw 2e-09, effective 4e-15, symbol 0", `transceiver: "<b id=x> MMA4Z00 serial MT2301`, "light received -1.5, -12.0 (low) dBm", "51 °C")
 	b.expect(".history li", `e.textContent.split("UTC: ")[1]`,

@@ -8,7 +8,22 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/mlx"
+	"github.com/ibsweep/ibsweep/sweep"
 )
+
+// physicalLines say what the registers gave for p, and why they gave no more.
+func (c Content) physicalLines(p *discover.Port, r *sweep.Reading) (lines []string) {
+	if r.PHY != nil {
+		lines = append(c.bitErrorLines(p), moduleLines(r.PHY.Module)...)
+	}
+	switch outcome := r.Outcome(sweep.SectionPHY); {
+	case outcome == sweep.Unsupported:
+		lines = append(lines, "it offers no error rates")
+	case outcome.Unread() != "":
+		lines = append(lines, "physical layer not read: "+string(outcome))
+	}
+	return lines
+}
 
 // bitErrorLines give the rates that were judged, and the time that they cover.
 func (c Content) bitErrorLines(p *discover.Port) []string {

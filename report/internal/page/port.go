@@ -41,10 +41,7 @@ func (c Content) viewPort(p *discover.Port, absent, hasCable bool) portView {
 	var lines []string
 	if reading != nil {
 		lines = c.readingLines(p, reading)
-		if reading.PHY != nil {
-			lines = append(lines, c.bitErrorLines(p)...)
-			lines = append(lines, moduleLines(reading.PHY.Module)...)
-		}
+		lines = append(lines, c.physicalLines(p, reading)...)
 	}
 	switch {
 	case p.State == 0 && !p.Cabled():
@@ -57,7 +54,7 @@ func (c Content) viewPort(p *discover.Port, absent, hasCable bool) portView {
 		return portView{lookUnread, linkText(p) + ", but its peer was not seen", lines}
 	case reading == nil:
 		return portView{lookUnswept, linkText(p), []string{"not part of this sweep"}}
-	case reading.Unread != "":
+	case reading.Unread != "" || reading.Outcome(sweep.SectionPHY).Unread() != "":
 		return portView{lookUnread, linkText(p), lines}
 	}
 	return portView{lookRead, linkText(p), lines}
@@ -89,6 +86,9 @@ func (c Content) readingLines(p *discover.Port, r *sweep.Reading) []string {
 		lines = append(lines, "not all read: "+string(r.Unread))
 	case lines == nil:
 		lines = []string{"no errors counted"}
+	}
+	if reason := r.Outcome(sweep.SectionFEC).Unread(); reason != "" {
+		lines = append(lines, "FEC counters not read: "+string(reason))
 	}
 	// These rise on any busy link.
 	lines = slices.Concat(lines, c.counterLines(p, r, pma.Of(pma.FECCorrectedBlocks, pma.PortXmitWait)))

@@ -92,9 +92,9 @@ function findingsOfCable(p) {
 }
 
 // Those that are about something else, yet may concern the cable: its devices,
-// its other planes, and any that name one of its ends.
+// its other planes, any that name one of its ends, and what is unknown in no one place.
 function findingsAround(p) {
-  const found = [];
+  const found = findingsAt(-1, 0).filter((row) => severityOf(row) === "unknown" && checkOf(row) === "unread");
   for (const end of endsOf(p)) {
     const planes = nodes[end.node].planes?.find((ports) => ports.includes(end.number)) ?? [];
     const name = `${nodes[end.node].name} port ${end.number}`.toLowerCase();
