@@ -232,7 +232,7 @@ func alarms(result *Result, check health.Check) []health.Finding {
 }
 
 func TestUnchangedFabricCostsAFifth(t *testing.T) {
-	for name, extras := range map[string]Extras{"errors": {}, "FEC": {FEC: true}} {
+	for name, extras := range map[string]Extras{"errors": {}, "FEC": {FEC: true}, "all": {Traffic: true, PHY: true, Firmware: true}} {
 		for _, sparse := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: extras}, WalkEvery: 10 * time.Minute})
@@ -257,6 +257,28 @@ func TestUnchangedFabricCostsAFifth(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestModulesAreReadLessOften(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{PHY: true}}, ModulesEvery: 3 * time.Minute})
+		pages := 0
+		w.Observe = func(_ *discover.Node, _ mad.Address, request mad.Packet) {
+			const registerAccess, pddr = 0x51, 0x5031
+			if request.Attr() == registerAccess && request.Modifier() == pddr {
+				pages++
+			}
+		}
+		// A few pages are read each time, to check how a switch numbers its ports.
+		const ends = 96
+		for minute, due := range []bool{true, false, false, true, false} {
+			pages = 0
+			result, _ := w.refresh()
+			if phy := result.Snapshot.Readings[w.port("leaf3/9").ID()].PHY; due != (pages >= ends) || pages > ends/4 && !due || phy.Module == nil {
+				t.Errorf("minute %d: %d pages were read, and the port has %+v", minute, pages, phy)
+			}
+		}
+	})
 }
 
 func TestOneCableCostsLittle(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
-	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // A request says what one reading is to take in.
@@ -25,16 +24,6 @@ type request struct {
 	whole   bool          // choose selects everything, so reading need not wait for it
 
 	accepting bool // a subnet that is gone is meant to be
-}
-
-// sweepRequest returns what a sweep reads.
-func (s *Surveyor) sweepRequest(opts SweepOptions) request {
-	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
-	req := request{choose: opts.require, options: opts.options(s.opts.Thresholds), whole: opts.whole()}
-	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
-		return health.Tripped(read, s.opts.Thresholds)
-	}
-	return req
 }
 
 // An observation is one reading of the fabric.
