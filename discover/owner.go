@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/mad"
@@ -32,7 +33,8 @@ func (w *walker) beliefs(from *Port) []mad.GUID {
 			continue
 		}
 		if p := cabling.Port(from.ID()); p != nil && p.Peer != nil {
-			believe(p.Peer.GUID)
+			// Without port GUIDs the node's has to do, which on most devices is the same.
+			believe(cmp.Or(p.Peer.GUID, p.Peer.Node.GUID))
 		}
 	}
 	if len(owners) == 0 {
