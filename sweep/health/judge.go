@@ -67,6 +67,7 @@ type judge struct {
 
 	asics map[mad.GUID][]*discover.Node // of multi-plane switches, by system; built on first use
 
+	listed        []portReading              // built on first use
 	index         *target.Index              // built on first use
 	overridden    map[discover.PortID]*rules // ports that do not have the base rules
 	limited       map[*rules]pma.Set         // the counters that they limit
@@ -140,13 +141,27 @@ func (j *judge) names() *target.Index {
 
 // readings yields each port that the snapshot is about, with its reading.
 func (j *judge) readings() iter.Seq2[*discover.Port, *sweep.Reading] {
-	return func(yield func(*discover.Port, *sweep.Reading) bool) {
+	// Most checks go through them, and looking each up again took much of their time.
+	if j.listed == nil {
+		j.listed = make([]portReading, 0, len(j.Readings))
 		for p := range j.Fabric.Ports() {
-			if r := j.Reading(p); r != nil && (j.ctx.Err() != nil || !yield(p, r)) {
+			if r := j.Reading(p); r != nil {
+				j.listed = append(j.listed, portReading{p, r})
+			}
+		}
+	}
+	return func(yield func(*discover.Port, *sweep.Reading) bool) {
+		for _, entry := range j.listed {
+			if j.ctx.Err() != nil || !yield(entry.port, entry.reading) {
 				return
 			}
 		}
 	}
+}
+
+type portReading struct {
+	port    *discover.Port
+	reading *sweep.Reading
 }
 
 // CoverageOf counts what s holds.

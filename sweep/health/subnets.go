@@ -21,7 +21,7 @@ func (j *judge) eachSubnet(check func(*judge)) {
 		view.Prior, view.Scope, view.Wanted = j.Prior, j.Scope, j.Wanted
 		part := *j
 		part.Snapshot = &view
-		part.index, part.asics = nil, nil
+		part.index, part.asics, part.listed = nil, nil, nil
 		check(&part)
 	}
 }

@@ -66,14 +66,19 @@ func (e Extras) options(t *health.Thresholds) sweep.Options {
 // Sweep discovers the fabric, reads both ends of every selected cable, and
 // judges them. It changes nothing on the fabric.
 func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error) {
+	return s.examine(ctx, opts, false, s.fabricSource(s.sweepRequest(opts)))
+}
+
+// sweepRequest returns what a sweep reads.
+func (s *Surveyor) sweepRequest(opts SweepOptions) request {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
 	req := request{choose: opts.chooseForSweep, options: opts.options(s.opts.Thresholds)}
-	req.accepting = opts.AcceptCabling
+	req.whole, req.accepting = opts.whole(), opts.AcceptCabling
 	req.options.Managers = true
 	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
 		return health.Tripped(read, s.opts.Thresholds)
 	}
-	return s.examine(ctx, opts, false, s.fabricSource(req))
+	return req
 }
 
 // A source gives a job its snapshots.
