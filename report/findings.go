@@ -27,10 +27,18 @@ func (r Report) findingTable(b *bufio.Writer) {
 			r.writeTogether(b, g)
 		}
 		if g.hidden > 0 {
-			fmt.Fprintf(b, "  and %d more of this kind: --all lists them, as does --format csv\n", g.hidden)
+			fmt.Fprintf(b, "  and %d more of this kind: %s\n", g.hidden, g.wayToTheRest())
 		}
 		g.writeAdvice(b)
 	}
+}
+
+// wayToTheRest serves the reader of a mail too, for whom a second sweep would find other increases.
+func (g *group) wayToTheRest() string {
+	if f := g.entries[0][0]; f.Increase != nil && !f.Since.IsZero() {
+		return "--all lists them, and later so does: ibsweep history --since 1d --all"
+	}
+	return "--all lists them, as does --format csv"
 }
 
 // writeLine writes text after head, which has that many columns, and indents what it wraps.
@@ -46,9 +54,14 @@ func writeLine(b *bufio.Writer, head string, columns int, text string, width int
 
 // breakAtClause breaks a text that is too long between its clauses, if that makes two lines that fit.
 func breakAtClause(text string, room int) string {
-	for at := min(room, len(text)); len(text) > room && at > 0 && len(text)-at <= room; at-- {
-		if text[at] == ' ' && (strings.ContainsRune(",;:", rune(text[at-1])) || strings.HasPrefix(text[at:], " [")) {
-			return text[:at] + "\n" + text[at+1:]
+	if len(text) <= room {
+		return text
+	}
+	for _, gaps := range [][]string{{" ["}, {"; ", ": "}, {", "}} {
+		for at := room - 1; at > 0 && len(text)-at <= room; at-- {
+			if slices.ContainsFunc(gaps, func(gap string) bool { return strings.HasPrefix(text[at:], gap) }) {
+				return text[:at+1] + "\n" + strings.TrimSpace(text[at+1:])
+			}
 		}
 	}
 	return text
@@ -106,7 +119,11 @@ func (r Report) writeTogether(b *bufio.Writer, g *group) {
 	if slices.ContainsFunc(g.entries, func(e entry) bool { return e[0].At.Port == 0 }) {
 		what = "places"
 	}
-	r.writeHeading(b, g.severity, fmt.Sprintf("%d %s with one cause", len(g.entries), what))
+	heading := fmt.Sprintf("%d %s with one cause", len(g.entries), what)
+	if g.hidden > 0 {
+		heading = fmt.Sprintf("%d %s of one kind, the worst first", len(g.entries)+g.hidden, what)
+	}
+	r.writeHeading(b, g.severity, heading)
 	for _, e := range g.entries {
 		writeIndented(b, e.line()+r.marks(e[0]), screenWidth)
 		if e[0].LastDone != "" {
@@ -184,7 +201,7 @@ func (g *group) writeAdvice(b *bufio.Writer) {
 	writeIndented(b, "Cause: "+cause, proseWidth)
 	writeIndented(b, "Do: "+g.action, proseWidth)
 	for _, line := range g.commands() {
-		fmt.Fprintln(b, "    "+line)
+		fmt.Fprintln(b, "      "+line)
 	}
 }
 
@@ -226,15 +243,21 @@ func (r Report) resolvedList(b *bufio.Writer) {
 		return
 	}
 	fmt.Fprintln(b, "\nResolved since the last sweep:")
-	for i, e := range resolved {
-		if i == subjectsOfKind && !r.All {
-			fmt.Fprintf(b, "  and %d more: --all lists them\n", len(resolved)-i)
-			return
+	const fewOfKind = 3
+	shown, hidden := map[kind]int{}, 0
+	for _, e := range resolved {
+		if shown[kindOf(e[0])] == fewOfKind && !r.All {
+			hidden++
+			continue
 		}
+		shown[kindOf(e[0])]++
 		text := e[0].Message
 		if len(e) > 1 {
 			text += fmt.Sprintf(", and %d more there", len(e)-1)
 		}
 		writeIndented(b, text, screenWidth)
+	}
+	if hidden > 0 {
+		fmt.Fprintf(b, "  and %d more like these: --all lists them\n", hidden)
 	}
 }

@@ -121,11 +121,19 @@ func (c *chapter) write(b *bufio.Writer, room int, now time.Time) {
 	if hidden > 0 {
 		fmt.Fprintf(b, "  %s: --all lists them\n", count(hidden, "earlier event", "earlier events"))
 	}
-	for _, e := range c.events[hidden:] {
+	for i, e := range c.events[hidden:] {
+		if e.Kind == history.Clear && c.noteFollows(hidden+i) {
+			e.Note = ""
+		}
 		when := "  " + e.Time.UTC().Format(timeLayout) + "  "
 		lines := wrap(c.describe(e), screenWidth-len(when))
 		fmt.Fprintln(b, when+strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", len(when))))
 	}
+}
+
+// noteFollows reports whether the event after the ith has its note, as the parts of one recheck do.
+func (c *chapter) noteFollows(i int) bool {
+	return i+1 < len(c.events) && c.events[i+1].Note == c.events[i].Note
 }
 
 // describe adds to an event's words how long it took and, where it matters, at which end.
@@ -169,7 +177,7 @@ func (c *chapter) trend(now time.Time) string {
 		}
 		sums[age] += e.Increase
 	}
-	if len(sums) < 2 {
+	if len(slices.DeleteFunc(slices.Clone(sums), func(sum uint64) bool { return sum == 0 })) < 2 {
 		return ""
 	}
 	// Counts span orders of magnitude, so the heights follow their logarithm.

@@ -49,7 +49,7 @@ func anyCount(s *sweep.Snapshot) bool {
 func (j *judge) checkCounters() {
 	const counters = limitable &^ pma.FEC
 	var cleared []*discover.Port
-	_, restarted := j.restarts()
+	restarted := j.findRestarts()
 	for p, r := range j.readings() {
 		judged := j.limitedOn(p, r.Values.Known()&counters)
 		moved := r.Values.Nonzero()
@@ -61,9 +61,9 @@ func (j *judge) checkCounters() {
 		}
 		j.checkedCounters(CheckCounter, p, judged)
 		for c := range (moved & judged).Each() {
-			j.checkLimitsBeside(restarted[p.ID()], CheckCounter, p, r, c)
+			j.checkLimitsBeside(restarted, CheckCounter, p, r, c)
 		}
-		if restarted[p.ID()] == 0 && j.wasCleared(p) {
+		if restarted.explained[p.ID()] == 0 && j.wasCleared(p) {
 			cleared = append(cleared, p)
 		}
 	}
@@ -119,11 +119,11 @@ func (j *judge) wentDown(p *discover.Port) bool {
 
 // checkLimits reports the most serious limit that a counter of p exceeds, if any.
 func (j *judge) checkLimits(check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
-	j.checkLimitsBeside(0, check, p, r, c)
+	j.checkLimitsBeside(restarts{}, check, p, r, c)
 }
 
-// checkLimitsBeside is checkLimits for a port at which restarts explain so many drops of the link.
-func (j *judge) checkLimitsBeside(restarts uint64, check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
+// checkLimitsBeside is checkLimits without the drops of the link that restarts explain.
+func (j *judge) checkLimitsBeside(restarted restarts, check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
 	limits := j.rules(p).counters[c]
 	value, _ := r.Values.Get(c)
 	stuck := r.Values.Stuck().Has(c)
@@ -131,7 +131,7 @@ func (j *judge) checkLimitsBeside(restarts uint64, check Check, p *discover.Port
 	elapsed := j.Time.Sub(change.Since)
 	unexplained := change.Increase
 	if c == pma.LinkDownedCounter {
-		unexplained -= min(restarts, unexplained)
+		unexplained -= min(restarted.explained[p.ID()], unexplained)
 	}
 	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
 	measured := [3]float64{total: float64(value), increase: float64(unexplained), perHour: rate}
@@ -171,9 +171,9 @@ func (j *judge) checkLimitsBeside(restarts uint64, check Check, p *discover.Port
 			switch {
 			case c == pma.PortRcvRemotePhysicalErrors:
 				f.Hosts = nil // The damage was done on another cable.
-			case c == pma.LinkDownedCounter && hasBaseline && j.mayHaveRebooted(p, change.Increase):
+			case c == pma.LinkDownedCounter && hasBaseline && restarted.doubtful[p.ID()]:
 				f.Severity, f.Hosts = Warning, nil
-				a.cause = "The host's own end counted no drop, so it was probably rebooted."
+				a = advice{"The host's own end counted no drop, so it was probably rebooted.", "If it was not, watch for a flapping link:", "recheck"}
 			}
 			j.addIfCabled(p, f, a)
 			return

@@ -32,10 +32,19 @@ func (j *judge) drops(p *discover.Port) (n uint64, known bool) {
 	return n, known
 }
 
-// restarts returns the devices that restarted, and how many drops they explain at each port.
-func (j *judge) restarts() (found []restart, explained map[discover.PortID]uint64) {
+// restarts are the devices that restarted, and what that means for each port's drops.
+type restarts struct {
+	found     []restart
+	explained map[discover.PortID]uint64
+
+	// doubtful are the switch ports whose few drops may be a reboot of the host, though
+	// no other rail shows it: the host's end counted none, and a flap counts at both.
+	doubtful map[discover.PortID]bool
+}
+
+func (j *judge) findRestarts() restarts {
 	if !j.anyDrop() {
-		return nil, nil
+		return restarts{}
 	}
 	devices := j.devices()
 	// Leaves come first, and hosts last: what they explain is no restart of their neighbours.
@@ -49,22 +58,29 @@ func (j *judge) restarts() (found []restart, explained map[discover.PortID]uint6
 		return 1
 	}
 	slices.SortStableFunc(devices, func(a, b *device) int { return cmp.Compare(order(a), order(b)) })
-	explained = map[discover.PortID]uint64{}
+	r := restarts{explained: map[discover.PortID]uint64{}, doubtful: map[discover.PortID]bool{}}
 	for _, d := range devices {
 		n := j.sharedDrops(d)
-		news := slices.ContainsFunc(d.links, func(p *discover.Port) bool { return explained[p.ID()] < n })
+		if n == 0 && d.isHost() && j.mayHaveRebooted(d) {
+			for _, p := range d.links {
+				if p.Peer != nil {
+					r.doubtful[p.Peer.ID()] = true
+				}
+			}
+		}
+		news := slices.ContainsFunc(d.links, func(p *discover.Port) bool { return r.explained[p.ID()] < n })
 		if !news {
 			continue
 		}
-		found = append(found, restart{d, n})
+		r.found = append(r.found, restart{d, n})
 		for _, p := range d.links {
 			for _, id := range endsOf(p) {
 				// Links do not all train at the same try, so the counts of many restarts differ a little.
-				explained[id] += n + n/4
+				r.explained[id] += n + n/4
 			}
 		}
 	}
-	return found, explained
+	return r
 }
 
 func (j *judge) anyDrop() bool {
@@ -126,15 +142,16 @@ func (j *judge) countersRestarted(p *discover.Port) bool {
 	return false
 }
 
-// mayHaveRebooted reports whether the host behind switch port p
-// counted none of p's few drops. A flap counts at both ends.
-func (j *judge) mayHaveRebooted(p *discover.Port, drops uint64) bool {
-	r := j.Reading(p.Peer)
-	if r == nil || !p.Peer.Node.IsHost() || drops > mostReboots {
-		return false
+// mayHaveRebooted reports whether each link of a host that was read dropped a few times unknown to the host.
+func (j *judge) mayHaveRebooted(host *device) bool {
+	for _, p := range host.links {
+		n, known := j.drops(p)
+		r := j.Reading(p)
+		if known && (n == 0 || n > mostReboots || r == nil || r.Unread != "" || r.Values.Nonzero().Has(pma.LinkDownedCounter)) {
+			return false
+		}
 	}
-	own, known := r.Values.Get(pma.LinkDownedCounter)
-	return known && own == 0
+	return true
 }
 
 // checkRestarts makes one finding for each device whose links all dropped.
@@ -144,8 +161,7 @@ func (j *judge) checkRestarts() {
 			j.checked(aspect{check: CheckRestart}, discover.PortID{Node: p.Node.GUID})
 		}
 	}
-	found, _ := j.restarts()
-	for _, r := range found {
+	for _, r := range j.findRestarts().found {
 		f := Finding{Severity: Warning, Check: CheckRestart, At: r.end(), Increase: &r.drops}
 		dropped := fmt.Sprintf("all its %d links dropped %s", len(r.links), times(r.drops))
 		if len(r.links) == 1 {
