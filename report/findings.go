@@ -14,6 +14,9 @@ import (
 // that breaks the lines again. Prose is as narrow as mail usually is.
 const proseWidth = 72
 
+// fewCables is how many of a group each get their modules named, and a command of their own.
+const fewCables = 3
+
 func (r Report) findingTable(b *bufio.Writer) {
 	shown := r.Verdict.Findings
 	if !r.All {
@@ -93,7 +96,7 @@ func (r Report) writeAlone(b *bufio.Writer, e entry) {
 	case peer == health.End{}:
 		writeIndented(b, "At: "+at.String(), screenWidth)
 	case !mentions(said, at) || !mentions(said, peer):
-		writeIndented(b, "Cable: "+e.ends(), screenWidth)
+		writeIndented(b, "From "+e.ends(), screenWidth)
 	}
 	if e[0].LastDone != "" {
 		writeIndented(b, "Last time: "+e[0].LastDone, proseWidth)
@@ -126,6 +129,9 @@ func (r Report) writeTogether(b *bufio.Writer, g *group) {
 	r.writeHeading(b, g.severity, heading)
 	for _, e := range g.entries {
 		writeIndented(b, e.line()+r.marks(e[0]), screenWidth)
+		if own := detail.FindString(e[0].Cause); own != "" && (r.All || len(g.entries) <= fewCables) {
+			writeLine(b, "    ", 4, strings.TrimSpace(own), screenWidth)
+		}
 		if e[0].LastDone != "" {
 			writeLine(b, "    ", 4, "Last time: "+e[0].LastDone, screenWidth)
 		}
@@ -207,7 +213,6 @@ func (g *group) writeAdvice(b *bufio.Writer) {
 
 // commands returns the lines to paste for the group. Many that differ only in their target become one.
 func (g *group) commands() []string {
-	const few = 3
 	var commands, targets []string
 	verbs := map[string]bool{}
 	for _, e := range g.entries {
@@ -217,7 +222,7 @@ func (g *group) commands() []string {
 			verbs[command[:i]] = true
 		}
 	}
-	if len(commands) <= few || len(verbs) > 1 {
+	if len(commands) <= fewCables || len(verbs) > 1 {
 		return commands
 	}
 	verb := strings.TrimSuffix(commands[0], " "+targets[0])

@@ -45,8 +45,8 @@ type advice struct {
 	cause, action string
 }
 
-// detail is the count with which a cause may end, and which differs from cable to cable.
-var detail = regexp.MustCompile(` Port\w+ is \d+\.$`)
+// detail is the end of a cause that differs from cable to cable: a count, the last drop, the modules.
+var detail = regexp.MustCompile(` (Port\w+ is \d+\.|The link (was last dropped|last went down)|(Modules?|Cable): ).*$`)
 
 func adviceOf(f health.Finding) advice {
 	return advice{f.Severity, detail.ReplaceAllString(f.Cause, ""), strings.TrimSuffix(f.Action, " "+f.Command)}

@@ -19,6 +19,7 @@ import (
 type Story struct {
 	Events    []history.Event // oldest first
 	Time      time.Time
+	LastSweep time.Time // of the whole fabric, if there is one on record
 	Simulated bool
 	Notes     []string
 
@@ -33,9 +34,10 @@ func (s Story) Write(w io.Writer, format Format) error {
 func (s Story) json(b *bufio.Writer) error {
 	return writeJSON(b, struct {
 		header
-		Events []history.Event `json:"events"`
-		Notes  []string        `json:"notes,omitempty"`
-	}{newHeader("events", s.Time, s.Simulated, ""), listOf(s.Events), s.Notes})
+		LastSweep time.Time       `json:"last_sweep,omitzero"`
+		Events    []history.Event `json:"events"`
+		Notes     []string        `json:"notes,omitempty"`
+	}{newHeader("events", s.Time, s.Simulated, ""), s.LastSweep, listOf(s.Events), s.Notes})
 }
 
 // A chapter is the events of one cable or node.
@@ -84,6 +86,12 @@ func (s Story) table(b *bufio.Writer) error {
 		heading += ", in a SIMULATED fabric"
 	}
 	paragraph(b, "%s", heading)
+	// Silence says nothing about a time that no sweep has covered.
+	if s.LastSweep.IsZero() {
+		paragraph(b, "No whole sweep is on record, so errors may be missing")
+	} else {
+		paragraph(b, "The last whole sweep was at %s", s.LastSweep.UTC().Format(timeLayout))
+	}
 	room := mostEvents
 	switch {
 	case s.All:

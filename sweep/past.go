@@ -23,6 +23,19 @@ type Light struct {
 	Serial  string    `json:"serial,omitempty"`
 	Far     string    `json:"far_serial,omitempty"` // of the module that sent it
 	RxPower []float64 `json:"rx_power_dbm"`
+
+	// Slots are the module's own numbers for those lanes. Which of them are the
+	// link's is asked only where a fault is suspected, so lights are compared by slot.
+	Slots []int `json:"slots"`
+}
+
+// At returns the power in one of the module's slots, if l has it.
+func (l Light) At(slot int) (dBm float64, known bool) {
+	i := slices.Index(l.Slots, slot)
+	if i < 0 || i >= len(l.RxPower) {
+		return 0, false
+	}
+	return l.RxPower[i], true
 }
 
 // Leaky are the counters whose nightly increases are kept: those that a cable itself causes.
@@ -85,24 +98,27 @@ func sinceNewest(samples []Sample, next Sample) (rose pma.Values) {
 // FirstLight returns what p's module received when it was first seen, if that
 // can be compared with what it receives now.
 func (s *Snapshot) FirstLight(p *discover.Port) (first, now Light, ok bool) {
-	then, present := s.Prior.Past[p.ID()].Light, s.light(p)
+	then, present := s.Prior.Past[p.ID()].Light, s.Light(p)
 	if then == nil || present == nil || !then.samePath(*present) {
 		return Light{}, Light{}, false
 	}
 	return *then, *present, true
 }
 
-// light returns what p receives, or nil. A link that is down is dark for other reasons than wear.
-func (s *Snapshot) light(p *discover.Port) *Light {
+// Light returns what p receives, or nil. A link that is down is dark for other reasons than wear.
+func (s *Snapshot) Light(p *discover.Port) *Light {
 	r := s.Reading(p)
 	if r == nil || r.PHY == nil || r.PHY.Module == nil || !p.Cabled() {
 		return nil
 	}
 	m := r.PHY.Module
-	if !m.Mapped || len(m.RxPower.Values) == 0 {
+	light := &Light{Time: s.Time, Serial: m.Serial, RxPower: m.RxPower.Values, Slots: m.Slots}
+	if m.RxSlots != nil {
+		light.Slots = m.RxSlots
+	}
+	if len(light.RxPower) == 0 || len(light.RxPower) != len(light.Slots) {
 		return nil
 	}
-	light := &Light{Time: s.Time, Serial: m.Serial, RxPower: m.RxPower.Values}
 	if far := s.Reading(p.Peer); far != nil && far.PHY != nil && far.PHY.Module != nil {
 		light.Far = far.PHY.Module.Serial
 	}
@@ -111,7 +127,7 @@ func (s *Snapshot) light(p *discover.Port) *Light {
 
 // samePath reports whether the same modules sent and received both lights, as far as is known.
 func (l Light) samePath(other Light) bool {
-	return l.Serial == other.Serial && len(l.RxPower) == len(other.RxPower) && (l.Far == other.Far || l.Far == "" || other.Far == "")
+	return l.Serial == other.Serial && (l.Far == other.Far || l.Far == "" || other.Far == "")
 }
 
 // firstLight returns the light to remember, given the one so far and the present one. Either may be nil.

@@ -110,7 +110,7 @@ func (p *Prior) Add(s *Snapshot) {
 		if added { // Otherwise the next reading still counts from the same sample.
 			past.Nights = p.nights(id, next)
 		}
-		past.Light = firstLight(past.Light, s.light(port))
+		past.Light = firstLight(past.Light, s.Light(port))
 		p.setPast(id, past)
 		samples[id] = kept
 	}

@@ -69,6 +69,10 @@ func (j *historyJob) run(cmd *cobra.Command, targets []string) error {
 		if err != nil {
 			return err
 		}
+		story.LastSweep, err = s.LastSweep(j.state)
+		if err != nil {
+			return err
+		}
 		if len(story.Events) == mostEvents {
 			story.Notes = append(story.Notes, fmt.Sprintf("These are only the latest %d events; give targets, --since or --until.", mostEvents))
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -14,15 +15,21 @@ func (j *judge) checkDeadRails() {
 	if j.Prior.Cabling == nil || j.Prior.Required || j.Scope == sweep.LocalHost {
 		return
 	}
-	told := map[discover.PortID]bool{}
 	mentioned := func(f Finding) bool { return f.Check == CheckMissing && f.Severity == Info && f.Silenced == "" }
-	if !slices.ContainsFunc(j.Findings, mentioned) {
+	missed := map[mad.GUID]bool{}
+	for _, f := range j.Findings {
+		if mentioned(f) {
+			missed[f.At.GUID] = true
+		}
+	}
+	if len(missed) == 0 {
 		return
 	}
+	told := map[discover.PortID]bool{}
 	var warnings []Finding
 	for _, d := range j.devices() {
 		dead := slices.DeleteFunc(slices.Clone(d.links), func(p *discover.Port) bool {
-			return !d.isHost() || !j.seenDown(p) || j.Readings[p.Peer.ID()] == nil || j.silenced[p.ID()] != ""
+			return !d.isHost() || !missed[p.Node.GUID] || !j.seenDown(p) || j.silenced[p.ID()] != ""
 		})
 		if len(dead) == 0 || !slices.ContainsFunc(d.links, func(p *discover.Port) bool { return !j.seenDown(p) }) {
 			continue

@@ -72,7 +72,10 @@ func (j *judge) findRestarts() restarts {
 		if !news {
 			continue
 		}
-		r.found = append(r.found, restart{d, n})
+		// A device that has no baseline is new here, which is a finding about the cabling.
+		if slices.ContainsFunc(d.links, func(p *discover.Port) bool { return j.Prior.Samples[p.ID()] != nil }) {
+			r.found = append(r.found, restart{d, n})
+		}
 		for _, p := range d.links {
 			for _, id := range endsOf(p) {
 				// Links do not all train at the same try, so the counts of many restarts differ a little.

@@ -16,6 +16,9 @@ import (
 // An acceptance is the ports whose remembered cables give way to the present ones.
 type acceptance struct {
 	ports map[discover.PortID]bool // port 0 stands for a node that is given up
+
+	// relit are the targets' ports, whose light is to be judged from what it is now.
+	relit []discover.PortID
 }
 
 // Accept takes the present cabling of s as the right one: all of it for a whole
@@ -33,12 +36,24 @@ func (m *Memory) Accept(s *sweep.Snapshot) (*sweep.Snapshot, error) {
 		return s, fmt.Errorf("the cabling was not accepted, since %w", err)
 	}
 	m.accepted = acceptanceOf(s, m.prior.Cabling)
+	if s.Scope != sweep.WholeFabric {
+		m.accepted.relit = slices.Collect(maps.Keys(s.Readings))
+		accepted.Prior.Past = m.accepted.withoutLight(s.Prior.Past)
+	}
 	if !s.Prior.Required {
 		scratch := &ledger{prior: m.prior}
 		scratch.accept(m.accepted, s)
 		accepted.Prior.Cabling, accepted.Sought = scratch.prior.Cabling, nil
 	}
 	return &accepted, nil
+}
+
+func (a *acceptance) withoutLight(past map[discover.PortID]sweep.Past) map[discover.PortID]sweep.Past {
+	past = cloneOrMake(past)
+	for _, id := range a.relit {
+		setPast(past, id, sweep.Past{Nights: past[id].Nights})
+	}
+	return past
 }
 
 func seenWhole(s *sweep.Snapshot) error {
@@ -114,8 +129,11 @@ func (l *ledger) accept(a *acceptance, s *sweep.Snapshot) (changes []history.Eve
 
 // saveAcceptance carries a guest's acceptance to the keeper, and nothing else of its run.
 func (m *Memory) saveAcceptance(s *sweep.Snapshot) error {
-	if m.role == Keeper || m.accepted == nil || len(m.accepted.ports) == 0 || m.sweeps.prior.Cabling == nil {
+	if m.role == Keeper || m.accepted == nil || s.Scope == sweep.LocalHost || m.sweeps.prior.Cabling == nil {
 		return nil
 	}
-	return m.sweeps.update(longPatience, func(l *ledger) { l.accept(m.accepted, s) })
+	return m.sweeps.update(longPatience, func(l *ledger) {
+		l.accept(m.accepted, s)
+		l.prior.Past = m.accepted.withoutLight(l.prior.Past)
+	})
 }

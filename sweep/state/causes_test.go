@@ -2,6 +2,8 @@ package state_test
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +24,7 @@ func TestRestarts(t *testing.T) {
 		"one rail of two":           {edits: []string{drops("leaf01/2,node002:mlx5_0", 5)}, want: []string{"warning counter leaf01 port 2 new [node002]", "warning counter node002 mlx5_0 port 1 new [node002]"}},
 		"a flap beside a reboot":    {edits: []string{drops("leaf01/2", 30), drops("leaf02/2", 2)}, want: []string{"warning counter leaf01 port 2 new [node002]"}, infos: 1},
 		"a spine":                   {edits: []string{drops("leaf*/[5,7]", 3)}, want: []string{"warning restart spine01 new"}},
+		"a replaced spine":          {edits: []string{drops("leaf*/[5,7]", 3), "{match: spine01, guid: '0x1230'}"}},
 		"a leaf with its hosts":     {edits: []string{drops("node0[09-12],spine*/[5-6]", 3)}, want: []string{"warning restart leaf03 new"}},
 		"one rail, counters anew":   {before: symbols("node009", 2), edits: []string{symbols("node009", 0), drops("leaf03/1", 3)}, infos: 1},
 		"one rail that saw no drop": {edits: []string{drops("leaf03/1", 3)}, want: []string{"warning counter leaf03 port 1 new"}},
@@ -52,6 +55,7 @@ func TestDeadRailStaysAndAHostThatIsOffDoesNot(t *testing.T) {
 	s := newSite(t, twoRails)
 	dead := unplug("node007,node004,node008")
 	s.gives(s.night(dead), "warning missing node003 mlx5_1 port 1 new [node003]")
+	s.gives(s.sweepWith(s.options("node003"), dead), "warning missing node003 mlx5_1 port 1 [node003]")
 	s.after(8 * day).sweep(dead)
 	s.night(dead)
 	v := s.night(dead)
@@ -88,4 +92,33 @@ func TestChronic(t *testing.T) {
 		s.gives(s.night(week(n)...), "warning chronic leaf02 port 6", "warning chronic leaf03 port 5")
 	}
 	s.gives(s.night(week(9)...), "resolved chronic leaf02 port 6", "resolved chronic leaf03 port 5")
+}
+
+func TestFadingLight(t *testing.T) {
+	t.Parallel()
+	s := siteIn(t, t.TempDir())
+	s.fabric, s.extras.PHY = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", true
+	light := func(serial string, dBm float64) string {
+		return fmt.Sprintf("{match: leaf01/2, phy: {cable: transceiver, serial: %s, rx_power: {1: %v}}}", serial, dBm)
+	}
+	const faded = "warning module leaf01 port 2"
+	s.gives(s.sweep(light("A", 1)))
+	s.gives(s.night(light("A", 0.8)))
+	s.gives(s.night(light("A", -0.9)))
+	s.gives(s.night(light("A", -1)), faded+" new")
+	s.extras.PHY = false
+	s.gives(s.night())
+	s.extras.PHY = true
+	s.gives(s.night(light("A", -1)), faded)
+	s.gives(s.night(light("B", -1)), "resolved module leaf01 port 2")
+	v := s.night(light("B", -3.5))
+	if s.gives(v, faded+" new"); !strings.Contains(v.Findings[0].Action, "suspect the port") {
+		t.Errorf("after a new module: %s", v.Findings[0].Action)
+	}
+	s.tells(s.events("leaf01/2"), "Mar 3 level", "Mar 4 finding 1", "Mar 7 module", "Mar 7 resolved", "Mar 8 level", "Mar 8 finding 2")
+
+	longerFibre := s.options("leaf01/2")
+	longerFibre.AcceptCabling = true
+	s.sweepWith(longerFibre, light("B", -3.5))
+	s.gives(s.night(light("B", -3.5)), "resolved module leaf01 port 2")
 }

@@ -74,6 +74,16 @@ func Events(dir string, q Query) ([]history.Event, error) {
 	return events, nil
 }
 
+// LastSweep returns the time of the last whole sweep that the history in dir has, or zero.
+func LastSweep(dir string) (last time.Time, err error) {
+	err = archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+		if seconds := tx.Progress(lastSweep); seconds != 0 {
+			last = time.Unix(seconds, 0).UTC()
+		}
+	})
+	return last, err
+}
+
 // AddNote records a note on each cable of the query's targets, at now.
 func AddNote(dir string, q Query, by Signature, now time.Time) error {
 	const mostCables = 1024
@@ -105,7 +115,7 @@ type atlas struct {
 
 func loadAtlas(dir string, names target.NameMap) (atlas, error) {
 	if _, err := os.Stat(dir); err != nil {
-		return atlas{}, fmt.Errorf("there is no history: %w; a sweep with --state begins one", err)
+		return atlas{}, fmt.Errorf("there is no history: %w; give the --state of the sweeps", err)
 	}
 	var a atlas
 	var graph discover.Builder

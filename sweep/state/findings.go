@@ -139,7 +139,7 @@ func worse(f, old health.Finding) bool {
 		return f.Severity == health.Critical && old.Severity == health.Warning
 	case f.PerHour != nil && old.PerHour != nil:
 		return *f.PerHour >= 2**old.PerHour && f.Increase != nil && old.Increase != nil && *f.Increase > *old.Increase
-	case f.Reading != nil && old.Reading != nil && f.Check == "ber":
+	case f.Reading != nil && old.Reading != nil && f.Check == health.CheckBER:
 		return *f.Reading >= 10**old.Reading
 	}
 	return false

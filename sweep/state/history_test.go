@@ -179,3 +179,12 @@ func TestNotesAreLimitedAndPlain(t *testing.T) {
 		t.Errorf("%+v", e)
 	}
 }
+
+func TestHistoryOfVersion1Opens(t *testing.T) {
+	s := sample(t, "history-v1")
+	s.tells(s.events("node002"), "Mar 2 errors 40", "Mar 2 finding 1", "Mar 2 clear", "Mar 2 clear", "Mar 2 recheck quiet", "Mar 2 resolved", "Mar 2 note")
+	s.fabric = "fattree: {leaves: 1, hosts: 2}"
+	if v := s.after(2 * day).sweep(symbols("leaf01/2", 50)); v.Findings[0].Episode != 2 || s.warnings != nil {
+		t.Errorf("%+v; warnings: %v", v.Findings, s.warnings)
+	}
+}

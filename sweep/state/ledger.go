@@ -39,7 +39,7 @@ type ledger struct {
 	foreign []json.RawMessage             // open findings of a later release, kept as they are
 	gone    map[discover.PortID]time.Time // remembered links, by their lower end, and since when
 
-	// In the sweeps' ledger, revision counts its sweeps and acceptances. In the
+	// In the sweeps' ledger, revision counts the whole sweeps. In the
 	// guests', it is the one of those that its findings and cabling started from.
 	revision int
 	swept    time.Time // when the last run that was saved here read the fabric

@@ -37,8 +37,10 @@ func recordLevels(tx *archive.Tx, p *discover.Port, s *sweep.Snapshot) {
 	if phy.Module != nil {
 		r.module(phy.Module)
 	}
+	if light := s.Light(p); light != nil {
+		r.light(*light, phy.Module.Mapped)
+	}
 	if p.Cabled() {
-		r.light(phy.Module)
 		r.rates(phy.Counts, s.Prior.Samples[p.ID()])
 	}
 	if r.changed {
@@ -59,19 +61,20 @@ func (r *levelRecorder) module(m *mlx.Module) {
 	r.Serial, r.changed = m.Serial, true
 }
 
-func (r *levelRecorder) light(m *mlx.Module) {
-	if m == nil || !m.Mapped {
-		return
-	}
-	for lane, power := range m.RxPower.Values {
-		key := fmt.Sprint("rx_power/", lane)
+func (r *levelRecorder) light(light sweep.Light, mapped bool) {
+	for i, power := range light.RxPower {
+		key := fmt.Sprint("rx_power/", light.Slots[i])
 		last, known := r.Values[key]
 		if known && math.Abs(power-last) < lightStep {
 			continue
 		}
 		r.Values[key], r.changed = power, true
-		if known {
-			r.add("rx_power", &lane, power, fmt.Sprintf("lane %d receives %.1f dBm, from %.1f", lane, power, last))
+		switch {
+		case !known:
+		case mapped:
+			r.add("rx_power", &i, power, fmt.Sprintf("lane %d receives %.1f dBm, from %.1f", i, power, last))
+		default:
+			r.add("rx_power", nil, power, fmt.Sprintf("the module's lane %d receives %.1f dBm, from %.1f", light.Slots[i], power, last))
 		}
 	}
 }

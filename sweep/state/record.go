@@ -17,6 +17,9 @@ import (
 // PortRcvSwitchRelayErrors on every port of a healthy fabric, so that is not one.
 const recorded = pma.Errors&^(1<<pma.PortRcvSwitchRelayErrors) | 1<<pma.FECUncorrectableBlocks
 
+// lastSweep names the time up to which the history covers the whole fabric.
+const lastSweep = "last-sweep"
+
 // historyPatience is how long a run waits for an operator's query to end.
 const historyPatience = 2 * time.Second
 
@@ -58,6 +61,9 @@ func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.E
 	slices.SortFunc(moved, byID)
 	slices.SortFunc(lit, byID)
 	return updateHistory(m.dir, m.historyPatience(s), func(tx *archive.Tx) {
+		if s.Scope == sweep.WholeFabric && !s.Fabric.Interrupted() {
+			tx.SetProgress(lastSweep, s.Time.Unix())
+		}
 		if chronicles && l.prior.Cabling != nil {
 			tx.SetCabling(l.prior.Cabling)
 		}

@@ -12,10 +12,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
@@ -247,4 +249,51 @@ func FuzzJournal(f *testing.F) {
 			}
 		}
 	})
+}
+
+func FuzzFindings(f *testing.F) {
+	sample, err := os.ReadFile(filepath.Join(version1, findingsFile))
+	check(f, err)
+	f.Add(sample)
+	f.Add([]byte(`{"schema":1,"open":[{"finding":{"severity":"warning","message":"\u001b[2J"}}]}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		l := &ledger{open: map[health.FindingID]openFinding{}, gone: map[discover.PortID]time.Time{}}
+		if l.decodeFindings(data) != nil {
+			return
+		}
+		for _, o := range inOrder(l.open) {
+			if f := o.Finding; strings.ContainsAny(f.Message+f.Action+f.At.String()+f.Peer.String(), "\x1b\n") {
+				t.Errorf("%+v", f)
+			}
+		}
+	})
+}
+
+func TestReleasedFindingsKnowTheirPlan(t *testing.T) {
+	l := &ledger{open: map[health.FindingID]openFinding{}}
+	check(t, l.decodeFindings([]byte(`{"schema":1,"open":[
+		{"finding":{"severity":"critical","check":"miswired","action":"If the change is meant, update the --expect file."}},
+		{"finding":{"severity":"warning","check":"missing","action":"If the change is meant, sweep once with --accept-cabling."}}]}`)))
+	if open := inOrder(l.open); len(open) != 2 || open[0].Finding.Expected || !open[1].Finding.Expected {
+		t.Errorf("%+v", open)
+	}
+}
+
+func TestRepairsInNotes(t *testing.T) {
+	for note, want := range map[string]repair{
+		"Re-seated both ends":         reseated,
+		"cleaned the fibre, INC1":     reseated,
+		"replaced":                    renewed,
+		"replaced,INC124":             renewed,
+		"new cable":                   renewed,
+		"optics were swapped":         renewed,
+		"replaced the adapter":        untouched,
+		"not reseated yet":            untouched,
+		"new cable ordered":           untouched,
+		"rebooted the host yesterday": untouched,
+	} {
+		if got := repairIn(history.Event{Kind: history.Recheck, Note: note}); got != want {
+			t.Errorf("%q: got %d, want %d", note, got, want)
+		}
+	}
 }

@@ -29,6 +29,15 @@ func (s *Surveyor) History(dir string, q state.Query) ([]history.Event, error) {
 	return state.Events(path, s.named(q))
 }
 
+// LastSweep returns up to when a state directory's history covers the whole fabric, or zero.
+func (s *Surveyor) LastSweep(dir string) (time.Time, error) {
+	path, err := s.host.JournalDir(dir)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return state.LastSweep(path)
+}
+
 // Note adds a note to the history of the targets' cables. It needs no fabric.
 func (s *Surveyor) Note(dir, note string, targets ...string) error {
 	path, err := s.host.JournalDir(dir)
