@@ -118,6 +118,9 @@ func (m *Module) plainlySound(lit []int, width int) bool {
 
 func (m *Module) keepLanes(receive, transmit []int) {
 	m.Slots = transmit
+	if !slices.Equal(receive, transmit) {
+		m.RxSlots = receive
+	}
 	m.RxPower.keep(receive)
 	m.TxPower.keep(transmit)
 	m.Bias.keep(transmit)

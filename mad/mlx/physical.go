@@ -109,6 +109,9 @@ type Module struct {
 	// light, which may include another port's, and none is known to be faulty.
 	Slots  []int `json:"slots,omitempty"`
 	Mapped bool  `json:"mapped,omitempty"`
+
+	// RxSlots are the slots of RxPower, if they are not Slots.
+	RxSlots []int `json:"rx_slots,omitempty"`
 }
 
 // String returns the part and serial numbers, as a return asks for them.

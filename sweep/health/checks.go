@@ -39,6 +39,7 @@ var checks = []check{
 
 	{name: CheckBER, jobs: sweeping | qualifying, run: (*judge).checkBER, needs: sweep.SectionPHY, watch: WatchErrors},
 	{name: CheckModule, jobs: everyJob, run: (*judge).checkModules, needs: sweep.SectionPHY, watch: WatchLink},
+	{name: CheckModule, jobs: sweeping | qualifying, run: (*judge).checkFading, needs: sweep.SectionPHY, watch: WatchLink},
 
 	{name: CheckState, jobs: sweeping | qualifying, run: (*judge).checkStates},
 	{name: CheckWidth, jobs: sweeping | qualifying, run: (*judge).checkWidths, watch: WatchLink},
