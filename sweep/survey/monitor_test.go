@@ -293,6 +293,27 @@ func TestOneCableCostsLittle(t *testing.T) {
 	})
 }
 
+func TestRackThatRestartsWholeIsWalkedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, MonitorOptions{})
+		w.refresh()
+		// Both ends of these cables forget the drop. Only the spines have counted theirs.
+		first, second := w.port("leaf3/1"), w.port("leaf3/2")
+		hostA, hostB := first.Peer, second.Peer
+		w.restart(first.Node, func() {
+			w.plug(first, hostB, fullRate)
+			w.plug(second, hostA, fullRate)
+			for _, p := range first.Node.Ports[1:9] {
+				w.restart(p.Peer.Node, func() {})
+			}
+		})
+		result, _ := w.refresh()
+		if peer := result.Snapshot.Fabric.Port(first.ID()).Peer; peer.ID() != hostB.ID() {
+			t.Errorf("%v leads to %v", first, peer)
+		}
+	})
+}
+
 func TestUncountedDropIsFoundInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, MonitorOptions{})
