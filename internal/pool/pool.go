@@ -118,8 +118,11 @@ func (p *Pool) next() func() {
 // Wait returns when no task is left. After a panic it does not wait for the
 // others, which may need a lock that the failed task still holds.
 func (p *Pool) Wait() {
-	idle := make(chan error, 1)
-	go func() { idle <- p.group.Wait() }()
+	idle := make(chan struct{})
+	go func() {
+		_ = p.group.Wait() // Workers return no error.
+		close(idle)
+	}()
 	select {
 	case <-idle:
 	case <-p.panicked.Done():
