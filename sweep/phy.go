@@ -153,6 +153,10 @@ func (r *registerReader) readModule(p *discover.Port, phy *mlx.Physical) Reason 
 	if p.Backplane() {
 		return ""
 	}
+	if earlier := r.steady(p); r.opts.KeepModules && earlier.Outcome(SectionPHY) == WasRead && earlier.PHY != nil {
+		phy.Module = earlier.PHY.Module
+		return ""
+	}
 	return r.query(func() (err error) {
 		phy.Module, err = r.registers.Module(r.ctx, registerPort(p), false)
 		if err == nil && phy.Module != nil && !p.Cabled() {
