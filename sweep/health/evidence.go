@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -13,8 +14,8 @@ import (
 // absent from a verdict means that the fault is gone only where they were.
 type Evidence struct {
 	aspects []aspect
-	places  map[discover.PortID]made // port 0 for a node, and the zero PortID for the fabric
-	names   map[string]aspectSet     // of hosts, whose findings may have no GUID
+	places  map[mad.GUID][]made  // by port number, 0 for the node itself; GUID 0 is the fabric
+	names   map[string]aspectSet // of hosts, whose findings may have no GUID
 }
 
 // An aspect is what a check looks at on a subject. Its fields are those of the
@@ -36,7 +37,7 @@ type made struct {
 
 // Equal reports whether e and other record the same.
 func (e Evidence) Equal(other Evidence) bool {
-	return slices.Equal(e.aspects, other.aspects) && maps.Equal(e.places, other.places) && maps.Equal(e.names, other.names)
+	return slices.Equal(e.aspects, other.aspects) && maps.EqualFunc(e.places, other.places, slices.Equal) && maps.Equal(e.names, other.names)
 }
 
 // Checked reports whether the check that found f, in an earlier run, was made
@@ -50,7 +51,11 @@ func (v Verdict) Checked(f Finding) bool {
 	if id.name != "" {
 		return v.Evidence.names[id.name]&(1<<i) != 0
 	}
-	made := v.Evidence.places[id.at]
+	ports := v.Evidence.places[id.at.Node]
+	if int(id.at.Port) >= len(ports) {
+		return false
+	}
+	made := ports[id.at.Port]
 	return made.aspects&(1<<i) != 0 && made.counters&id.counter == id.counter
 }
 
@@ -97,6 +102,11 @@ func (j *judge) record(a aspect, place discover.PortID, counters pma.Set) {
 		return
 	}
 	e := &j.whole.Evidence
-	old := e.places[place]
-	e.places[place] = made{old.aspects | e.bit(a), old.counters | counters}
+	ports := e.places[place.Node]
+	if missing := int(place.Port) + 1 - len(ports); missing > 0 {
+		ports = append(ports, make([]made, missing)...)
+		e.places[place.Node] = ports
+	}
+	ports[place.Port].aspects |= e.bit(a)
+	ports[place.Port].counters |= counters
 }

@@ -89,7 +89,7 @@ func newJudge(ctx context.Context, s *sweep.Snapshot, t *Thresholds) *judge {
 
 // verdict makes the checks of a job.
 func (j *judge) verdict(purpose job) Verdict {
-	j.Evidence = Evidence{places: make(map[discover.PortID]made, len(j.Readings)), names: map[string]aspectSet{}}
+	j.Evidence = Evidence{places: make(map[mad.GUID][]made, len(j.Fabric.Nodes)), names: map[string]aspectSet{}}
 	j.Notes = slices.Clone(j.Snapshot.Notes)
 	if len(j.Unswept) > 0 {
 		j.note("Not swept: this host also has %s, on another subnet. Give --all-subnets, or choose one with --ca and --port.", list(j.Unswept))
