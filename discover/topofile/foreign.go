@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"regexp"
+
+	"github.com/ibsweep/ibsweep/internal/lazy"
 )
 
 const besideIt = "give the ibdiagnet2.ibnetdiscover or ibdiagnet2.db_csv beside it, or the output of ibnetdiscover"
@@ -32,17 +34,17 @@ func refuseBinary(r *bufio.Reader) error {
 
 // textFormats are the other texts that people take for a topology, each known by one line.
 var textFormats = []struct {
-	line    *regexp.Regexp
+	line    func() *regexp.Regexp
 	problem string
 }{
-	{regexp.MustCompile(`^\{ *(CA|SW|RTR?)\S* +Ports:`), "this is a .lst file of ibdiagnet or OpenSM; " + besideIt},
-	{regexp.MustCompile(`^(#|Ty) +:.*(IB#|#IB) +:`), "this is ibdiagnet's .net_dump; " + besideIt},
-	{regexp.MustCompile(`^START_NODES\b`), "this is ibdiagnet's .db_csv, which report, --baseline and --expect take; here, give the ibdiagnet2.ibnetdiscover beside it"},
-	{regexp.MustCompile(`^\S*P\d+ +-\S*-> +\S+ +\S+ +\S*P\d+`), "this is a topology in ibdm's form, which has no GUIDs; give the output of ibnetdiscover, or a plan as CSV"},
-	{regexp.MustCompile(`^(Switch|Ca|Rt)\s+: 0x[0-9a-f]+ ports`), "this is a list of nodes without their cables; give the output of ibnetdiscover, with no options"},
-	{regexp.MustCompile(`^"(schema|nodes)" *:|^\{ *"\w+" *:`), "this is JSON; give the output of ibnetdiscover, or of ibsweep discover --format topo"},
+	{lazy.Regexp(`^\{ *(CA|SW|RTR?)\S* +Ports:`), "this is a .lst file of ibdiagnet or OpenSM; " + besideIt},
+	{lazy.Regexp(`^(#|Ty) +:.*(IB#|#IB) +:`), "this is ibdiagnet's .net_dump; " + besideIt},
+	{lazy.Regexp(`^START_NODES\b`), "this is ibdiagnet's .db_csv, which report, --baseline and --expect take; here, give the ibdiagnet2.ibnetdiscover beside it"},
+	{lazy.Regexp(`^\S*P\d+ +-\S*-> +\S+ +\S+ +\S*P\d+`), "this is a topology in ibdm's form, which has no GUIDs; give the output of ibnetdiscover, or a plan as CSV"},
+	{lazy.Regexp(`^(Switch|Ca|Rt)\s+: 0x[0-9a-f]+ ports`), "this is a list of nodes without their cables; give the output of ibnetdiscover, with no options"},
+	{lazy.Regexp(`^"(schema|nodes)" *:|^\{ *"\w+" *:`), "this is JSON; give the output of ibnetdiscover, or of ibsweep discover --format topo"},
 	{
-		regexp.MustCompile(`^[\w.-]+: +(vendid=|(Switch|Ca)\s+\d+ "|(Switch|CA): |(SW|CA) +\d+ +\d+ 0x|0x[0-9a-f]{16} ")`),
+		lazy.Regexp(`^[\w.-]+: +(vendid=|(Switch|Ca)\s+\d+ "|(Switch|CA): |(SW|CA) +\d+ +\d+ 0x|0x[0-9a-f]{16} ")`),
 		`each line begins with a host's name, as from pdsh or clush; run them with -N on one host, or take the names off with sed 's/^[^:]*: //'`,
 	},
 }
@@ -61,7 +63,7 @@ func (f *foreignLine) consider(number int, text string) {
 		return
 	}
 	for _, format := range textFormats {
-		if format.line.MatchString(text) {
+		if format.line().MatchString(text) {
 			f.number, f.problem = number, format.problem
 			return
 		}

@@ -3,12 +3,12 @@ package topofile
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -22,12 +22,12 @@ const (
 )
 
 var (
-	linkHeading = regexp.MustCompile(`(?i)^(?:switch:?\s+0x([0-9a-f]{1,16})|(ca|router):)(.*):$`)
-	linkStart   = regexp.MustCompile(`(?i)^(0x[0-9a-f]+\s+(".*)?)?\d+\s+\d+\s*\[[\s\d]*\]`)
-	linkLine    = regexp.MustCompile(`(?i)^` + linkGUID + `(?:"(.*?)"\s+)?` + linkPlace + `==\((.*?)\)\s*==>\s*(.*)$`)
-	linkPeer    = regexp.MustCompile(`(?i)^` + linkGUID + linkPlace + `"(.*)"\s*\([^"]*\)$`)
-	linkNoPeer  = regexp.MustCompile(`(?i)^\[\s*\]\s*""\s*\(\s*\)$`)
-	linkRate    = regexp.MustCompile(`(?i)^\s*(\d+x)\s+(?:([\d.]+)\s+Gbps(\s+\(FDR10\))?)?`)
+	linkHeading = lazy.Regexp(`(?i)^(?:switch:?\s+0x([0-9a-f]{1,16})|(ca|router):)(.*):$`)
+	linkStart   = lazy.Regexp(`(?i)^(0x[0-9a-f]+\s+(".*)?)?\d+\s+\d+\s*\[[\s\d]*\]`)
+	linkLine    = lazy.Regexp(`(?i)^` + linkGUID + `(?:"(.*?)"\s+)?` + linkPlace + `==\((.*?)\)\s*==>\s*(.*)$`)
+	linkPeer    = lazy.Regexp(`(?i)^` + linkGUID + linkPlace + `"(.*)"\s*\([^"]*\)$`)
+	linkNoPeer  = lazy.Regexp(`(?i)^\[\s*\]\s*""\s*\(\s*\)$`)
+	linkRate    = lazy.Regexp(`(?i)^\s*(\d+x)\s+(?:([\d.]+)\s+Gbps(\s+\(FDR10\))?)?`)
 )
 
 // laneSpeeds gives each speed by the whole Gb/s of a lane.
@@ -51,7 +51,7 @@ type linkInfo struct {
 
 // noteHeading does nothing if text is no heading.
 func (l *linkInfo) noteHeading(text string) {
-	m := linkHeading.FindStringSubmatch(text)
+	m := linkHeading().FindStringSubmatch(text)
 	switch {
 	case m == nil:
 		return
@@ -67,7 +67,7 @@ func (l *linkInfo) noteHeading(text string) {
 
 func (p *parser) linkInfoLine(text string) error {
 	l := &p.linkInfo
-	m := linkLine.FindStringSubmatch(text)
+	m := linkLine().FindStringSubmatch(text)
 	switch {
 	case m == nil:
 		return errors.New("the port's line is cut short or damaged")
@@ -89,13 +89,13 @@ func (p *parser) linkInfoLine(text string) error {
 	if err != nil {
 		return err
 	}
-	switch far, peer := m[6], linkPeer.FindStringSubmatch(m[6]); {
+	switch far, peer := m[6], linkPeer().FindStringSubmatch(m[6]); {
 	case peer != nil:
 		e.rate = parseLinkRate(m[5])
 		e.peer, err = parseEnd(peer[1], strings.TrimSpace(peer[4]), peer[2], peer[3])
 	case strings.EqualFold(far, `"Port not available"`):
 		p.incomplete = true
-	case !linkNoPeer.MatchString(far):
+	case !linkNoPeer().MatchString(far):
 		err = errors.New("the port's line is cut short or damaged")
 	}
 	l.entries = append(l.entries, e)
@@ -104,7 +104,7 @@ func (p *parser) linkInfoLine(text string) error {
 
 // parseLinkRate leaves unknown what an old iblinkinfo prints as "undefined".
 func parseLinkRate(text string) (r smp.Rate) {
-	m := linkRate.FindStringSubmatch(text)
+	m := linkRate().FindStringSubmatch(text)
 	if m == nil || r.Width.UnmarshalText([]byte(m[1])) != nil {
 		return smp.Rate{}
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -19,15 +19,15 @@ import (
 const portPattern = `\[\s*(\d+)\s*\]((?:\s*(?:\[ext \d+\]|\([^()]*\)))*)`
 
 var (
-	settingLine = regexp.MustCompile(`(?i)^(vendid|devid|sysimgguid|switchguid|caguid|rtguid)\s*=\s*([^\s(#]*)(?:\(([0-9a-f]+)\))?`)
-	nodeStart   = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*\d+\s*("|$)`)
-	nodeLine    = regexp.MustCompile(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]+)"\s*(.*)$`)
-	portStart   = regexp.MustCompile(`^\[\s*\d*\s*(\]|$)`)
-	portLine    = regexp.MustCompile(`^` + portPattern + `\s*"([^"]+)"\s*(?:` + portPattern + `)?`)
-	startLine   = regexp.MustCompile(`(?i)^#\s*Initiated from node ([0-9a-f]+) port ([0-9a-f]+)`)
-	incomplete  = regexp.MustCompile(`(?i)^#\s*INCOMPLETE\b`)
-	nodeID      = regexp.MustCompile(`(?i)^[SHR]-([0-9a-f]{16})$`)
-	ratePattern = regexp.MustCompile(`(?i)^(\d+x|\?\?)(\w+|\?\?\?)$`)
+	settingLine = lazy.Regexp(`(?i)^(vendid|devid|sysimgguid|switchguid|caguid|rtguid)\s*=\s*([^\s(#]*)(?:\(([0-9a-f]+)\))?`)
+	nodeStart   = lazy.Regexp(`(?i)^(switch|ca|hca|rt)\s*\d+\s*("|$)`)
+	nodeLine    = lazy.Regexp(`(?i)^(switch|ca|hca|rt)\s*(\d+)\s*"([^"]+)"\s*(.*)$`)
+	portStart   = lazy.Regexp(`^\[\s*\d*\s*(\]|$)`)
+	portLine    = lazy.Regexp(`^` + portPattern + `\s*"([^"]+)"\s*(?:` + portPattern + `)?`)
+	startLine   = lazy.Regexp(`(?i)^#\s*Initiated from node ([0-9a-f]+) port ([0-9a-f]+)`)
+	incomplete  = lazy.Regexp(`(?i)^#\s*INCOMPLETE\b`)
+	nodeID      = lazy.Regexp(`(?i)^[SHR]-([0-9a-f]{16})$`)
+	ratePattern = lazy.Regexp(`(?i)^(\d+x|\?\?)(\w+|\?\?\?)$`)
 )
 
 var nodeTypes = map[string]smp.NodeType{"switch": smp.Switch, "sw": smp.Switch, "ca": smp.CA, "hca": smp.CA, "rt": smp.Router}
@@ -78,11 +78,11 @@ func (p *parser) parse(text string) error {
 	}
 	// The first character spares most lines most patterns.
 	switch first := unicode.ToLower(rune(text[0])); {
-	case first == '[' && portStart.MatchString(text):
+	case first == '[' && portStart().MatchString(text):
 		return p.port(text)
 	case first == '#':
 		p.comment(text)
-	case unicode.IsDigit(first) && linkStart.MatchString(text):
+	case unicode.IsDigit(first) && linkStart().MatchString(text):
 		return p.linkInfoLine(text)
 	case strings.ContainsRune("vdschr", first):
 		return p.keywordLine(text)
@@ -91,20 +91,20 @@ func (p *parser) parse(text string) error {
 }
 
 func (p *parser) comment(text string) {
-	if m := startLine.FindStringSubmatch(text); m != nil {
+	if m := startLine().FindStringSubmatch(text); m != nil {
 		p.startNode, p.startPort = hexGUID(m[1]), hexGUID(m[2])
 	}
-	p.incomplete = p.incomplete || incomplete.MatchString(text)
+	p.incomplete = p.incomplete || incomplete().MatchString(text)
 }
 
 func (p *parser) keywordLine(text string) error {
-	if m := settingLine.FindStringSubmatch(text); m != nil {
+	if m := settingLine().FindStringSubmatch(text); m != nil {
 		return p.setting(strings.ToLower(m[1]), m[2], m[3])
 	}
 	switch {
-	case nodeStart.MatchString(text):
+	case nodeStart().MatchString(text):
 		return p.node(text)
-	case portsStart.MatchString(text):
+	case portsStart().MatchString(text):
 		return p.portsLine(text)
 	}
 	p.linkInfo.noteHeading(text)
@@ -136,7 +136,7 @@ func (p *parser) setting(key, value, portGUID string) error {
 }
 
 func (p *parser) node(text string) error {
-	m := nodeLine.FindStringSubmatch(text)
+	m := nodeLine().FindStringSubmatch(text)
 	if m == nil {
 		return errors.New("the node's line is cut short")
 	}
@@ -173,7 +173,7 @@ func (p *parser) node(text string) error {
 
 // settleGUID gives n the GUID in its quoted id, or else the one from its settings, or else a new one.
 func (p *parser) settleGUID(n *discover.Node, id string) error {
-	named := nodeID.FindStringSubmatch(id)
+	named := nodeID().FindStringSubmatch(id)
 	if named == nil {
 		if n.GUID == 0 { // numbered as ibsim does
 			n.GUID = p.autoGUID[n.Type]
@@ -237,7 +237,7 @@ func splitComment(text string) (before, description, after string, quotes int) {
 }
 
 func (p *parser) port(text string) error {
-	m := portLine.FindStringSubmatch(text)
+	m := portLine().FindStringSubmatch(text)
 	if m == nil {
 		return errors.New(`the port's line is cut short: want [PORT] "PEER"[PORT]`)
 	}
@@ -269,13 +269,13 @@ func (p *parser) port(text string) error {
 	}
 	port.Rate = smp.Rate{Width: 4, Speed: smp.SDR} // ibsim's default
 	for word := range strings.FieldsSeq(after) {
-		if m := ratePattern.FindStringSubmatch(word); m != nil {
+		if m := ratePattern().FindStringSubmatch(word); m != nil {
 			p.rated = true
 			port.Rate, err = rate(m[1], m[2])
 			return err
 		}
 	}
-	if (quotes == 2 || p.rated) && nodeID.MatchString(m[3]) {
+	if (quotes == 2 || p.rated) && nodeID().MatchString(m[3]) {
 		return errors.New("the port's line is cut short: it has no width and speed")
 	}
 	return nil

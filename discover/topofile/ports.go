@@ -3,10 +3,10 @@ package topofile
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -16,8 +16,8 @@ import (
 const portsEnd = `(SW|CA|RT)\s+(\d+)\s+(\d+)\s+0x([0-9a-f]{1,16})`
 
 var (
-	portsStart = regexp.MustCompile(`(?i)^(SW|CA|RT)\s+\d+(\s+\d+|$)`)
-	portsLine  = regexp.MustCompile(`(?i)^` + portsEnd + `\s+(\S+)\s+(\S+)\s+(?:'(.*)'|-\s+` + portsEnd + `\s+\(\s*'(.*?)'\s+-\s+'.*'\s*\))$`)
+	portsStart = lazy.Regexp(`(?i)^(SW|CA|RT)\s+\d+(\s+\d+|$)`)
+	portsLine  = lazy.Regexp(`(?i)^` + portsEnd + `\s+(\S+)\s+(\S+)\s+(?:'(.*)'|-\s+` + portsEnd + `\s+\(\s*'(.*?)'\s+-\s+'.*'\s*\))$`)
 )
 
 // A listing follows a --ports file, which counts each switch's ports down to 1.
@@ -50,7 +50,7 @@ func parseEnd(guid, name, lid, number string) (end, error) {
 }
 
 func (p *parser) portsLine(text string) error {
-	m := portsLine.FindStringSubmatch(text)
+	m := portsLine().FindStringSubmatch(text)
 	if m == nil {
 		return errors.New("the port's line is cut short or damaged")
 	}

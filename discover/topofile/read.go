@@ -9,10 +9,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/internal/textfile"
 )
 
@@ -48,12 +48,12 @@ func Read(r io.Reader, name string) (*discover.Fabric, error) {
 	return f, nil
 }
 
-var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var terminalCode = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // plain takes out the colours of a terminal's log, and the no-break spaces of a web page or a mail.
 func plain(line string) string {
 	if strings.Contains(line, "\x1b") {
-		line = terminalCode.ReplaceAllString(line, "")
+		line = terminalCode().ReplaceAllString(line, "")
 	}
 	return strings.TrimSpace(strings.ReplaceAll(line, "\u00a0", " "))
 }

@@ -38,9 +38,6 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main() int {
 	// The runtime's own fatal errors exit 2, which would drain a node. A signal does not.
 	debug.SetTraceback("crash")
-	// On a small heap the collector would scan every worker's stack dozens of times
-	// a second. This is never touched, so it counts towards the heap but takes no memory.
-	defer runtime.KeepAlive(make([]byte, 16<<20))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, func() {
@@ -50,11 +47,19 @@ func Main() int {
 		os.Exit(exitUnknown)
 	})
 	root := NewCommand()
-	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+	var ballast []byte
+	defer func() { runtime.KeepAlive(ballast) }()
+	root.PersistentPreRun = func(cmd *cobra.Command, targets []string) {
 		// The work is waiting for packets, and more threads only pass wake-ups between
 		// them. One is faster, and leaves a compute node's other cores to its job.
 		if os.Getenv("GOMAXPROCS") == "" && cmd.Annotations[resident] == "" {
 			runtime.GOMAXPROCS(1)
+		}
+		// On a small heap the collector would scan every worker's stack dozens of times a
+		// second. This is never touched, so it counts towards the heap but takes no memory.
+		// A prolog is over before the first collection, which this would only bring about.
+		if isProlog := cmd.Name() == "qualify" && len(targets) == 0; !isProlog {
+			ballast = make([]byte, 16<<20)
 		}
 	}
 	return execute(ctx, root, commandLine(os.Args), os.Stdout, os.Stderr)
