@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"cmp"
+	"maps"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -133,6 +134,7 @@ func collectPHY(a *agent, ports []*discover.Port) {
 			return err
 		})
 	}
+	var sections map[Section]Outcome
 	for i, p := range ports {
 		phy, reason := readings[i], reasons[i]
 		if reason == "" || reason == Refused {
@@ -145,6 +147,11 @@ func collectPHY(a *agent, ports []*discover.Port) {
 			if phy.Counts != (mlx.Counts{}) || phy.Module != nil {
 				reading.PHY = phy
 			}
+			// Ports that fared alike share one map, which weighs as much as a module.
+			if !maps.Equal(sections, reading.Sections) {
+				sections = reading.Sections
+			}
+			reading.Sections = sections
 		})
 	}
 }
