@@ -110,7 +110,7 @@ func (inv CableInventory) table(b *bufio.Writer) error {
 		}
 		link := "down"
 		if row.Width != 0 {
-			link = row.Rate.String()
+			link = row.String()
 		}
 		for _, e := range []pluggedEnd{row.At, row.Peer} {
 			if e.GUID == 0 {

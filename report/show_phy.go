@@ -162,10 +162,10 @@ func (d Detail) diagnosisFacts() []fact {
 }
 
 func describeLinkDown(d *mlx.Diagnosis) string {
-	switch {
-	case d.Blame == mlx.ThisEnd:
+	switch d.Blame {
+	case mlx.ThisEnd:
 		return fmt.Sprintf("by this end: %v", d.Reason)
-	case d.Blame == mlx.FarEnd:
+	case mlx.FarEnd:
 		return fmt.Sprintf("by the other end: %v", cmp.Or(d.RemoteReason, d.Reason))
 	}
 	return unlessZero(d.Reason)

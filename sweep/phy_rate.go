@@ -35,7 +35,10 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	}
 	base := s.Prior.Samples[id][i]
 	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
-	young := s.Time.Sub(base.Time).Abs() < s.Prior.MinAge
+	young := !base.Fresh && s.Time.Sub(base.Time).Abs() < s.Prior.MinAge
+	if !ok && base.Fresh && now == base.PHY {
+		return BitErrors{}, false // No bit has passed since the old errors were written off.
+	}
 	if !ok || young && !recent.worseThan(total) {
 		return total, true
 	}

@@ -95,16 +95,22 @@ func OpenSwitch(ctx context.Context, c *mad.Client, lid mad.LID, cabled []mad.Po
 	if err != nil && !errors.Is(err, ErrNonsense) {
 		return nil, err
 	}
-	for _, number := range slices.Compact([]mad.PortNum{cabled[0], cabled[len(cabled)/2], cabled[len(cabled)-1]}) {
-		a.takesIBNumbers, err = a.tellsNumbersApart(ctx, number)
+	a.testNumbering(ctx, slices.Compact([]mad.PortNum{cabled[0], cabled[len(cabled)/2], cabled[len(cabled)-1]}))
+	return a, nil
+}
+
+// testNumbering gives up at a failure, since the chip's own numbers are still safe.
+func (a *Agent) testNumbering(ctx context.Context, numbers []mad.PortNum) {
+	for _, number := range numbers {
+		told, err := a.tellsNumbersApart(ctx, number)
 		if errors.Is(err, mad.ErrTimeout) {
 			a.hungPort, a.hung = number, err
 		}
-		if a.takesIBNumbers || err != nil {
-			break // After a failure the chip's own numbers are still safe.
+		if told || err != nil {
+			a.takesIBNumbers = told
+			return
 		}
 	}
-	return a, nil
 }
 
 // tellsNumbersApart asks for a module by one number in both senses. Firmware
