@@ -22,26 +22,37 @@ import (
 type portSeries struct {
 	*metricWriter
 	snapshot *sweep.Snapshot
-	ports    []*discover.Port
+	ports    []meteredPort
 	lean     bool
-	faulty   map[discover.PortID]bool
+	buffer   labels
 }
 
 // A meteredPort is a port with what its samples are made of.
 type meteredPort struct {
 	*discover.Port
 	reading *sweep.Reading
-	labels  labels
 	inFull  bool // it has every series
 }
 
 func (r Report) portMetrics(m *metricWriter) {
-	s := portSeries{metricWriter: m, snapshot: r.Snapshot, ports: r.listedPorts(), lean: r.Series == LeanSeries, faulty: map[discover.PortID]bool{}}
+	faulty := map[discover.PortID]bool{}
 	for _, f := range r.Verdict.Findings {
 		if f.Severity > health.Info || f.Silenced != "" {
-			s.faulty[f.At.ID()] = true
-			s.faulty[f.Peer.ID()] = true
+			faulty[f.At.ID()] = true
+			faulty[f.Peer.ID()] = true
 		}
+	}
+	listed := r.listedPorts()
+	s := portSeries{
+		metricWriter: m,
+		snapshot:     r.Snapshot,
+		ports:        make([]meteredPort, 0, len(listed)),
+		lean:         r.Series == LeanSeries,
+		buffer:       make(labels, 0, 1024),
+	}
+	unread := &sweep.Reading{}
+	for _, p := range listed {
+		s.ports = append(s.ports, meteredPort{Port: p, reading: cmp.Or(r.Snapshot.Reading(p), unread), inFull: !s.lean || faulty[p.ID()]})
 	}
 	s.writeLinks()
 	s.writeErrors()
@@ -52,33 +63,19 @@ func (r Report) portMetrics(m *metricWriter) {
 	}
 }
 
-// each yields every port. Its labels last until the next.
-func (s portSeries) each() iter.Seq[meteredPort] {
-	return func(yield func(meteredPort) bool) {
-		buffer := make(labels, 0, 1024)
-		unread := &sweep.Reading{}
-		for _, p := range s.ports {
-			var peer health.End
-			if p.Peer != nil {
-				peer = health.End{Name: p.Peer.Node.Name(), Port: p.Peer.Number}
-			}
-			metered := meteredPort{
-				Port:    p,
-				reading: cmp.Or(s.snapshot.Reading(p), unread),
-				labels:  buffer.withEnds(health.End{GUID: p.Node.GUID, Name: p.Node.Name(), Port: p.Number}, peer),
-				inFull:  !s.lean || s.faulty[p.ID()],
-			}
-			if !yield(metered) {
-				return
-			}
-		}
+// labels returns p's, which last until the next call.
+func (s portSeries) labels(p meteredPort) labels {
+	var peer health.End
+	if p.Peer != nil {
+		peer = health.End{Name: p.Peer.Node.Name(), Port: p.Peer.Number}
 	}
+	return s.buffer.withEnds(health.End{GUID: p.Node.GUID, Name: p.Node.Name(), Port: p.Number}, peer)
 }
 
 func (s portSeries) writeLinks() {
 	s.gauge("port_info", "Always 1. The labels describe the port and its link.")
 	var rates []smp.Rate
-	for p := range s.each() {
+	for _, p := range s.ports {
 		s.add(1, s.infoLabels(p))
 		if !slices.Contains(rates, p.Rate) {
 			rates = append(rates, p.Rate)
@@ -91,15 +88,15 @@ func (s portSeries) writeLinks() {
 		}
 	}
 	s.gauge("port_rate_bytes_per_second", "The payload that the link can carry in one direction.")
-	for p := range s.each() {
+	for _, p := range s.ports {
 		if rate := p.LinkRate().BytesPerSecond(); rate > 0 && p.Cabled() && p.inFull {
-			s.add(rate, p.labels)
+			s.add(rate, s.labels(p))
 		}
 	}
 }
 
 func (s portSeries) infoLabels(p meteredPort) labels {
-	l := p.labels.with("type", p.Node.Type.String())
+	l := s.labels(p).with("type", p.Node.Type.String())
 	if p.Peer != nil {
 		peerHost, _ := hostAndAdapter(p.Peer.Node)
 		l = l.with("peer_guid", p.Peer.Node.GUID.String()).with("peer_host", peerHost)
@@ -131,30 +128,31 @@ const linkErrors pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryC
 
 func (s portSeries) writeErrors() {
 	s.gauge("port_unread", "1 for a port whose counters were not read. It has no counter samples.")
-	for p := range s.each() {
+	for _, p := range s.ports {
 		if p.reading.Unread != "" {
-			s.add(1, p.labels.with("reason", string(p.reading.Unread)))
+			s.add(1, s.labels(p).with("reason", string(p.reading.Unread)))
 		}
 	}
 	s.gauge("port_stuck", "1 for a counter that has stopped at its maximum, and so shows nothing new.")
-	for p := range s.each() {
+	for _, p := range s.ports {
 		stuck := p.reading.Values.Stuck() &^ pma.Details
 		if !p.inFull {
 			stuck &= pma.Of(pma.PortXmitData, pma.PortXmitWait) // It takes the place of their sample.
 		}
 		for c := range stuck.Each() {
-			s.add(1, p.labels.with("counter", c.String()))
+			s.add(1, s.labels(p).with("counter", c.String()))
 		}
 	}
 	s.counter("port_errors_total", "Error counters, by their names in infiniband-diags.")
 	errors := pma.Errors | pma.Of(pma.QP1Dropped, pma.FECUncorrectableBlocks)
-	for p := range s.each() {
+	for _, p := range s.ports {
 		if !p.inFull {
 			continue
 		}
+		own := s.labels(p)
 		for c := range (p.reading.Values.Known() & errors).Each() {
 			n, _ := p.reading.Values.Get(c)
-			s.add(float64(n), p.labels.with("counter", c.String()))
+			s.add(float64(n), own.with("counter", c.String()))
 		}
 	}
 	if s.lean {
@@ -166,7 +164,7 @@ func (s portSeries) writeErrors() {
 // error, as increase() needs.
 func (s portSeries) writeLinkErrors() {
 	s.counter("port_link_errors_total", "The sum of the symbol, recovery, receive and link integrity errors.")
-	for p := range s.each() {
+	for _, p := range s.ports {
 		if p.reading.Values.Known()&linkErrors != linkErrors {
 			continue
 		}
@@ -175,7 +173,7 @@ func (s portSeries) writeLinkErrors() {
 			n, _ := p.reading.Values.Get(c)
 			sum += float64(n)
 		}
-		s.add(sum, p.labels)
+		s.add(sum, s.labels(p))
 	}
 }
 
@@ -198,10 +196,10 @@ var flowMetrics = []struct {
 func (s portSeries) writeFlows() {
 	for _, flow := range flowMetrics {
 		s.counter(flow.name, flow.help)
-		for p := range s.each() {
+		for _, p := range s.ports {
 			n, known := p.reading.Values.Get(flow.counter)
 			if known && !p.reading.Values.Stuck().Has(flow.counter) && (flow.lean || p.inFull) {
-				s.add(flow.scale*float64(n), p.labels)
+				s.add(flow.scale*float64(n), s.labels(p))
 			}
 		}
 	}
@@ -209,15 +207,15 @@ func (s portSeries) writeFlows() {
 
 func (s portSeries) writeBitErrors() {
 	s.gauge("port_bit_error_ratio", "Errors for each bit received, since the baseline or else the last clear.")
-	for p := range s.each() {
+	for _, p := range s.ports {
 		errors, known := s.snapshot.BitErrors(p.ID())
 		if !known {
 			continue
 		}
-		s.add(errors.Rate(errors.Raw), p.labels.with("kind", "raw"))
+		s.add(errors.Rate(errors.Raw), s.labels(p).with("kind", "raw"))
 		if p.inFull {
-			s.add(errors.Rate(errors.Effective), p.labels.with("kind", "effective"))
-			s.add(errors.Rate(errors.Symbol), p.labels.with("kind", "symbol"))
+			s.add(errors.Rate(errors.Effective), s.labels(p).with("kind", "effective"))
+			s.add(errors.Rate(errors.Symbol), s.labels(p).with("kind", "symbol"))
 		}
 	}
 }
@@ -225,7 +223,7 @@ func (s portSeries) writeBitErrors() {
 // modules yields the ports that hold one: all of them, or those that have every series.
 func (s portSeries) modules(all bool) iter.Seq2[meteredPort, *mlx.Module] {
 	return func(yield func(meteredPort, *mlx.Module) bool) {
-		for p := range s.each() {
+		for _, p := range s.ports {
 			phy := p.reading.PHY
 			if phy != nil && phy.Module != nil && (all || p.inFull) && !yield(p, phy.Module) {
 				return
@@ -238,7 +236,7 @@ func (s portSeries) writeModules() {
 	s.gauge("port_receive_power_min_dbm", "The light received on the weakest lane.")
 	for p, module := range s.modules(true) {
 		if len(module.RxPower.Values) > 0 {
-			s.add(slices.Min(module.RxPower.Values), p.labels)
+			s.add(slices.Min(module.RxPower.Values), s.labels(p))
 		}
 	}
 	s.gauge("port_receive_power_dbm", "The light received on a lane.")
@@ -252,12 +250,12 @@ func (s portSeries) writeModules() {
 	s.gauge("port_module_temperature_celsius", "The temperature of the module.")
 	for p, module := range s.modules(false) {
 		if len(module.Temperature.Values) > 0 {
-			s.add(module.Temperature.Values[0], p.labels)
+			s.add(module.Temperature.Values[0], s.labels(p))
 		}
 	}
 	s.gauge("port_module_info", "Always 1. The labels are what the module says of itself.")
 	for p, module := range s.modules(false) {
-		s.add(1, p.labels.with("kind", string(module.Kind)).with("vendor", module.Vendor).with("part", module.Part).with("serial", module.Serial))
+		s.add(1, s.labels(p).with("kind", string(module.Kind)).with("vendor", module.Vendor).with("part", module.Part).with("serial", module.Serial))
 	}
 }
 
@@ -265,9 +263,9 @@ func (s portSeries) writeModules() {
 func (s portSeries) addLanes(p meteredPort, module *mlx.Module, gauge mlx.Gauge) {
 	for i, value := range gauge.Values {
 		if module.Mapped {
-			s.add(value, p.labels.with("lane", strconv.Itoa(i)))
+			s.add(value, s.labels(p).with("lane", strconv.Itoa(i)))
 		} else if i < len(module.Slots) && slices.Index(module.Slots, module.Slots[i]) == i {
-			s.add(value, p.labels.with("module_lane", strconv.Itoa(module.Slots[i])))
+			s.add(value, s.labels(p).with("module_lane", strconv.Itoa(module.Slots[i])))
 		}
 	}
 }

@@ -22,13 +22,13 @@ import (
 )
 
 // exporterOf monitors the fabric in a simulator's file, with its optics.
-func exporterOf(t testing.TB, name, text string, every time.Duration) *exporter.Exporter {
+func exporterOf(t testing.TB, name, text string, every, span time.Duration) *exporter.Exporter {
 	path := filepath.Join(t.TempDir(), name)
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: path}})
-	monitor := surveyor.Monitor(survey.MonitorOptions{Sweep: survey.SweepOptions{Extras: survey.Extras{Traffic: true, PHY: true}}})
+	monitor := surveyor.Monitor(survey.MonitorOptions{Span: span, Sweep: survey.SweepOptions{Extras: survey.Extras{Traffic: true, PHY: true}}})
 	e := exporter.New(exporter.Options{
 		Every: every,
 		Log:   t.Errorf,
@@ -68,7 +68,7 @@ edits:
   - {match: leaf01/4, growth: {SymbolErrorCounter: 0.01, LinkDownedCounter: 0.0002}}
   - {match: node002, dead_pma: true}
   - {match: node004, dead_sma: true}
-  - {match: node005, width: 1x, load: 0.5}`, every).Handler()
+  - {match: node005, width: 1x, load: 0.5}`, every, 24*time.Hour).Handler()
 		time.Sleep(every / 2)
 		var metrics string
 		run := func(refreshes int) (heap, goroutines int) {
@@ -134,12 +134,13 @@ func threeTiers(half int) string {
 }
 
 // BenchmarkLeanScrape scrapes 13,284 nodes as Prometheus does, compressed and over
-// loopback, while they are refreshed. The peak memory includes the simulator's.
+// loopback, while they are refreshed. The span is short, so that each port has all
+// the baselines of a day's running. The peak memory includes the simulator's.
 func BenchmarkLeanScrape(b *testing.B) {
-	server := httptest.NewServer(exporterOf(b, "fabric.topo", threeTiers(18), 10*time.Second).Handler())
+	server := httptest.NewServer(exporterOf(b, "fabric.topo", threeTiers(18), 3*time.Second, 12*time.Second).Handler())
 	defer server.Close()
-	scrape := func() (size int64, status int) {
-		response, err := http.Get(server.URL + "/metrics")
+	get := func(path string) (size int64, tag string) {
+		response, err := http.Get(server.URL + path)
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -147,14 +148,15 @@ func BenchmarkLeanScrape(b *testing.B) {
 		if size, err = io.Copy(io.Discard, response.Body); err != nil {
 			b.Fatal(err)
 		}
-		return size, response.StatusCode
+		return size, response.Header.Get("ETag")
 	}
-	size, status := scrape()
-	for ; status != http.StatusOK; size, status = scrape() {
-		time.Sleep(100 * time.Millisecond)
+	for editions := map[string]bool{}; len(editions) < 7; time.Sleep(200 * time.Millisecond) {
+		_, tag := get("/report.json")
+		editions[tag] = true
 	}
+	var size int64
 	for b.Loop() {
-		scrape()
+		size, _ = get("/metrics")
 	}
 	b.ReportMetric(float64(size)/1e6, "MB/scrape")
 	process, _ := os.ReadFile("/proc/self/status") // Only Linux has it.

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/prometheus/exporter-toolkit/web"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ibsweep/ibsweep/report"
 )
@@ -42,23 +41,23 @@ func (e *Exporter) Serve(ctx context.Context, l net.Listener, webConfig string) 
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: 64 << 10,
 	}
-	tasks, ctx := errgroup.WithContext(ctx)
-	tasks.Go(func() error { return e.Loop(ctx) })
-	tasks.Go(func() error {
-		err := web.Serve(l, server, &web.FlagConfig{WebConfigFile: &webConfig}, logger)
-		if errors.Is(err, http.ErrServerClosed) {
-			return nil
-		}
-		return err
-	})
-	tasks.Go(func() error {
-		<-ctx.Done()
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
-		defer cancel()
-		_ = server.Shutdown(grace) // Close ends whatever is left.
-		return server.Close()
-	})
-	return tasks.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	served := make(chan error, 1)
+	go func() {
+		defer stop()
+		served <- web.Serve(l, server, &web.FlagConfig{WebConfigFile: &webConfig}, logger)
+	}()
+	loopErr := e.Loop(ctx)
+
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	_ = server.Shutdown(grace) // Close ends whatever is left.
+	_ = server.Close()
+	if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(loopErr, err)
+	}
+	return loopErr
 }
 
 // A logWriter passes a library's log lines on.

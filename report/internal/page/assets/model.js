@@ -43,17 +43,22 @@ function shape(tag, attributes) {
 
 // Ports
 
-function portsOf(node) {
-  return nodes[node].ports.map(([number, peer, peerPort, look, link, label, ...readings]) => ({
+function decodePort(node, [number, peer, peerPort, look, link, label, ...readings]) {
+  return {
     node, number, peer, peerPort,
     look: words[look],
     link: words[link],
     label: words[label],
     readings: readings.map((i) => words[i]).join(""),
-  }));
+  };
 }
 
-const portOf = (node, number) => portsOf(node).find((p) => p.number === number);
+function portOf(node, number) {
+  const encoded = nodes[node].ports.find((port) => port[0] === number);
+  return encoded && decodePort(node, encoded);
+}
+
+const portsOf = (node) => nodes[node].ports.map((encoded) => decodePort(node, encoded));
 const farEnd = (p) => (p.peer < 0 ? undefined : portOf(p.peer, p.peerPort));
 const endsOf = (p) => [p, farEnd(p)].filter(Boolean);
 const portName = (p) => `${nodes[p.node].name} port ${p.number}` + (p.label && ` (${p.label})`);

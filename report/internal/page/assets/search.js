@@ -55,20 +55,21 @@ function placesNamed(text, lookUp) {
 
 // Finding a place on the map
 
-// An exact name hides those that merely contain it. A host counts once, by its worst adapter.
-function findPlaces(text) {
+// An exact name hides those that merely contain it. The places on one host are one match.
+function findMatches(text) {
   let places = placesNamed(text, nodesNamed);
   if (!places) {
     places = nodesContaining(text).map((node) => [node, 0]);
     if (places.length === 0 || /(port ?|\/)\d+$/.test(text)) places = placesNamed(text, nodesContaining) ?? places;
   }
-  const byHost = groupBy(places, ([node]) => siblingsOf(node)[0]);
-  return [...byHost.values()].map((own) => {
-    const ports = own.flatMap(([node, number]) => portsOf(node).filter((p) => number === 0 || p.number === number));
-    if (own.length === 1 || ports.length === 0) return own[0];
-    const [worst] = portsWorstFirst(ports);
-    return [worst.node, worst.number];
-  });
+  return [...groupBy(places, ([node]) => siblingsOf(node)[0]).values()];
+}
+
+function worstOf(places) {
+  const ports = places.flatMap(([node, number]) => portsOf(node).filter((p) => number === 0 || p.number === number));
+  if (places.length === 1 || ports.length === 0) return places[0];
+  const [worst] = portsWorstFirst(ports);
+  return [worst.node, worst.number];
 }
 
 // Enter goes to the next match, until the text changes.
@@ -83,14 +84,14 @@ byId("find").addEventListener("submit", (event) => {
   event.preventDefault();
   const text = tidy(byId("wanted").value);
   if (!text) return;
-  const places = findPlaces(text);
-  if (places.length === 0) {
+  const matches = findMatches(text);
+  if (matches.length === 0) {
     byId("found").value = "No match";
     return;
   }
-  const match = nextMatch++ % places.length;
-  byId("found").value = `${match + 1} of ${places.length}`;
-  jumpTo(places[match], byId("wanted"));
+  const match = nextMatch++ % matches.length;
+  byId("found").value = `${match + 1} of ${matches.length}`;
+  jumpTo(worstOf(matches[match]), byId("wanted"));
 });
 
 // Searching and sorting the findings
