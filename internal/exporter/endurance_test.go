@@ -21,12 +21,15 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-// exporterOf monitors the fabric in a simulator's file, with its optics.
-func exporterOf(t testing.TB, name, text string, every, span time.Duration) *exporter.Exporter {
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
+// exporterOf monitors, with its optics, a simulated tree that has the rest of a scenario.
+func exporterOf(t testing.TB, topology, scenario string, every, span time.Duration) *exporter.Exporter {
+	dir := t.TempDir()
+	for name, text := range map[string]string{"fabric.topo": topology, "fabric.yaml": "topology: fabric.topo\n" + scenario} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
 	}
+	path := filepath.Join(dir, "fabric.yaml")
 	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: path}})
 	monitor := surveyor.Monitor(survey.MonitorOptions{Span: span, Sweep: survey.SweepOptions{Extras: survey.Extras{Traffic: true, PHY: true}}})
 	e := exporter.New(exporter.Options{
@@ -62,13 +65,13 @@ func liveHeap() int {
 func TestMemoryAndGoroutinesStayLevel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const every = 10 * time.Minute
-		handler := exporterOf(t, "fabric.yaml", `fattree: {leaves: 2, spines: 1, hosts: 3, uplinks: 2}
-faults: {drop: 0.01}
+		handler := exporterOf(t, threeTiers(1), `faults: {drop: 0.01}
+host: node00000
 edits:
-  - {match: leaf01/4, growth: {SymbolErrorCounter: 0.01, LinkDownedCounter: 0.0002}}
-  - {match: node002, dead_pma: true}
-  - {match: node004, dead_sma: true}
-  - {match: node005, width: 1x, load: 0.5}`, every, 24*time.Hour).Handler()
+  - {match: leaf000/2, growth: {SymbolErrorCounter: 0.01, LinkDownedCounter: 0.0002}}
+  - {match: spine000/2, width: 1x, load: 0.5}
+  - {match: core000, dead_pma: true}
+  - {match: node00001, dead_sma: true}`, every, 24*time.Hour).Handler()
 		time.Sleep(every / 2)
 		var metrics string
 		run := func(refreshes int) (heap, goroutines int) {
@@ -101,8 +104,9 @@ edits:
 func threeTiers(half int) string {
 	var text strings.Builder
 	const host, leaf, spine, core = 1 << 20, 2 << 20, 3 << 20, 4 << 20
+	prefixes := map[string]byte{"Ca": 'H', "Switch": 'S'}
 	node := func(kind string, ports, base, i int, name string) {
-		fmt.Fprintf(&text, "\n%s %d \"%c-%016x\" # \"%s\"\n", kind, ports, map[string]byte{"Ca": 'H', "Switch": 'S'}[kind], base+4*i, name)
+		fmt.Fprintf(&text, "\n%s %d \"%c-%016x\" # \"%s\"\n", kind, ports, prefixes[kind], base+4*i, name)
 	}
 	link := func(port int, kind byte, base, i, far int) {
 		fmt.Fprintf(&text, "[%d] \"%c-%016x\"[%d] # 4xHDR\n", port+1, kind, base+4*i, far+1)
@@ -137,7 +141,8 @@ func threeTiers(half int) string {
 // loopback, while they are refreshed. The span is short, so that each port has all
 // the baselines of a day's running. The peak memory includes the simulator's.
 func BenchmarkLeanScrape(b *testing.B) {
-	server := httptest.NewServer(exporterOf(b, "fabric.topo", threeTiers(18), 3*time.Second, 12*time.Second).Handler())
+	defer exporter.LimitGarbage()()
+	server := httptest.NewServer(exporterOf(b, threeTiers(18), "", 3*time.Second, 12*time.Second).Handler())
 	defer server.Close()
 	get := func(path string) (size int64, tag string) {
 		response, err := http.Get(server.URL + path)
