@@ -14,13 +14,14 @@ import (
 func (r Report) html(b *bufio.Writer) error {
 	s := r.Snapshot
 	content := page.Content{
-		Snapshot: s,
-		Verdict:  r.Verdict,
-		Headline: r.headline(),
-		Facts:    []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
-		Refresh:  r.Refresh,
-		Age:      findingAge,
-		Traffic:  r.trafficText,
+		Snapshot:     s,
+		Verdict:      r.Verdict,
+		Headline:     r.headline(),
+		Facts:        []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
+		Refresh:      r.Refresh,
+		Age:          findingAge,
+		CompareNames: compareNaturally,
+		Traffic:      r.trafficText,
 	}
 	for _, e := range entries(r.alarms()) {
 		content.Jobs = append(content.Jobs, e)

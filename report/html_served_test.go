@@ -102,6 +102,13 @@ func TestServedPageKeepsTheReadersPlace(t *testing.T) {
 	b.expectText("#panel-name", "node030 mlx5_0")
 	b.expectInPanel("PortRcvErrors 123")
 	b.expectText("#matches", "41 of 41 matching")
+
+	// A fault that goes and comes back is not done.
+	server.next <- new(reportOn(t, scenarioFabric(tree+"  - {match: node040, counters: {PortRcvErrors: 0}}"), nil))
+	b.await("#matches", "e.textContent", "")
+	server.next <- new(reportOn(t, scenarioFabric(tree), nil))
+	b.await("#work li:last-child", "e.id", "job-41")
+	b.expect(ticked, "e.id")
 }
 
 func TestServedPageIsNeverOKWhenStale(t *testing.T) {

@@ -75,7 +75,7 @@ func newMapGraph(c Content) *mapGraph {
 		g.addAbsent(s.Prior.Cabling, c.Verdict.Findings)
 	}
 	slices.SortFunc(g.nodes, func(a, b *mapNode) int {
-		return cmp.Or(compareNames(a.sortName, b.sortName), cmp.Compare(a.GUID, b.GUID))
+		return cmp.Or(c.CompareNames(a.sortName, b.sortName), cmp.Compare(a.GUID, b.GUID))
 	})
 	switches := 0
 	for i, n := range g.nodes {

@@ -60,6 +60,8 @@ type Content struct {
 	// Age says since when a finding has been failing, and Traffic what a port has sent.
 	Age     func(health.Finding) string
 	Traffic func(*discover.Port) string
+
+	CompareNames func(a, b string) int
 }
 
 // A Subnet is one of several on a page.

@@ -1,9 +1,7 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 )
 
 const timeLayout = "2006-01-02 15:04 MST"
@@ -33,23 +31,6 @@ func shorten(name string, room int) string {
 	}
 	head := (room - 1) / 3
 	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-1-head):])
-}
-
-// compareNames puts leaf2 before leaf10.
-func compareNames(a, b string) int {
-	for a != "" && b != "" {
-		m, n := leadingDigits(a), leadingDigits(b)
-		x, y := strings.TrimLeft(a[:m], "0"), strings.TrimLeft(b[:n], "0")
-		if m == 0 || n == 0 {
-			m, n = 1, 1
-			x, y = a[:1], b[:1]
-		}
-		if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 {
-			return order
-		}
-		a, b = a[m:], b[n:]
-	}
-	return cmp.Compare(len(a), len(b))
 }
 
 func leadingDigits(text string) int {

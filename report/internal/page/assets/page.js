@@ -192,6 +192,7 @@ function showReport(source) {
   for (const id of opened) byId(id)?.closest("li").classList.remove("later");
   listFindings();
   loadTicks();
+  saveTicks(); // A job that has gone loses its tick, in case it returns.
   rove(tiles, tiles[0]);
   restorePanel(chosen);
   restoreFocus();
