@@ -2,6 +2,8 @@ package sweep
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -82,7 +84,12 @@ func (r *runner) confirmLIDs() {
 
 func (r *runner) confirm(ctx context.Context, ports []*discover.Port) (changed bool) {
 	doubts := make([]Reason, len(ports))
-	pool.Each(ports, func(i int, p *discover.Port) { doubts[i] = doubtAboutLID(ctx, r.client, p) })
+	asker := &lidAsker{ctx: ctx, client: r.client}
+	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(mad.ClassDirected) })
+	for i, p := range ports {
+		tasks.Go(func() { doubts[i] = asker.doubt(p) })
+	}
+	tasks.Wait()
 	for i, doubt := range doubts {
 		if doubt != "" {
 			r.discard(ports[i], doubt)
@@ -92,25 +99,50 @@ func (r *runner) confirm(ctx context.Context, ports []*discover.Port) (changed b
 	return changed
 }
 
-// doubtAboutLID asks p for its LID by the route that found it or, failing
-// that, asks the LID for its GUID.
-func doubtAboutLID(ctx context.Context, c *mad.Client, p *discover.Port) Reason {
-	otherLID := false
-	if to, routed := p.Route(); routed {
-		info, err := smp.GetPortInfo(ctx, c, to, p.Addressed().Number, false)
-		if err == nil && info.Address().LID == p.LID {
-			return ""
-		}
-		otherLID = err == nil // which may only mean that a cable of the route was moved
+// A lidAsker finds out whether ports still have their LIDs.
+type lidAsker struct {
+	ctx    context.Context
+	client *mad.Client
+
+	// routesFail says that a directed route was lost where its LID was reached. One
+	// pulled cable can break thousands, and each would take seconds to give up.
+	routesFail atomic.Bool
+}
+
+// doubt asks p for its LID by the route that found it or, failing that, asks
+// the LID for its GUID. Some fabrics answer only one of the two.
+func (a *lidAsker) doubt(p *discover.Port) Reason {
+	to, routed := p.Route()
+	once := to
+	once.Steer = func(lost int) (mad.Path, bool) { return to.Path, routed && lost == 0 && !a.routesFail.Load() }
+	lid, routeErr := a.lidOf(p, once)
+	if routeErr == nil && lid == p.LID {
+		return ""
 	}
-	info, err := smp.GetNodeInfo(ctx, c, mad.Route{LID: p.LID})
+	withdrawn := routed && errors.Is(routeErr, mad.ErrWithdrawn)
+	info, err := smp.GetNodeInfo(a.ctx, a.client, mad.Route{LID: p.LID})
 	switch {
 	case err == nil && info.GUID() == p.Node.GUID && info.PortGUID() == p.GUID:
+		a.routesFail.CompareAndSwap(false, withdrawn)
 		return ""
-	case err == nil || otherLID:
+	case err == nil:
+		return LIDChanged
+	case withdrawn:
+		lid, routeErr = a.lidOf(p, to)
+	}
+	// Another LID by the route may only mean that one of its cables was moved, so that counts last.
+	switch {
+	case routeErr != nil:
+		return reasonFor(err)
+	case lid != p.LID:
 		return LIDChanged
 	}
-	return reasonFor(err)
+	return ""
+}
+
+func (a *lidAsker) lidOf(p *discover.Port, to mad.Route) (mad.LID, error) {
+	info, err := smp.GetPortInfo(a.ctx, a.client, to, p.Addressed().Number, false)
+	return info.Address().LID, err
 }
 
 // discard makes unread all that came from p's agent.

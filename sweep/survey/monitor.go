@@ -24,7 +24,7 @@ const (
 )
 
 // maxPasses bounds how often one refresh reads a fabric that keeps changing.
-const maxPasses = 3
+const maxPasses = 4
 
 // MonitorOptions tune a [Monitor].
 type MonitorOptions struct {
@@ -146,6 +146,7 @@ func (m *Monitor) observe(ctx context.Context, prior sweep.Prior) (*observation,
 	modulesDue := began.Sub(m.modulesRead) >= m.opts.ModulesEvery
 	doubted := m.standingDoubts(last, began)
 	var o *observation
+	checked := false
 	for pass := 1; ; pass++ {
 		c.rewalk(last, doubted)
 		o, err = s.observe(ctx, c, prior, m.request(last, doubted, modulesDue))
@@ -158,7 +159,9 @@ func (m *Monitor) observe(ctx context.Context, prior sweep.Prior) (*observation,
 		}
 		before := len(doubted)
 		m.doubtWhatMoved(last, o, doubted, began)
-		if pass == 1 {
+		// Spot checks wait for a graph that the counters agree with, whose routes should hold.
+		if !checked && len(doubted) == before {
+			checked = true
 			m.spotChecks.run(ctx, last, o, doubted)
 		}
 		more := len(doubted) > before

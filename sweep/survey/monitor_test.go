@@ -293,6 +293,25 @@ func TestOneCableCostsLittle(t *testing.T) {
 	})
 }
 
+// Time is fake here, and counts only the waits for lost packets.
+func TestBrokenRoutesAreNotWaitedForOneByOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{Traffic: true}}})
+		w.Change(func() {
+			for p := range w.Graph.Links() {
+				w.Port(p).Load, w.Port(p.Peer).Load = 0.1, 0.1
+			}
+		})
+		first, _ := w.refresh()
+		to, _ := first.Snapshot.Fabric.Port(w.port("leaf4/1").ID()).Route()
+		w.unplug(w.Local[0].Peer.Node.Port(to.Path.Exit(1)))
+		result, _ := w.refresh()
+		if took := result.Snapshot.Duration; took > time.Second || len(alarms(result, health.CheckMissing)) != 1 || result.Verdict.Coverage.PortsRead != 94 {
+			t.Errorf("after %v: %q", took, gist(result.Verdict))
+		}
+	})
+}
+
 func TestRackThatRestartsWholeIsWalkedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, MonitorOptions{})

@@ -3,6 +3,7 @@ package survey
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/pool"
@@ -45,27 +46,39 @@ type rota struct {
 // run adds to doubted the ports of now whose state is not what its graph says.
 func (s spotChecks) run(ctx context.Context, last, now *observation, doubted doubts) {
 	for _, sub := range now.subnets {
-		if sub.failure != nil {
-			continue
+		if sub.failure == nil {
+			checkPorts(ctx, sub, s.choose(sub, last, now, doubted), doubted)
 		}
-		byNode := map[*discover.Node][]*discover.Port{}
-		for _, p := range s.choose(sub, last, now, doubted) {
-			byNode[p.Node] = append(byNode[p.Node], p)
-		}
-		var mu sync.Mutex // guards doubted
-		tasks := pool.NewPaced(func() bool { return sub.client.HasRoom(mad.ClassDirected) })
-		for _, ports := range byNode {
-			tasks.Go(func() {
-				changed := checkStates(ctx, sub, ports)
-				mu.Lock()
-				defer mu.Unlock()
-				for _, p := range changed {
-					doubted.add(p)
-				}
-			})
-		}
-		tasks.Wait()
 	}
+}
+
+func checkPorts(ctx context.Context, sub subnet, ports []*discover.Port, doubted doubts) {
+	// Many silent switches are behind one dead cable, which the first few have named.
+	const atOnce, enoughSilence = 32, 8
+	bySwitch := map[*discover.Node][]*discover.Port{}
+	for _, p := range ports {
+		bySwitch[p.Node] = append(bySwitch[p.Node], p)
+	}
+	var mu sync.Mutex // guards doubted
+	var silences atomic.Int32
+	tasks := pool.New(atOnce)
+	for _, ports := range bySwitch {
+		tasks.Go(func() {
+			if silences.Load() >= enoughSilence {
+				return
+			}
+			changed, answered := checkStates(ctx, sub, ports)
+			if !answered {
+				silences.Add(1)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, p := range changed {
+				doubted.add(p)
+			}
+		})
+	}
+	tasks.Wait()
 }
 
 // choose returns the ports whose turn it is.
@@ -96,7 +109,7 @@ func (s spotChecks) choose(sub subnet, last, now *observation, doubted doubts) (
 func urgencyOf(p *discover.Port, last, now *observation) urgency {
 	between := p.Peer != nil && p.Peer.Node.Type == smp.Switch
 	switch {
-	case p.Node.Type != smp.Switch || p.Number == 0:
+	case p.Node.Type != smp.Switch || p.Number == 0 || p.State == 0: // What could not be read is a gap, and is walked again.
 		return notChecked
 	case p.State != smp.Active && now.HadCable(p.ID()):
 		return troubled
@@ -130,19 +143,19 @@ func costs(f *discover.Fabric, now *observation) (discovery, reading int) {
 
 // checkStates returns those of one switch's ports whose state has changed. If it
 // does not answer, a cable on the way to it may be the cause.
-func checkStates(ctx context.Context, sub subnet, ports []*discover.Port) (changed []*discover.Port) {
+func checkStates(ctx context.Context, sub subnet, ports []*discover.Port) (changed []*discover.Port, answered bool) {
 	for _, p := range ports {
 		to, _ := p.Route()
 		info, err := smp.GetPortInfo(ctx, sub.client, to, p.Number, false)
 		if err != nil {
-			return append(append(changed, p), exits(sub.fabric, to.Path)...)
+			return append(append(changed, p), exits(sub.fabric, to.Path)...), false
 		}
 		link := info.Link(p.Capabilities)
 		if link.State != p.State || lasting(link.Phys) != lasting(p.Phys) || link.Width != p.Width {
 			changed = append(changed, p)
 		}
 	}
-	return changed
+	return changed, true
 }
 
 // lasting takes all the states that a port passes through while it seeks a link for one.
