@@ -32,18 +32,6 @@ func entries(findings []health.Finding) []entry {
 	return all
 }
 
-// subject names the ends of the entry's cable, one to a line.
-func (e entry) subject() string {
-	switch f := e[0]; {
-	case f.At == health.End{}:
-		return "the fabric"
-	case f.Peer == health.End{}:
-		return f.At.String()
-	default:
-		return f.At.String() + "\n" + f.Peer.String()
-	}
-}
-
 // alarms returns the findings that count towards the status.
 func (r Report) alarms() []health.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Verdict.Findings), func(f health.Finding) bool { return f.Severity == health.Info })

@@ -121,7 +121,7 @@ func (j *judge) sharedDrops(d *device) uint64 {
 	switch {
 	case len(dropped) == 0 || untold > len(d.links)/4:
 		return 0
-	case rails(dropped) == 1 && !(d.isHost() && j.countersRestarted(dropped[0])):
+	case rails(dropped) == 1 && (!d.isHost() || !j.countersRestarted(dropped[0])):
 		return 0
 	case !slices.ContainsFunc(d.nodes, func(n *discover.Node) bool { return j.Fabric.Node(n.GUID) != nil }) && !d.isHost():
 		return 0 // A switch that is gone is a finding already.

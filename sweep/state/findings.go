@@ -28,18 +28,24 @@ type openFinding struct {
 
 // decodeFinding reports as not known a finding about a counter that this build lacks.
 func decodeFinding(text json.RawMessage) (o openFinding, known bool, err error) {
+	err = json.Unmarshal(text, &o)
+	if err != nil && namesUnknownCounter(text) {
+		return openFinding{}, false, nil //nolint:nilerr // It is no damage.
+	}
+	makePrintable(&o.Finding)
+	return o, true, err
+}
+
+func namesUnknownCounter(text json.RawMessage) bool {
 	var named struct {
 		Finding struct {
 			Counter string `json:"counter"`
 		} `json:"finding"`
 	}
-	err = json.Unmarshal(text, &o)
-	if err != nil && json.Unmarshal(text, &named) == nil && named.Finding.Counter != "" &&
-		new(pma.Counter).UnmarshalText([]byte(named.Finding.Counter)) != nil {
-		return openFinding{}, false, nil
+	if json.Unmarshal(text, &named) != nil || named.Finding.Counter == "" {
+		return false
 	}
-	makePrintable(&o.Finding)
-	return o, true, err
+	return new(pma.Counter).UnmarshalText([]byte(named.Finding.Counter)) != nil
 }
 
 // makePrintable cleans a finding from a file, which anyone may have edited.

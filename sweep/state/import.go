@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -44,7 +45,7 @@ func journalEvents(dir string, done func(name string) int64) (events []history.E
 	err = eachJournal(dir, func(file *os.File) error {
 		// Rotation changes a file's name, but not its first line.
 		first, err := bufio.NewReader(io.LimitReader(file, 1<<16)).ReadBytes('\n')
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		name := fmt.Sprintf("journal %.8x", sha256.Sum256(first))

@@ -194,7 +194,8 @@ func (r reading) recordIncreases(tx *archive.Tx, counters pma.Set) {
 		default:
 			e.Increase = now - from.Value
 		}
-		if e.Increase > 0 && !(r.frequent && tx.Extend(from.Event, e, time.Hour)) {
+		extended := e.Increase > 0 && r.frequent && tx.Extend(from.Event, e, time.Hour)
+		if e.Increase > 0 && !extended {
 			from.Event = tx.Add(e)
 		}
 		tx.SetCount(r.at, c, archive.Count{Value: now, Time: r.time, Event: from.Event})

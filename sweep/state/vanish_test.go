@@ -32,6 +32,17 @@ func TestGuestsTakeNoNews(t *testing.T) {
 	s.tells(s.events("node001"), "Mar 1 errors 100", "Mar 2 finding 1")
 }
 
+func TestErrorsThatAGuestSawOutliveAClear(t *testing.T) {
+	s := newSite(t)
+	s.after(10*time.Hour).qualify(nil, symbols("leaf01/1", 100))
+	for range 2 { // A rerun counts them once.
+		if v := s.after(time.Minute).sweep(symbols("leaf01/1", 3)); len(v.Findings) != 1 || *v.Findings[0].Increase != 103 {
+			t.Errorf("got %q", simtest.Lines(v.Findings))
+		}
+	}
+	s.gives(s.night(symbols("leaf01/1", 3)), "resolved counter leaf01 port 1")
+}
+
 func TestOnlyASecondKeeperWaits(t *testing.T) {
 	s := newSite(t)
 	nightly, err := state.Open(s.path(""), state.Keeper)

@@ -61,9 +61,12 @@ func (m *memory) prior() sweep.Prior {
 	return m.known.Prior()
 }
 
-// accept makes the cabling of o the right one, if that was asked for. If it
-// cannot be, o is judged and remembered as on any other run.
+// accept settles what o is to be compared with, now that it has been read. If its
+// cabling cannot be accepted as was asked, o is judged and remembered as on any other run.
 func (m *memory) accept(o *observation) (err error) {
+	if m.known != nil {
+		o.Snapshot = m.known.Corroborate(o.Snapshot)
+	}
 	if m.accepting {
 		o.Snapshot, err = m.known.Accept(o.Snapshot)
 	}
