@@ -94,6 +94,16 @@ func TestChronic(t *testing.T) {
 	s.gives(s.night(week(9)...), "resolved chronic leaf02 port 6", "resolved chronic leaf03 port 5")
 }
 
+func TestReplacedSwitchIsLearntAtOnce(t *testing.T) {
+	s := newSite(t)
+	replaced := "{match: leaf03, guid: '0x1230', description: switch-001230}"
+	s.night(replaced)
+	if v := s.night(replaced); len(v.Findings) != 0 {
+		t.Errorf("on the second night: %+v", v.Findings)
+	}
+	s.gives(s.night(replaced, unplug("leaf03/5")), "warning missing switch-001230 port 5 new")
+}
+
 func TestFadingLight(t *testing.T) {
 	t.Parallel()
 	s := siteIn(t, t.TempDir())

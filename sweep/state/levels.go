@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/mlx"
@@ -17,6 +18,9 @@ const (
 	lightStep = 0.5 // dB
 	rateStep  = 3   // times
 )
+
+// shortestRate is the least time, by the device's clock, over which a rate is more than chance.
+const shortestRate = time.Minute
 
 // A levelRecorder compares one cable end's physical readings with those on record.
 type levelRecorder struct {
@@ -87,7 +91,7 @@ func (r *levelRecorder) rates(counts mlx.Counts, samples []sweep.Sample) {
 			passed, _ = counts.Since(old.PHY)
 		}
 	}
-	if passed.Bits == 0 {
+	if passed.Bits == 0 || passed.Time < shortestRate {
 		return
 	}
 	for _, count := range []struct {
