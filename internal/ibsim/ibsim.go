@@ -5,13 +5,10 @@ package ibsim
 import (
 	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
-	"os"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/ibsweep/ibsweep/mad"
@@ -46,11 +43,11 @@ const (
 )
 
 type transport struct {
-	base          string
-	control, data *net.UnixConn
-	slot          uint32
-	quick         *quickSocket // data
-	closing       sync.Once
+	base    string
+	control *net.UnixConn
+	data    *socket
+	slot    uint32
+	closing sync.Once
 }
 
 // Dial attaches to the ibsim whose sockets are named after base ("sim" if
@@ -80,7 +77,7 @@ func (t *transport) connect(node string) (err error) {
 		return fmt.Errorf("no ibsim listens at socket name %q; start one, or set IBSIM_SOCKNAME", t.base)
 	}
 	// ibsim exits if this socket is missing when it is asked to connect.
-	if t.data, err = net.ListenUnixgram("unixgram", t.address(":in%d", id)); err != nil {
+	if t.data, err = listen(t.address(":in%d", id).Name); err != nil {
 		return err
 	}
 	reply, err := t.call(connectRequest(id, node))
@@ -91,17 +88,7 @@ func (t *transport) connect(node string) (err error) {
 		return fmt.Errorf("ibsim refused to attach to node %q: check SIM_HOST, and that fewer than 10 clients are attached", node)
 	}
 	t.slot = binary.NativeEndian.Uint32(reply.Data[:])
-	conn, err := t.data.SyscallConn()
-	if err != nil {
-		return err
-	}
-	t.quick = newQuickSocket(conn)
-	// The net package cannot connect a socket that is already bound.
-	var connectErr error
-	err = conn.Control(func(fd uintptr) {
-		connectErr = syscall.Connect(int(fd), &syscall.SockaddrUnix{Name: t.address(":out%d", t.slot).Name})
-	})
-	return cmp.Or(err, connectErr)
+	return t.data.connect(t.address(":out%d", t.slot).Name)
 }
 
 func connectRequest(id uint32, node string) control {
@@ -122,12 +109,6 @@ func (t *transport) call(request control) (reply control, err error) {
 	return reply, err
 }
 
-func frame(to mad.Address, p mad.Packet) []byte {
-	b := make([]byte, datagramSize)
-	fillFrame(b, to, p)
-	return b
-}
-
 func fillFrame(b []byte, to mad.Address, p mad.Packet) {
 	clear(b)
 	binary.BigEndian.PutUint16(b[atDLID:], uint16(to.LID))
@@ -145,20 +126,14 @@ func (t *transport) gone(err error) error {
 }
 
 func (t *transport) Send(to mad.Address, p mad.Packet, timeout time.Duration) error {
-	if t.quick.write(to, p) {
-		return nil
-	}
-	_ = t.data.SetWriteDeadline(time.Now().Add(timeout)) // it fails only where the write does
-	_, err := t.data.Write(frame(to, p))
-	// A request that a stalled ibsim would not take is merely lost.
-	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := t.data.write(to, p, timeout); err != nil {
 		return t.gone(err)
 	}
 	return nil
 }
 
 func (t *transport) Receive() (mad.Packet, error) {
-	b, err := t.quick.read()
+	b, err := t.data.read()
 	if err != nil {
 		return nil, t.gone(err)
 	}
@@ -190,9 +165,10 @@ func (t *transport) Close() (err error) {
 }
 
 func (t *transport) closeSockets() {
-	for _, conn := range []*net.UnixConn{t.control, t.data} {
-		if conn != nil {
-			_ = conn.Close() // nothing is buffered
-		}
+	if t.control != nil {
+		_ = t.control.Close() // nothing is buffered
+	}
+	if t.data != nil {
+		t.data.close()
 	}
 }

@@ -140,3 +140,34 @@ func TestDial(t *testing.T) {
 		}
 	}
 }
+
+func frame(to mad.Address, p mad.Packet) []byte {
+	b := make([]byte, datagramSize)
+	fillFrame(b, to, p)
+	return b
+}
+
+func TestStalledAndVanishedPeer(t *testing.T) {
+	name := fmt.Sprintf("@ibsweep-test-%x", rand.Uint64())
+	near, far := must(listen(name+"a")), must(listen(name+"b"))
+	defer near.close()
+	if err := errors.Join(near.connect(name+"b"), far.connect(name+"a")); err != nil {
+		t.Fatal(err)
+	}
+	// Far more than the socket holds, and nobody reads.
+	for range 5000 {
+		if err := near.write(mad.Address{LID: 7}, nil, 0); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := far.read(); err != nil || len(got) != datagramSize || got[1] != 7 {
+		t.Errorf("read %x: %v", got, err)
+	}
+	far.close()
+	if _, err := far.read(); err == nil {
+		t.Error("a closed socket can be read")
+	}
+	if near.write(mad.Address{}, nil, time.Second) == nil {
+		t.Error("a write to a peer that has gone succeeds")
+	}
+}
