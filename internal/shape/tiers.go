@@ -35,7 +35,9 @@ type vertex struct {
 func TiersOf(f *discover.Fabric) *Tiers {
 	var cables []Cable
 	for p := range f.Links() {
-		cables = append(cables, Cable{p.Node, p.Peer.Node})
+		if !p.Backplane() {
+			cables = append(cables, Cable{p.Node, p.Peer.Node})
+		}
 	}
 	return Infer(f.Nodes, cables)
 }
@@ -56,6 +58,7 @@ func Infer(nodes []*discover.Node, cables []Cable) *Tiers {
 	}
 	t.rankFrom(filter(t.switches, (*vertex).looksLikeLeaf))
 	t.lowerIdle()
+	t.raiseShortcuts()
 	if !t.isTree() {
 		t.Root = t.switches[0].Node
 		top := t.rankFrom(t.switches[:1])
@@ -179,6 +182,21 @@ func (t *Tiers) lowerIdle() {
 			v.tier = max(1, uplinks[0].tier-1)
 		case v.hasLikeBelow(uplinks):
 			v.tier -= 2
+		}
+	}
+}
+
+// raiseShortcuts moves a core switch back up that a stray cable from a leaf has
+// pulled down among the spines.
+func (t *Tiers) raiseShortcuts() {
+	pulledDown := filter(t.switches, func(v *vertex) bool {
+		beside := filter(v.neighbours, func(other *vertex) bool { return other.tier == v.tier })
+		return v.tier > 1 && len(beside) >= 3 && 4*len(beside) >= 3*len(v.neighbours)
+	})
+	// Where many are like that, the fabric is a mesh.
+	if 10*len(pulledDown) <= len(t.switches) {
+		for _, v := range pulledDown {
+			v.tier++
 		}
 	}
 }

@@ -1,0 +1,275 @@
+package shape
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+func tierName(tier int) string {
+	switch tier {
+	case 1:
+		return "leaves"
+	case 2:
+		return "spines"
+	}
+	return "core switches"
+}
+
+// checkWithinTiers finds cables that do not lead from one tier to the next, where those are rare.
+func (c *checker) checkWithinTiers() {
+	odd, regular, size := map[int][]*discover.Port{}, map[int]int{}, map[int]int{}
+	for _, v := range c.tiers.switches {
+		size[v.tier]++
+	}
+	for p := range c.fabric.Links() {
+		a, b := c.tiers.Of(p.Node), c.tiers.Of(p.Peer.Node)
+		switch {
+		case a == 0 || b == 0 || p.Backplane():
+		case a == b+1 || b == a+1:
+			regular[a]++
+			regular[b]++
+		case a <= b:
+			odd[a] = append(odd[a], p)
+		default:
+			odd[b] = append(odd[b], p.Peer)
+		}
+	}
+	for _, tier := range slices.Sorted(maps.Keys(odd)) {
+		involved := map[*discover.Node]bool{}
+		for _, p := range odd[tier] {
+			involved[p.Node], involved[p.Peer.Node] = true, true
+		}
+		// What nearly every switch of a tier has is its design.
+		isDesign := len(odd[tier]) > 1 && 4*len(involved) >= 3*size[tier] && sameAtEach(odd[tier])
+		if isDesign || 4*len(odd[tier]) > regular[tier] {
+			continue
+		}
+		for _, p := range odd[tier] {
+			c.reportWithinTier(p)
+		}
+	}
+}
+
+// sameAtEach reports whether every switch that has any of these cables has equally many.
+func sameAtEach(cables []*discover.Port) bool {
+	counts := map[*discover.Node]int{}
+	for _, p := range cables {
+		counts[p.Node]++
+		counts[p.Peer.Node]++
+	}
+	all := slices.Collect(maps.Values(counts))
+	return slices.Min(all) == slices.Max(all)
+}
+
+func (c *checker) reportWithinTier(p *discover.Port) {
+	what := "joins two " + tierName(c.tiers.Of(p.Node))
+	switch {
+	case p.Node == p.Peer.Node:
+		what = "leads back to its own switch"
+	case c.tiers.Of(p.Node) != c.tiers.Of(p.Peer.Node):
+		what = "skips a tier"
+	}
+	c.stray[p.Node]++
+	c.stray[p.Peer.Node]++
+	c.exceptions = append(c.exceptions, Exception{
+		Rule: WithinTier, Node: p.Node, Port: p, Involved: []*discover.Node{p.Node, p.Peer.Node},
+		Message: fmt.Sprintf("the cable from %v to %v %s", p, p.Peer, what),
+		Cause:   "In a tree each cable leads to the next tier. This one may be an uplink in the wrong port.",
+		Action:  "Move it to its place, or remove it.",
+	})
+}
+
+// An uplinker is a switch below the top, with its cables counted.
+type uplinker struct {
+	*vertex
+	bundles  map[*vertex]int // cables to each switch above
+	up, down int
+}
+
+// checkUplinks compares each switch with those that hang from mostly the same
+// switches. Where they do not agree on which, it compares the numbers in a pod.
+func (c *checker) checkUplinks() {
+	var all []*uplinker
+	below := map[*vertex][]*uplinker{}
+	for _, v := range c.tiers.switches {
+		u := c.countCables(v)
+		if u == nil || u.up == 0 {
+			continue
+		}
+		all = append(all, u)
+		for above := range u.bundles {
+			below[above] = append(below[above], u)
+		}
+	}
+	pods := c.groupByPod(all)
+	var uncompared []*uplinker
+	for _, u := range all {
+		like := u.like(below)
+		bundles, ok := usualBundles(like)
+		switch {
+		case ok:
+			c.compareBundles(u, bundles, like)
+		case pods[u].hasUsual:
+			c.compareNumber(u, pods[u])
+		default:
+			uncompared = append(uncompared, u)
+		}
+	}
+	if uncompared != nil {
+		byUplinks := func(a, b *uplinker) int { return cmp.Compare(a.up, b.up) }
+		c.note("The uplinks of %d of %d switches, which have from %d to %d, are not compared: no clear majority is cabled like them.",
+			len(uncompared), len(all), slices.MinFunc(uncompared, byUplinks).up, slices.MaxFunc(uncompared, byUplinks).up)
+	}
+}
+
+// countCables returns nil for a switch with a cable whose far end is not known.
+func (c *checker) countCables(v *vertex) *uplinker {
+	u := &uplinker{vertex: v, bundles: map[*vertex]int{}}
+	for _, p := range v.Ports {
+		switch {
+		case p.Internal() || p.Backplane():
+		case p.Peer == nil && (p.State == 0 || p.Phys == smp.LinkUp):
+			return nil
+		case p.Peer == nil:
+		case c.tiers.Of(p.Peer.Node) == v.tier+1:
+			u.bundles[c.tiers.byNode[p.Peer.Node]]++
+			u.up++
+		case c.tiers.Of(p.Peer.Node) < v.tier:
+			u.down++
+		}
+	}
+	return u
+}
+
+// like returns the switches, u among them, that share at least half of what u hangs from.
+func (u *uplinker) like(below map[*vertex][]*uplinker) (like []*uplinker) {
+	shared := map[*uplinker]int{}
+	for above := range u.bundles {
+		for _, other := range below[above] {
+			shared[other]++
+		}
+	}
+	for other, count := range shared {
+		if 2*count >= len(u.bundles) {
+			like = append(like, other)
+		}
+	}
+	return like
+}
+
+// usualBundles returns the number of cables to each switch above that a clear
+// majority has, if there is such a number for nearly all of them.
+func usualBundles(like []*uplinker) (bundles map[*vertex]int, ok bool) {
+	type bundle struct {
+		above  *vertex
+		cables int
+	}
+	having, reaching := map[bundle]int{}, map[*vertex]int{}
+	for _, u := range like {
+		for above, cables := range u.bundles {
+			having[bundle{above, cables}]++
+			reaching[above]++
+		}
+	}
+	bundles = map[*vertex]int{}
+	agreed := 0
+	for b, count := range having {
+		if isClearMajority(count, len(like)) {
+			bundles[b.above] = b.cables
+			agreed++
+		}
+	}
+	for above, count := range reaching {
+		if isClearMajority(len(like)-count, len(like)) {
+			bundles[above] = 0
+		}
+	}
+	disputed := len(reaching) - len(bundles)
+	return bundles, agreed > 0 && 4*disputed <= agreed
+}
+
+func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, like []*uplinker) {
+	var differences []string
+	want, lacking := 0, 0
+	byName := func(a, b *vertex) int { return cmp.Compare(a.DisplayName(), b.DisplayName()) }
+	differing := filter(slices.Collect(maps.Keys(bundles)), func(above *vertex) bool { return u.bundles[above] != bundles[above] })
+	slices.SortFunc(differing, byName)
+	for _, above := range differing {
+		want += bundles[above] - u.bundles[above]
+		lacking += max(0, bundles[above]-u.bundles[above])
+		differences = append(differences, fmt.Sprintf("%d to %s instead of %d", u.bundles[above], above.DisplayName(), bundles[above]))
+	}
+	want += u.up
+	if lacking <= c.stray[u.Node] {
+		return
+	}
+	message := fmt.Sprintf("%s has %d uplinks where its like have %d: %s", u.DisplayName(), u.up, want, list(differences))
+	switch {
+	case u.up < want && (isSlight(lacking, want) || u.needsAsMany(like)):
+		c.reportUplinks(u, message, "A cable is unplugged, dead or was never laid.", "Look for dark ports among its uplinks.")
+	case u.up >= want && isSlight(lacking, want):
+		message = fmt.Sprintf("%s has its uplinks unlike the others: %s", u.DisplayName(), list(differences))
+		c.reportUplinks(u, message, "A cable was plugged into the wrong switch.", "Move it to the switch that lacks one.")
+	}
+}
+
+// isSlight tells an accident from another design.
+func isSlight(lacking, uplinks int) bool { return lacking == 1 && uplinks > 2 || 4*lacking <= uplinks }
+
+// needsAsMany is false for a storage or management leaf, which has few uplinks for few hosts.
+func (u *uplinker) needsAsMany(like []*uplinker) bool {
+	var downs []int
+	for _, other := range like {
+		downs = append(downs, other.down)
+	}
+	slices.Sort(downs)
+	return u.down > 0 && 4*u.down >= 3*downs[len(downs)/2]
+}
+
+// A pod is the switches of one tier that the next tier connects.
+type pod struct {
+	members  []*uplinker
+	usual    int // uplinks
+	hasUsual bool
+}
+
+func (c *checker) groupByPod(all []*uplinker) map[*uplinker]*pod {
+	numbers := map[int]map[*discover.Node]int{}
+	pods, podOf := map[[2]int]*pod{}, map[*uplinker]*pod{}
+	for _, u := range all {
+		if numbers[u.tier] == nil {
+			numbers[u.tier] = c.tiers.Pods(u.tier, u.tier+1)
+		}
+		key := [2]int{u.tier, numbers[u.tier][u.Node]}
+		if pods[key] == nil {
+			pods[key] = new(pod)
+		}
+		podOf[u] = pods[key]
+		pods[key].members = append(pods[key].members, u)
+	}
+	for _, p := range pods {
+		var counts []int
+		for _, u := range p.members {
+			counts = append(counts, u.up)
+		}
+		p.usual, p.hasUsual = usual(counts)
+	}
+	return podOf
+}
+
+func (c *checker) compareNumber(u *uplinker, p *pod) {
+	lacking := p.usual - u.up
+	if lacking > c.stray[u.Node] && (isSlight(lacking, p.usual) || u.needsAsMany(p.members)) {
+		c.reportUplinks(u, fmt.Sprintf("%s has %d uplinks where its like have %d", u.DisplayName(), u.up, p.usual),
+			"A cable is unplugged, dead or was never laid.", "Look for dark ports among its uplinks.")
+	}
+}
+
+func (c *checker) reportUplinks(u *uplinker, message, cause, action string) {
+	c.exceptions = append(c.exceptions, Exception{Rule: Uplinks, Node: u.Node, Involved: []*discover.Node{u.Node}, Message: message, Cause: cause, Action: action})
+}
