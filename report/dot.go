@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/shape"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -13,6 +15,14 @@ var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `
 
 func dotLabel(lines ...string) string {
 	return `"` + dotEscaper.Replace(strings.Join(lines, "\n")) + `"`
+}
+
+// boxName leaves out the end of the GUID that tells namesakes apart: in a picture their places do.
+func boxName(n *discover.Node) string {
+	if strings.HasPrefix(n.DisplayName(), n.Name()) {
+		return n.Name()
+	}
+	return n.DisplayName()
 }
 
 var dotStyles = map[smp.NodeType]string{
@@ -29,7 +39,7 @@ func (t Topology) dot(b *bufio.Writer) error {
 		title[0] = "SIMULATED fabric: " + title[0]
 	}
 	if !t.Fabric.Complete() {
-		title = append(title, "INCOMPLETE: part of the fabric could not be seen")
+		title = append(title, incompleteTopology)
 	}
 	fmt.Fprintf(b, `graph fabric {
 	graph [label=%s, labelloc=t, fontname=Helvetica, rankdir=LR, ranksep=1.5, nodesep=0.1];
@@ -38,20 +48,20 @@ func (t Topology) dot(b *bufio.Writer) error {
 `, dotLabel(title...))
 	for _, n := range t.Fabric.Nodes {
 		if !n.Device.IsAggregationNode() {
-			fmt.Fprintf(b, "\t\"%v\" [label=%s, %s];\n", n.GUID, dotLabel(n.Name()), dotStyles[n.Type])
+			fmt.Fprintf(b, "\t\"%v\" [label=%s, %s];\n", n.GUID, dotLabel(boxName(n)), dotStyles[n.Type])
 		}
 	}
-	tiers := t.Fabric.Tiers()
+	tiers := shape.TiersOf(t.Fabric)
 	for _, p := range t.cablesByName() {
 		if p.Peer == nil {
 			fmt.Fprintf(b, "\t\"%v/%d\" [label=\"not seen\", style=dashed];\n", p.Node.GUID, p.Number)
 			fmt.Fprintf(b, "\t\"%[1]v\" -- \"%[1]v/%[2]d\" [label=%[2]d, style=dashed];\n", p.Node.GUID, p.Number)
 			continue
 		}
-		if tiers[p.Node] < tiers[p.Peer.Node] { // the first end is ranked first
+		if tiers.Of(p.Node) < tiers.Of(p.Peer.Node) { // the first end is ranked first
 			p = p.Peer
 		}
-		fmt.Fprintf(b, "\t\"%v\" -- \"%v\" [label=\"%d–%d\", tooltip=\"%v\"];\n", p.Node.GUID, p.Peer.Node.GUID, p.Number, p.Peer.Number, p.LinkRate())
+		fmt.Fprintf(b, "\t\"%v\" -- \"%v\" [label=\"%s–%s\", tooltip=\"%v\"];\n", p.Node.GUID, p.Peer.Node.GUID, numberAndLabel(p), numberAndLabel(p.Peer), p.LinkRate())
 	}
 	fmt.Fprintln(b, "}")
 	return nil

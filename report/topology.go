@@ -26,15 +26,18 @@ type Topology struct {
 	Simulated bool
 }
 
+const incompleteTopology = "INCOMPLETE: part of the fabric could not be seen"
+
 var topologyWriters = map[Format]func(Topology, *bufio.Writer) error{
 	Topo:  Topology.topo,
 	Table: Topology.table,
 	JSON:  Topology.json,
 	CSV:   Topology.csv,
 	DOT:   Topology.dot,
+	Slurm: Topology.slurm,
 }
 
-// Write renders t as Topo, Table, JSON, CSV or DOT.
+// Write renders t as Topo, Table, JSON, CSV, DOT or Slurm.
 func (t Topology) Write(w io.Writer, format Format) error {
 	return write(w, topologyWriters, format, t)
 }
@@ -54,7 +57,7 @@ func (t Topology) summary() string {
 func (t Topology) topo(b *bufio.Writer) error {
 	comments := []string{"Topology file: generated on " + t.Time.Format(time.ANSIC), t.summary(), describeRun(t.Source, t.Time)}
 	if !t.Fabric.Complete() {
-		comments = append(comments, "INCOMPLETE: part of the fabric could not be seen")
+		comments = append(comments, incompleteTopology)
 	}
 	return topofile.Write(b, t.Fabric, comments...)
 }
@@ -85,14 +88,22 @@ func (t Topology) table(b *bufio.Writer) error {
 	for _, gap := range t.gaps() {
 		paragraph(b, "%s", gap)
 	}
-	links := newTable(column{"node", 33}, column{"port", 4}, column{"link", 8}, column{"state", 10}, column{"peer", 31}, column{"port", 4})
+	links := newTable(column{"node", 33}, column{"port", 0}, column{"link", 8}, column{"state", 10}, column{"peer", 31}, column{"port", 0})
 	for _, p := range t.linksByName() {
-		links.AppendRow(table.Row{p.Node.Name(), p.Number, p.LinkRate(), unlessZero(p.State), p.Peer.Node.Name(), p.Peer.Number})
+		links.AppendRow(table.Row{p.Node.DisplayName(), numberAndLabel(p), p.LinkRate(), unlessZero(p.State), p.Peer.Node.DisplayName(), numberAndLabel(p.Peer)})
 	}
 	if links.Length() > 0 {
 		fmt.Fprintf(b, "\n%s\n", links.Render())
 	}
 	return nil
+}
+
+// numberAndLabel returns "35", or "35 (1/18/1)" where the front panel calls it that.
+func numberAndLabel(p *discover.Port) string {
+	if label := p.Label(); label != "" {
+		return fmt.Sprintf("%d (%s)", p.Number, label)
+	}
+	return fmt.Sprint(p.Number)
 }
 
 // cablesByName returns each cable once, and then those whose far end is not known.
