@@ -18,6 +18,10 @@ type Binding struct {
 	Problems []Problem
 	Notes    []string // what was inferred
 
+	// Subjects are all that a [Problem] could have been about, and the name that
+	// each device or part that was found would have had as an absent node.
+	Subjects []string
+
 	rows   map[*discover.Port]*Cable
 	ends   map[*discover.Port]End
 	absent map[*discover.Node]*Absent
@@ -79,6 +83,7 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 		return nil, err
 	}
 	bound.Problems, bound.Notes = append(problems, contradictions...), b.notes
+	bound.Subjects = b.subjects()
 	bound.Tally.Cables, bound.Tally.Distinct = len(b.rows), len(b.rows)
 	for _, c := range cables {
 		bound.Tally.Distinct -= len(c.rows) - 1
@@ -88,6 +93,28 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 		}
 	}
 	return bound, nil
+}
+
+func portsOf(source string) string { return "the ports in " + source }
+func rowsOf(source string) string  { return "the rows of " + source }
+
+func (b *binder) subjects() (subjects []string) {
+	for i, r := range b.rows {
+		if i == 0 || r.Source != b.rows[i-1].Source {
+			subjects = append(subjects, portsOf(r.Source), rowsOf(r.Source))
+		}
+	}
+	for _, d := range b.devices {
+		if d.nodes != nil {
+			subjects = append(subjects, d.name)
+		}
+		for _, e := range d.ends {
+			if e.sites != nil && (d.isHost() || len(d.nodes) > 1) {
+				subjects = append(subjects, e.part().String())
+			}
+		}
+	}
+	return subjects
 }
 
 // usableRows leaves out the rows with a name that fits several devices, or a port that cannot be.
@@ -129,7 +156,7 @@ func (b *binder) usableRows() (usable []*row, problems []Problem) {
 	}
 	if badPorts != nil {
 		problems = append(problems, Problem{
-			Subject: "ports of the plan",
+			Subject: portsOf(badPorts[0].Source),
 			Message: fmt.Sprintf("rows with a port that cannot be found are left out (%s): %s", placesOf(badPorts), causes[0]+andMore(len(causes)-1)),
 			Remedy:  "Give each port as its number, its label or its adapter's name.",
 		})

@@ -63,7 +63,7 @@ func distinctCables(rows []*row) (cables []*cable, problems []Problem) {
 		return cables, nil
 	}
 	return cables, []Problem{{
-		Subject: "rows of the plan",
+		Subject: rowsOf(leftOut[0].Source),
 		Message: fmt.Sprintf("rows that contradict each other are left out (%s): they use %s more than once", placesOf(leftOut), someOf(examples)),
 		Remedy:  "Correct the plan, so that each port has one cable.",
 	}}

@@ -29,6 +29,22 @@ type part struct {
 	name   string
 }
 
+func (p part) String() string { return strings.TrimSpace(p.device.name + " " + p.name) }
+
+func (e *end) part() part {
+	if e.device.isHost() {
+		return part{e.device, e.Port}
+	}
+	port, _ := parseSwitchPort(e.Port)
+	switch {
+	case !e.device.isSwitch():
+		return part{device: e.device}
+	case len(port.numbers) == 3:
+		port = onDirector(port.numbers)
+	}
+	return part{e.device, port.chip}
+}
+
 func (b *binder) buildGraph(cables []*cable) (*Binding, error) {
 	g := &planGraph{binder: b, standIns: map[part]*discover.Node{}, lastGUID: math.MaxUint64, spelling: &speller{binder: b}}
 	g.bound = &Binding{rows: map[*discover.Port]*Cable{}, ends: map[*discover.Port]End{}, absent: map[*discover.Node]*Absent{}}
@@ -97,15 +113,7 @@ func (g *planGraph) addPort(e *end, s site) (*discover.Port, error) {
 }
 
 func (g *planGraph) addAbsentPort(e *end) (*discover.Port, error) {
-	key := part{device: e.device}
-	switch port, _ := parseSwitchPort(e.Port); {
-	case e.device.isHost():
-		key.name = e.Port
-	case e.device.isSwitch() && port.chip == "":
-		key.name = onDirector(port.numbers).chip
-	case e.device.isSwitch():
-		key.name = port.chip
-	}
+	key := e.part()
 	n := g.standIns[key]
 	if n == nil || len(n.Ports) == mostPorts {
 		var err error
@@ -127,7 +135,7 @@ func (g *planGraph) addAbsentPort(e *end) (*discover.Port, error) {
 
 func (g *planGraph) addStandIn(key part, e *end) (*discover.Node, error) {
 	d := key.device
-	like := discover.Node{GUID: d.guid, Type: smp.CA, NumPorts: mostPorts, Description: strings.TrimSpace(d.name + " " + key.name)}
+	like := discover.Node{GUID: d.guid, Type: smp.CA, NumPorts: mostPorts, Description: key.String()}
 	absent := &Absent{HasGUID: d.guid != 0 && d.nodes == nil && g.graph.Node(d.guid) == nil}
 	if !absent.HasGUID {
 		like.GUID = g.unusedGUID()

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/identity"
@@ -36,6 +37,10 @@ func (b *binder) placeOnSwitch(d *device) {
 			continue
 		}
 		number := b.panels.number(nodes[0], port)
+		// A dump of ibdiagnet gives the labels of any model.
+		if i := slices.IndexFunc(nodes[0].Ports, func(p *discover.Port) bool { return number == 0 && strings.EqualFold(p.Label(), e.Port) }); i >= 0 {
+			number = nodes[0].Ports[i].Number
+		}
 		if number == 0 {
 			e.problem = noSuchPort(e.End)
 			continue
