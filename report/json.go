@@ -10,6 +10,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -47,6 +48,7 @@ type reportJSON struct {
 	Subnets  []health.SubnetVerdict `json:"subnets,omitempty"`
 	Managers []managerJSON          `json:"managers,omitempty"`
 	Routes   []routeJSON            `json:"routes,omitempty"`
+	Plan     *plan.Tally            `json:"plan,omitempty"`
 	Findings []health.Finding       `json:"findings"`
 	Resolved []health.Finding       `json:"resolved,omitempty"`
 	Rechecks []cableJSON            `json:"rechecks,omitzero"`
@@ -57,7 +59,7 @@ func (r Report) document() reportJSON {
 	s, v := r.Snapshot, r.Verdict
 	return reportJSON{
 		header: newHeader(cmp.Or(r.Kind, "sweep"), s.Time, s.Simulated, s.Source),
-		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets, Managers: r.managersJSON(), Routes: r.routesJSON(),
+		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets, Plan: v.Plan, Managers: r.managersJSON(), Routes: r.routesJSON(),
 		Findings: listOf(v.Findings), Resolved: v.Resolved, Notes: v.Notes,
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -24,6 +25,9 @@ type Prior struct {
 	// Cabling is how the fabric was cabled or, with Required, how it must be.
 	Cabling  *discover.Fabric
 	Required bool
+
+	// Plan is the cabling that must be there, by name. It holds for the ports that it mentions.
+	Plan *plan.Plan
 
 	// Adapters are those that local hosts are known to have.
 	Adapters []Adapter

@@ -54,6 +54,7 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 	if len(p.Remarks) > 0 {
 		writeList(w, "remarks", slices.Values(p.Remarks))
 	}
+	p.writePlan(w)
 	if p.Cabling != nil {
 		w.field("cabling_required", p.Required)
 		writeList(w, "cabling", encodeNodes(p.Cabling, nil))
@@ -77,6 +78,8 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 		return readList(r, appendTo(&p.Masters))
 	case "remarks":
 		return readList(r, appendTo(&p.Remarks))
+	case "plan", "plan_notes", "plan_incomplete":
+		return p.readPlan(r, key)
 	case "cabling_required":
 		return r.Decode(&p.Required)
 	case "cabling":

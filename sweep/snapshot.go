@@ -58,6 +58,7 @@ type Run struct {
 	Paths      bool          `json:"paths,omitempty"`      // the cables between the hosts were examined too
 	NoUplinks  bool          `json:"no_uplinks,omitempty"` // hosts were examined, and the cables between them were not
 	Shape      bool          `json:"shape,omitempty"`      // the fabric's shape is to be checked
+	Targets    []string      `json:"targets,omitempty"`    // as they were given
 	Unreached  string        `json:"unreached,omitempty"`  // why nothing of this subnet was seen
 	Host       string        `json:"host,omitempty"`       // the local host's name, if Adapters has all that it has
 

@@ -24,13 +24,14 @@ subnet manager. The exit status is 0 if all of the fabric was seen, else 3.`,
 		Example: `  ibsweep discover > cabling.topo   # for sweep --expect
   ibsweep discover --format table
   ibsweep discover --format csv -o cables.csv
-  ibsweep discover --format dot | dot -Tsvg > fabric.svg`,
+  ibsweep discover --format dot | dot -Tsvg > fabric.svg
+  ibsweep discover --format slurm -o topology.conf`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return j.run(cmd, func(s *survey.Surveyor) error { return j.discover(cmd, s) })
 		},
 	}
-	j.output.register(cmd, report.Topo, report.Table, report.JSON, report.CSV, report.DOT)
+	j.output.register(cmd, report.Topo, report.Table, report.JSON, report.CSV, report.DOT, report.Slurm)
 	j.registerNameMap(cmd.Flags())
 	j.registerFabric(cmd.Flags())
 	return cmd

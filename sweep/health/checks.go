@@ -30,6 +30,8 @@ var checks = []check{
 	{name: CheckMissing, jobs: sweeping | qualifying, run: (*judge).checkMissing},
 	{name: CheckMiswired}, // The same comparison finds these.
 	{name: CheckMissing, jobs: sweeping, run: (*judge).checkDeadRails},
+	{name: CheckPlan, jobs: sweeping | qualifying, run: (*judge).checkPlan},
+	{name: CheckShape, jobs: sweeping | qualifying, run: (*judge).checkShape},
 
 	{name: CheckRestart, jobs: sweeping | qualifying, run: (*judge).checkRestarts},
 	{name: CheckCounter, jobs: sweeping | qualifying, run: (*judge).checkCounters, watch: WatchErrors},

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	cableplan "github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -208,7 +209,8 @@ type Verdict struct {
 	Findings []Finding // worst first
 	Resolved []Finding // failing before and not now, if a state directory says so
 	Notes    []string
-	Subnets  []SubnetVerdict // if the snapshot joins several
+	Subnets  []SubnetVerdict  // if the snapshot joins several
+	Plan     *cableplan.Tally // if the cabling was held against a file
 
 	// Evidence says which checks were made where; see [Verdict.Checked].
 	Evidence Evidence `json:"-"`

@@ -1,12 +1,9 @@
 package survey
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/topofile"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -22,15 +19,14 @@ type Comparison struct {
 func (s *Surveyor) compare(prior sweep.Prior, c Comparison, simulated bool, now time.Time) (sweep.Prior, error) {
 	var err error
 	if c.Baseline != "" {
-		if prior, err = loadBaseline(c.Baseline, simulated, now); err != nil {
+		prior, err = loadBaseline(c.Baseline, simulated, now)
+		if err != nil {
 			return prior, err
 		}
 	}
-	for _, path := range c.Expect {
-		if prior.Cabling, err = loadCabling(path); err != nil {
-			return prior, err
-		}
-		prior.Required = true
+	prior, err = expect(prior, c)
+	if err != nil {
+		return prior, err
 	}
 	if prior.Cabling != nil {
 		s.opts.Names.Apply(prior.Cabling)
@@ -53,16 +49,4 @@ func loadBaseline(path string, simulated bool, now time.Time) (prior sweep.Prior
 		prior.Cabling = old.Fabric
 	}
 	return prior, nil
-}
-
-// loadCabling reads a snapshot or an ibnetdiscover file.
-func loadCabling(path string) (*discover.Fabric, error) {
-	s, err := loadSnapshot(path)
-	switch {
-	case errors.Is(err, sweep.ErrNotJSON):
-		return topofile.ReadFile(path)
-	case err != nil:
-		return nil, err
-	}
-	return s.Fabric, nil
 }

@@ -46,6 +46,7 @@ func restrict(snapshot *sweep.Snapshot, sel Selection) error {
 		}
 	}
 	snapshot.Absent, snapshot.Sought = nil, chosen.sought
+	snapshot.Targets = sel.Targets
 	snapshot.Restrict(chosen.scope, chosen.has)
 	if len(snapshot.Readings) == 0 {
 		return errNoCable

@@ -130,6 +130,7 @@ func (s *Surveyor) examine(ctx context.Context, opts SweepOptions, qualifying bo
 		return nil, err
 	}
 	o.Qualifying, o.Shape = qualifying, opts.Shape
+	o.Targets = opts.Targets
 	o.chosen.paths.describe(&o.Run)
 	acceptErr := memory.accept(o)
 
