@@ -1,0 +1,80 @@
+package survey_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/ibsweep/ibsweep/internal/simtest"
+	"github.com/ibsweep/ibsweep/internal/sysfstest"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep/survey"
+)
+
+type card = sysfstest.Adapter
+
+// qualifyCards returns the findings on a host with these adapters.
+func qualifyCards(t *testing.T, cards []card, limits string, job survey.SweepOptions) string {
+	t.Helper()
+	opts := survey.Options{Thresholds: simtest.Thresholds(t, limits)}
+	opts.Root = sysfstest.New(t, cards...)
+	return strings.Join(simtest.Lines(mustQualify(t, opts, job).Findings), "\n")
+}
+
+func TestQualifyRails(t *testing.T) {
+	const physical = "0000:10:00.0"
+	nvlink := card{Board: "MT_0000001121"}
+	hostname, _ := os.Hostname()
+	for name, c := range map[string]struct {
+		cards        []card
+		limits, want string
+	}{
+		"only NVLink is up":     {cards: []card{nvlink, {Down: true}}, want: "critical state: gpu001 has no port with a link: gpu001 mlx5_1 port 1 is Down"},
+		"only NVLink":           {cards: []card{nvlink}, want: "critical missing: this host has no InfiniBand port"},
+		"an idle function":      {cards: []card{{}, {FunctionOf: physical, Down: true, Counters: map[pma.Counter]uint64{pma.LinkDownedCounter: 1}}}},
+		"a function is no rail": {cards: []card{{}, {FunctionOf: physical}}, limits: "qualify: {ports: 2}", want: "critical state: gpu001 has 1 of 2 required ports Active"},
+		"a lone function":       {cards: []card{{FunctionOf: "0000:30:00.0"}}, limits: "qualify: {ports: 1}"},
+		"planes":                {cards: []card{{Planes: 4}}, limits: "qualify: {ports: 2}", want: "critical state: gpu001 has 1 of 2 required ports Active"},
+		"needs none":            {limits: "qualify: {ports: 0}"},
+		"needs none, by name":   {limits: "{qualify: {ports: 8}, overrides: [{match: '" + hostname[:1] + "*', qualify: {ports: 0}}]}"},
+		"narrow PCIe":           {cards: []card{{Lanes: 4, Slot: 4}, {Lanes: 8}, {Lanes: 8, Down: true}}, want: "warning pcie: the PCIe link of gpu001 mlx5_1 is x8 at 32 GT/s, though card and slot allow x16 at 32 GT/s"},
+		"never seen to work":    {cards: []card{{}, {Unregistered: true, Driver: "none"}}},
+	} {
+		if got := qualifyCards(t, c.cards, c.limits, survey.SweepOptions{}); got != c.want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+// Each host had two adapters when the state last saw it.
+func TestVanishedAdapter(t *testing.T) {
+	for name, c := range map[string]struct {
+		cards []card
+		want  string
+	}{
+		"off the bus":      {[]card{{}}, "adapter mlx5_1 (0000:11:00.0) is gone"},
+		"renumbered":       {[]card{{GUID: 2}}, "adapter mlx5_0 (0000:10:00.0) is gone"},
+		"does not start":   {[]card{{}, {Unregistered: true}}, "adapter mlx5_1 is gone, though it is still on the PCI bus at 0000:11:00.0"},
+		"turned Ethernet":  {[]card{{}, {Ethernet: true, GUID: 9}}, "adapter mlx5_1 was InfiniBand and is now Ethernet"},
+		"replaced":         {cards: []card{{}, {GUID: 9}}},
+		"given to a guest": {cards: []card{{}, {Unregistered: true, Driver: "vfio-pci"}}},
+		"in another pod":   {cards: []card{{}, {Hidden: true}}},
+	} {
+		job := survey.SweepOptions{State: t.TempDir()}
+		qualifyCards(t, []card{{}, {}}, "", job)
+		want := ""
+		if c.want != "" {
+			want = "critical missing: " + c.want
+		}
+		for run := range 2 {
+			if got := qualifyCards(t, c.cards, "", job); got != want {
+				t.Errorf("%s, run %d: %s", name, run, got)
+			}
+		}
+		for _, job.AcceptCabling = range []bool{true, false} {
+			if got := qualifyCards(t, c.cards, "", job); got != "" {
+				t.Errorf("%s, once accepted: %s", name, got)
+			}
+		}
+	}
+}
