@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -78,8 +79,8 @@ func StartSlurm(t testing.TB, config SlurmConfig) *Slurm {
 	s := &Slurm{t: t, Dir: shortTempDir(t)}
 	s.configure(config)
 
-	args := append(unshare, "sh", "-c", slurmStart, "sh")
-	cmd := exec.Command("unshare", append(args, config.Running...)...)
+	args := slices.Concat(unshare, []string{"sh", "-c", slurmStart, "sh"}, config.Running)
+	cmd := exec.Command("unshare", args...)
 	output, err := os.Create(filepath.Join(s.Dir, "start.log"))
 	if err != nil {
 		t.Fatal(err)
