@@ -7,9 +7,6 @@ import (
 	"log"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/spf13/cobra/doc"
 
 	"github.com/ibsweep/ibsweep/internal/cli"
 	"github.com/ibsweep/ibsweep/internal/compat"
@@ -27,15 +24,10 @@ func main() {
 func stage(dir string) error {
 	man, links := filepath.Join(dir, "man"), filepath.Join(dir, "compat")
 	root := cli.NewCommand()
-	root.DisableAutoGenTag = true
-	// The pages are made from Markdown, which would take a wildcard for emphasis.
-	for _, cmd := range root.Commands() {
-		cmd.Long = strings.NewReplacer("*", `\*`, "[", `\[`, "_", `\_`).Replace(cmd.Long)
-	}
 	err := errors.Join(
 		os.Mkdir(man, 0o755),
 		os.Mkdir(links, 0o755),
-		doc.GenManTree(root, &doc.GenManHeader{Section: "8", Source: "ibsweep", Manual: "InfiniBand diagnostics"}, man),
+		writeManPages(man),
 		root.GenBashCompletionFileV2(filepath.Join(dir, "ibsweep.bash"), true),
 		root.GenZshCompletionFile(filepath.Join(dir, "ibsweep.zsh")),
 		root.GenFishCompletionFile(filepath.Join(dir, "ibsweep.fish"), true),

@@ -16,8 +16,16 @@ func TestStage(t *testing.T) {
 		t.Fatal(err)
 	}
 	page, err := os.ReadFile(filepath.Join(dir, "man/ibsweep-sweep.8"))
-	if err != nil || !strings.Contains(string(page), "wildcards * and ?") {
-		t.Errorf("%v\n%s", err, page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"wildcards * and ?", `\fB--state\fP \fIDIR\fP`, "(default 200ms)", "ibsweep sweep [TARGET...] [flags]"} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the page lacks %q:\n%s", want, page)
+		}
+	}
+	if strings.Contains(string(page), `=""`) {
+		t.Errorf("the page shows an empty default:\n%s", page)
 	}
 	link, err := os.Readlink(filepath.Join(dir, "compat/ibqueryerrors"))
 	if got := filepath.Join("/usr/lib/ibsweep/compat", link); err != nil || got != "/usr/bin/ibsweep" {
