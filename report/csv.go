@@ -6,19 +6,19 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // negativeNumber is no formula, and light levels are often one.
-var negativeNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
+var negativeNumber = lazy.Regexp(`^-\d+(\.\d+)?$`)
 
 // writeCSV writes rows under headings, with a last column that says whether the
 // fabric was simulated. A cell that a spreadsheet would run as a formula gets an
@@ -28,7 +28,7 @@ func writeCSV(w io.Writer, simulated bool, headings []string, rows iter.Seq[[]st
 	_ = out.Write(append(headings, "simulated")) // Error reports it
 	for row := range rows {
 		for i, cell := range row {
-			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 && !negativeNumber.MatchString(cell) {
+			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 && !negativeNumber().MatchString(cell) {
 				row[i] = "'" + cell
 			}
 		}

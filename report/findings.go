@@ -129,7 +129,7 @@ func (r Report) writeTogether(b *bufio.Writer, g *group) {
 	r.writeHeading(b, g.severity, heading)
 	for _, e := range g.entries {
 		writeIndented(b, e.line()+r.marks(e[0]), screenWidth)
-		if own := detail.FindString(e[0].Cause); own != "" && (r.All || len(g.entries) <= fewCables) {
+		if own := detail().FindString(e[0].Cause); own != "" && (r.All || len(g.entries) <= fewCables) {
 			writeLine(b, "    ", 4, strings.TrimSpace(own), screenWidth)
 		}
 		if e[0].LastDone != "" {

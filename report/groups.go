@@ -3,10 +3,10 @@ package report
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -46,10 +46,10 @@ type advice struct {
 }
 
 // detail is the end of a cause that differs from cable to cable: a count, the last drop, the modules.
-var detail = regexp.MustCompile(` (Port\w+ is \d+\.|The link (was last dropped|last went down)|(Modules?|Cable): ).*$`)
+var detail = lazy.Regexp(` (Port\w+ is \d+\.|The link (was last dropped|last went down)|(Modules?|Cable): ).*$`)
 
 func adviceOf(f health.Finding) advice {
-	return advice{f.Severity, detail.ReplaceAllString(f.Cause, ""), strings.TrimSuffix(f.Action, " "+f.Command)}
+	return advice{f.Severity, detail().ReplaceAllString(f.Cause, ""), strings.TrimSuffix(f.Action, " "+f.Command)}
 }
 
 // groups arranges findings for reading, the most urgent first. Without all it

@@ -14,13 +14,13 @@ package target
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -136,7 +136,7 @@ func fieldsOutsideBrackets(text string, separates func(rune) bool) []string {
 	return fields
 }
 
-var usualDevice = regexp.MustCompile(`(?i)^(mlx[45]_|hfi1_|hca-|(mthca|qib|ib[pso])[\d[*?])`)
+var usualDevice = lazy.Regexp(`(?i)^(mlx[45]_|hfi1_|hca-|(mthca|qib|ib[pso])[\d[*?])`)
 
 // words cuts an element at its spaces. A device stays with the host before it,
 // or else "node01 mlx5_0" would be two missing hosts once node01 is off.
@@ -148,7 +148,7 @@ func (x *Index) words(element string) []string {
 	takesDevice := false
 	for _, word := range fieldsOutsideBrackets(element, func(r rune) bool { return r == ' ' }) {
 		name, _, _ := strings.Cut(strings.ToLower(word), "/")
-		if takesDevice && x.named(name) == nil && (x.devices[name] || usualDevice.MatchString(name)) {
+		if takesDevice && x.named(name) == nil && (x.devices[name] || usualDevice().MatchString(name)) {
 			words[len(words)-1] += " " + word
 			takesDevice = false
 			continue

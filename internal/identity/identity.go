@@ -2,22 +2,22 @@
 package identity
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
 // A managed switch names itself after the end of its MAC address.
-var defaultSwitchName = regexp.MustCompile(`^switch(-[0-9a-f]{6})?$`)
+var defaultSwitchName = lazy.Regexp(`^switch(-[0-9a-f]{6})?$`)
 
 // FactoryNamed reports whether nobody has given n a name.
 func FactoryNamed(n *discover.Node) bool {
 	name := target.ShortName(n)
-	return name == "" || n.Type == smp.Switch && defaultSwitchName.MatchString(name)
+	return name == "" || n.Type == smp.Switch && defaultSwitchName().MatchString(name)
 }
 
 // Host returns the name by which a scheduler knows n's host, or "".

@@ -5,10 +5,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ibsweep/ibsweep/internal/lazy"
 )
 
 // A PCIFunction is an adapter's place on the PCI bus. What sysfs lacks is zero.
@@ -39,7 +40,7 @@ func (l PCIeLink) Below(best PCIeLink) bool {
 	return l.Lanes > 0 && l.Lanes < best.Lanes || l.Speed > 0 && l.Speed < best.Speed
 }
 
-var pciAddress = regexp.MustCompile(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
+var pciAddress = lazy.Regexp(`^[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]$`)
 
 // infiniBandClasses are the PCI classes of InfiniBand adapters, new and old.
 var infiniBandClasses = []uint64{0x0207, 0x0c06}
@@ -88,7 +89,7 @@ func readFunction(link string) PCIFunction {
 	if exists(dir, "sfnum") {
 		return PCIFunction{parent: filepath.Base(filepath.Dir(dir))}
 	}
-	if !pciAddress.MatchString(filepath.Base(dir)) {
+	if !pciAddress().MatchString(filepath.Base(dir)) {
 		return PCIFunction{}
 	}
 	f := PCIFunction{Address: filepath.Base(dir), Driver: linkName(dir, "driver"), parent: linkName(dir, "physfn")}

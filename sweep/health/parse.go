@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -33,7 +33,7 @@ func ReadThresholds(r io.Reader, name string) (*Thresholds, error) {
 		return nil, err
 	}
 	toTree := yamlTree
-	if nameEqualsNumber.Match(data) {
+	if nameEqualsNumber().Match(data) {
 		toTree = legacyTree
 	}
 	root, err := toTree(data)
@@ -226,7 +226,7 @@ func parseCounter(n *yaml.Node) (limits counterLimits, err error) {
 	return limits, err
 }
 
-var decimal = regexp.MustCompile(`^[-+]?\d[\d_]*(\.\d+)?([eE][-+]?\d+)?$`)
+var decimal = lazy.Regexp(`^[-+]?\d[\d_]*(\.\d+)?([eE][-+]?\d+)?$`)
 
 func parseLimit(n *yaml.Node, m measure) (setting[float64], error) {
 	limit, err := parseNumber(n)
@@ -243,7 +243,7 @@ func parseNumber(n *yaml.Node) (setting[float64], error) {
 	}
 	v, err := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64)
 	switch {
-	case err != nil || !decimal.MatchString(n.Value):
+	case err != nil || !decimal().MatchString(n.Value):
 		err = faultAt(n, "want a decimal number or off, not %s", describe(n))
 	case v < 0:
 		err = faultAt(n, "%s is negative; to have no limit, write off", n.Value)

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"gopkg.in/yaml.v3"
+
+	"github.com/ibsweep/ibsweep/internal/lazy"
 )
 
 // Both forms of a thresholds file become a tree of YAML nodes, which know their
@@ -31,13 +32,13 @@ func faultAt(n *yaml.Node, format string, args ...any) error {
 }
 
 var (
-	nameEqualsNumber = regexp.MustCompile(`(?m)\A(\s*(#.*)?\n)*[ \t]*\w+[ \t]*=`)
-	invisible        = regexp.MustCompile(`(?m)^ *\t[ \t]*[^#\s]|^[^#\n]*:\x{a0}`)
-	yamlLine         = regexp.MustCompile(`^yaml: (?:line \d+: )?`)
+	nameEqualsNumber = lazy.Regexp(`(?m)\A(\s*(#.*)?\n)*[ \t]*\w+[ \t]*=`)
+	invisible        = lazy.Regexp(`(?m)^ *\t[ \t]*[^#\s]|^[^#\n]*:\x{a0}`)
+	yamlLine         = lazy.Regexp(`^yaml: (?:line \d+: )?`)
 
 	// needsQuotes finds a hostlist or a pattern that YAML takes for its own syntax.
-	needsQuotes = regexp.MustCompile(`(?:^|[\s,\[{])((?:[\w.*/-]+(?:\[[\w,-]+\][\w.*/-]*)+)|(?:\[[\w,-]+\][\w.*/-]+)|\*[\w.*/-]*)`)
-	quotedText  = regexp.MustCompile(`"[^"]*"|'[^']*'|#.*`)
+	needsQuotes = lazy.Regexp(`(?:^|[\s,\[{])((?:[\w.*/-]+(?:\[[\w,-]+\][\w.*/-]*)+)|(?:\[[\w,-]+\][\w.*/-]+)|\*[\w.*/-]*)`)
+	quotedText  = lazy.Regexp(`"[^"]*"|'[^']*'|#.*`)
 )
 
 // decodeYAML returns the first two documents of data.
@@ -74,7 +75,7 @@ func yamlTree(data []byte) (*yaml.Node, error) {
 // one. The library names the line before the enclosing list, or none.
 func explainYAML(data []byte, fault error) lineError {
 	const invalid = "not valid YAML: "
-	if at := invisible.FindIndex(data); at != nil {
+	if at := invisible().FindIndex(data); at != nil {
 		return lineError{1 + bytes.Count(data[:at[0]], []byte("\n")), invalid + "there is a tab or a no-break space where a space belongs"}
 	}
 	lines := slices.Collect(bytes.Lines(data))
@@ -85,13 +86,13 @@ func explainYAML(data []byte, fault error) lineError {
 	// Braces that open on that line may hold the slip on a later one.
 	open := 0
 	for i := first; i < len(lines) && (i == first || open > 0); i++ {
-		line := quotedText.ReplaceAllString(string(lines[i]), "")
-		if m := needsQuotes.FindStringSubmatch(line); m != nil {
+		line := quotedText().ReplaceAllString(string(lines[i]), "")
+		if m := needsQuotes().FindStringSubmatch(line); m != nil {
 			return lineError{i + 1, fmt.Sprintf("%sput quotes around a hostlist or pattern, as in %.80q", invalid, m[1])}
 		}
 		open += strings.Count(line, "{") + strings.Count(line, "[") - strings.Count(line, "}") - strings.Count(line, "]")
 	}
-	cause := yamlLine.ReplaceAllString(fault.Error(), "")
+	cause := yamlLine().ReplaceAllString(fault.Error(), "")
 	if strings.HasPrefix(cause, "mapping values are not allowed") {
 		cause += "; check the indentation, and put quotes around a text that has a colon"
 	}

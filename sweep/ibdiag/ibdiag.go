@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -60,14 +60,14 @@ func Read(r io.Reader, name string) (*sweep.Snapshot, error) {
 	return s, nil
 }
 
-var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
+var versionNumber = lazy.Regexp(`\d+(\.\d+)+`)
 
 // readRun leaves out the command line, which may hold keys.
 func (d *dump) readRun(s *sweep.Snapshot) error {
 	s.Source = "a dump of ibdiagnet"
 	s.Time = parseTime(d.timestamp)
 	return d.each(runSection, nil, func(r *row) error {
-		if version := versionNumber.FindString(r.text("ibdiagnetversion")); version != "" {
+		if version := versionNumber().FindString(r.text("ibdiagnetversion")); version != "" {
 			s.Source = fmt.Sprintf("a dump of ibdiagnet %.16s", version)
 		}
 		if made := parseTime(r.text("date")); !made.IsZero() {

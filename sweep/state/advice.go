@@ -3,12 +3,12 @@ package state
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
@@ -106,19 +106,19 @@ const (
 )
 
 var (
-	renewal   = regexp.MustCompile(`(?i)\b(replaced|swapped|exchanged|changed|new) (the |a |an |both )?(cable|module|optic|transceiver|fibre|fiber|aoc|dac)|\b(cable|module|optic|transceiver|fibre|fiber|aoc|dac)s? (was |were )?(replaced|swapped|exchanged|changed)|^\W*replaced\s*($|[,;:.(])`)
-	reseating = regexp.MustCompile(`(?i)\b(re-?seat(ed)?|re-?plugged|cleaned)\b`)
+	renewal   = lazy.Regexp(`(?i)\b(replaced|swapped|exchanged|changed|new) (the |a |an |both )?(cable|module|optic|transceiver|fibre|fiber|aoc|dac)|\b(cable|module|optic|transceiver|fibre|fiber|aoc|dac)s? (was |were )?(replaced|swapped|exchanged|changed)|^\W*replaced\s*($|[,;:.(])`)
+	reseating = lazy.Regexp(`(?i)\b(re-?seat(ed)?|re-?plugged|cleaned)\b`)
 
 	// What is only intended, or denied, has not been done.
-	notDone = regexp.MustCompile(`(?i)\b(not|never|will|todo|to do|needs?|ordered|waiting|please|should|must)\b|n't\b`)
+	notDone = lazy.Regexp(`(?i)\b(not|never|will|todo|to do|needs?|ordered|waiting|please|should|must)\b|n't\b`)
 )
 
 func repairIn(e history.Event) repair {
-	done := !notDone.MatchString(e.Note)
+	done := !notDone().MatchString(e.Note)
 	switch {
-	case e.Kind == history.Module || done && renewal.MatchString(e.Note):
+	case e.Kind == history.Module || done && renewal().MatchString(e.Note):
 		return renewed
-	case done && reseating.MatchString(e.Note):
+	case done && reseating().MatchString(e.Note):
 		return reseated
 	case e.Kind == history.Recheck && e.Note == "":
 		return rechecked

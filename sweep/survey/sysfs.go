@@ -3,11 +3,11 @@ package survey
 import (
 	"cmp"
 	"hash/fnv"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/mad/umad"
@@ -57,11 +57,11 @@ func nodeGUID(a umad.Adapter) mad.GUID {
 	return mad.GUID(hash.Sum32())
 }
 
-var sysfsRate = regexp.MustCompile(`\((\d+X) ?(\w*)\)`)
+var sysfsRate = lazy.Regexp(`\((\d+X) ?(\w*)\)`)
 
 // parseRate reads "100 Gb/sec (4X EDR)". What it does not understand stays unknown.
 func parseRate(text string) (rate smp.Rate) {
-	m := sysfsRate.FindStringSubmatch(text)
+	m := sysfsRate().FindStringSubmatch(text)
 	if m == nil {
 		return rate
 	}
