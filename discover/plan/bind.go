@@ -82,7 +82,7 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound.Problems, bound.Notes = append(problems, contradictions...), b.notes
+	bound.Problems, bound.Notes = slices.Concat(problems, contradictions), b.notes
 	bound.Subjects = b.subjects()
 	bound.Tally.Cables, bound.Tally.Distinct = len(b.rows), len(b.rows)
 	for _, c := range cables {

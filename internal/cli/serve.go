@@ -57,7 +57,7 @@ SIGHUP reads the thresholds and the name map again.
 	flags.BoolVar(&j.ports, "ports", false, "list every port with its counters in /report.json")
 	registerSweep(flags, &j.monitor.Sweep)
 	flags.Lookup("state").Usage = "start from the baselines, cabling and history in `DIR`, which is only read"
-	j.surveyFlags.register(flags)
+	j.register(flags)
 	return cmd
 }
 

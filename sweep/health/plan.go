@@ -45,7 +45,7 @@ func (j *judge) compareWithRows() *plan {
 		}
 	}
 	j.addToTally(binding.Tally)
-	j.Verdict.Notes = slices.Concat(j.Verdict.Notes, rows.Notes, binding.Notes)
+	j.Notes = slices.Concat(j.Notes, rows.Notes, binding.Notes)
 	if others := countCables(pl.surplus()); others > 0 && !j.Prior.Required {
 		j.note("The plan says nothing about %s.", count(others, "further cable", "further cables"))
 	}
@@ -82,7 +82,7 @@ func (j *judge) checkPlan() {
 		if t.Cables != t.Distinct {
 			rows = fmt.Sprintf(" The plan has %d rows, as it lists cables more than once.", t.Cables)
 		}
-		j.Verdict.Notes = slices.Insert(j.Verdict.Notes, 0, fmt.Sprintf("As planned: %d of %s.%s", t.DistinctAsPlanned, count(t.Distinct, "cable", "cables"), rows))
+		j.Notes = slices.Insert(j.Notes, 0, fmt.Sprintf("As planned: %d of %s.%s", t.DistinctAsPlanned, count(t.Distinct, "cable", "cables"), rows))
 	}
 	switch rows := j.Prior.Plan; {
 	case rows != nil && rows.Incomplete != nil:

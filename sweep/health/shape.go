@@ -19,7 +19,7 @@ func (j *judge) checkShape() {
 		return
 	}
 	exceptions, notes := shape.Check(j.Fabric)
-	j.Verdict.Notes = append(j.Verdict.Notes, notes...)
+	j.Notes = append(j.Notes, notes...)
 	explained := j.nodesWithCablingFaults()
 	isExplained := func(n *discover.Node) bool { return explained[n.GUID] }
 	for _, e := range exceptions {

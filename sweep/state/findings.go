@@ -30,7 +30,7 @@ type openFinding struct {
 func decodeFinding(text json.RawMessage) (o openFinding, known bool, err error) {
 	err = json.Unmarshal(text, &o)
 	if err != nil && namesUnknownCounter(text) {
-		return openFinding{}, false, nil //nolint:nilerr // It is no damage.
+		return openFinding{}, false, nil // It is no damage.
 	}
 	makePrintable(&o.Finding)
 	return o, true, err
