@@ -2,11 +2,11 @@ package mad
 
 import "errors"
 
-// The Mellanox attributes that reach into a chip.
+// Attributes of the Mellanox class.
 const (
-	attrChipSpace   AttrID = 0x0050
-	attrRegister    AttrID = 0x0051 // the register follows a block number
-	attrRegisterTLV AttrID = 0xff52 // it follows an operation, in the vendor class or an SMP
+	attrRegister      AttrID = 0x0051 // the register follows a block number
+	attrCounterGroups AttrID = 0x0091 // it only chooses what two counters count
+	attrRegisterTLV   AttrID = 0xff52 // it follows an operation, in the vendor class or an SMP
 )
 
 // Where a register's envelope begins, in bytes from the start of the attribute.
@@ -37,17 +37,22 @@ const (
 )
 
 var (
+	errVendorWrite   = errors.New("the vendor class is read-only here")
 	errRegisterWrite = errors.New("registers are read-only here")
 	errRegisterClear = errors.New("a register's clear bit is never sent")
 )
 
 // checkRegister refuses a request that could change a chip: a write can unmap
-// a port, and one bit makes a Get clear a link's error rates.
+// a port or reset the device, and one bit makes a Get clear a link's error rates.
 func (r *Request) checkRegister() error {
 	vendor := r.Class == ClassMellanox
+	selectsCounters := r.Method == Set && r.Attr == attrCounterGroups
+	if vendor && r.Method != Get && !selectsCounters {
+		return errVendorWrite
+	}
 	inBlocks := vendor && r.Attr == attrRegister
 	inTLVs := (vendor || r.Class.IsSMP()) && r.Attr == attrRegisterTLV
-	if r.Method != Get && (inBlocks || inTLVs || vendor && r.Attr == attrChipSpace) {
+	if r.Method != Get && inTLVs {
 		return errRegisterWrite
 	}
 	if !inBlocks && !inTLVs {

@@ -82,8 +82,16 @@ func TestOtherSets(t *testing.T) {
 	if !leaves(t, vendorSet(0x91)) || !leaves(t, counters(1, mad.Set)) {
 		t.Error("selecting or clearing counters is refused")
 	}
-	if leaves(t, vendorSet(0x50)) {
-		t.Error("a write to the chip's address space is sent")
+	// These reset the chip, name its firmware, write its address space, and are not known.
+	for _, attr := range []mad.AttrID{0x12, 0x17, 0x50, 0x90, 0xff50, 0x1234} {
+		if leaves(t, vendorSet(attr)) {
+			t.Errorf("a Set of attribute %#x is sent", uint16(attr))
+		}
+	}
+	other := vendorSet(0x91)
+	other.Method = 3
+	if leaves(t, other) {
+		t.Error("a method that is neither Get nor Set is sent")
 	}
 }
 
