@@ -74,3 +74,12 @@ func TestCountsSince(t *testing.T) {
 		t.Errorf("over a wrap: got %+v, %v", got, cleared)
 	}
 }
+
+func TestEveryDefinedLinkDownReasonHasWords(t *testing.T) {
+	for reason := range mlx.DownReason(64) {
+		defined := reason <= 53 || reason >= 58 && reason <= 62
+		if numbered := reason.String() == fmt.Sprint("reason ", uint8(reason)); numbered == defined {
+			t.Errorf("%d is %q", uint8(reason), reason)
+		}
+	}
+}
