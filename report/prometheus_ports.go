@@ -263,7 +263,7 @@ func (s portSeries) writeModules() {
 func (s portSeries) addLanes(p meteredPort, module *mlx.Module, gauge mlx.Gauge) {
 	for i, value := range gauge.Values {
 		if module.Mapped {
-			s.add(value, s.labels(p).with("lane", strconv.Itoa(i)))
+			s.add(value, s.labels(p).with("lane", strconv.Itoa(module.Lane(i))))
 		} else if i < len(module.Slots) && slices.Index(module.Slots, module.Slots[i]) == i {
 			s.add(value, s.labels(p).with("module_lane", strconv.Itoa(module.Slots[i])))
 		}

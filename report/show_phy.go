@@ -68,6 +68,10 @@ func describeModule(m *mlx.Module) string {
 
 func describeSlots(m *mlx.Module) string {
 	slots := strings.Trim(fmt.Sprint(m.Slots), "[]")
+	if m.Unreported != nil {
+		lanes := strings.Trim(fmt.Sprint(m.Unreported), "[]")
+		return strings.TrimSpace(fmt.Sprintf("%s (nothing is reported for the link's %s)", slots, lanes))
+	}
 	if slots == "" || m.Mapped {
 		return slots
 	}

@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -107,10 +108,22 @@ func registerPort(p *discover.Port) mlx.Port {
 	if p.Cabled() {
 		port.Width = cmp.Or(p.LinkRate().Width, 4)
 	}
-	if n := p.Node; p.Planes() != nil || n.Type == smp.CA && n.Device.IsMultiPlane() && n.NumPorts > 1 {
+	if p.Planes() != nil || isLonePlane(p) {
 		port.Plane = uint8(p.Number)
 	}
 	return port
+}
+
+// isLonePlane reports whether p is the only plane of its port that was reached.
+// The ports of an adapter without planes have a GUID each.
+func isLonePlane(p *discover.Port) bool {
+	const connectX8, connectX9 = 0x1023, 0x1025
+	n := p.Node
+	hasOwnGUID := func(other *discover.Port) bool { return other.GUID != 0 && other.GUID != p.GUID }
+	if n.Type != smp.CA || n.NumPorts < 2 || slices.ContainsFunc(n.Ports, hasOwnGUID) {
+		return false
+	}
+	return n.Device.ID == connectX8 || n.Device.ID == connectX9 || p.Peer != nil && p.Peer.Node.Device.IsMultiPlane()
 }
 
 func collectPHY(a *agent, ports []*discover.Port) {

@@ -40,8 +40,7 @@ func (a *Agent) Module(ctx context.Context, p Port, mapLanes bool) (*Module, err
 		var receive, transmit []int
 		receive, transmit, err = a.laneMap(ctx, p)
 		if err == nil {
-			m.keepLanes(receive, transmit)
-			m.Mapped = true
+			m.keepMapped(r, receive, transmit, int(p.Width))
 			return m, nil
 		}
 	}
@@ -78,8 +77,7 @@ func (a *Agent) laneMap(ctx context.Context, p Port) (receive, transmit []int, e
 func (m *Module) litSlots(r prm.Register) (lit []int) {
 	for slot := range prm.Slots {
 		// In whole dBm, a slot that the module does not have would pass for 1 mW.
-		exists := r.Item("rx_power_lane", slot)|r.Item("tx_power_lane", slot)|r.Item("tx_bias_lane", slot) != 0
-		if exists && m.carriesLight(slot) {
+		if !isBlank(r, slot, slot) && m.carriesLight(slot) {
 			lit = append(lit, slot)
 		}
 	}
@@ -114,6 +112,26 @@ func (m *Module) plainlySound(lit []int, width int) bool {
 		}
 	}
 	return true
+}
+
+// keepMapped keeps the lanes of a link of that width. A lane that carries the
+// link cannot be wholly dead, so zeros there say that the page leaves it out.
+func (m *Module) keepMapped(r prm.Register, receive, transmit []int, width int) {
+	var reportedRx, reportedTx []int
+	for lane, tx := range transmit {
+		if lane < width && isBlank(r, receive[lane], tx) {
+			m.Unreported = append(m.Unreported, lane)
+			continue
+		}
+		reportedRx, reportedTx = append(reportedRx, receive[lane]), append(reportedTx, tx)
+	}
+	m.keepLanes(reportedRx, reportedTx)
+	m.Mapped = true
+}
+
+// isBlank reports whether the page has only zeros for the lane in these slots.
+func isBlank(r prm.Register, receive, transmit int) bool {
+	return r.Item("rx_power_lane", receive)|r.Item("tx_power_lane", transmit)|r.Item("tx_bias_lane", transmit) == 0
 }
 
 func (m *Module) keepLanes(receive, transmit []int) {

@@ -95,6 +95,10 @@ type Module struct {
 	Length     float64    `json:"length_m,omitempty"`
 	Wavelength uint16     `json:"wavelength_nm,omitempty"`
 
+	// Mapped says that the lanes below are the link's, in its order. Otherwise they are
+	// those that receive light, which may include another port's, and none is known to be faulty.
+	Mapped bool `json:"mapped,omitempty"`
+
 	// These have one value.
 	Temperature Gauge `json:"temperature_c,omitzero"`
 	Voltage     Gauge `json:"voltage_v,omitzero"`
@@ -104,14 +108,25 @@ type Module struct {
 	TxPower Gauge `json:"tx_power_dbm,omitzero"`
 	Bias    Gauge `json:"bias_ma,omitzero"`
 
-	// Slots are the module's own numbers for the lanes above. With Mapped,
-	// value N is lane N of the link. Without it they are the lanes that receive
-	// light, which may include another port's, and none is known to be faulty.
-	Slots  []int `json:"slots,omitempty"`
-	Mapped bool  `json:"mapped,omitempty"`
+	// Slots are the module's own numbers for the lanes above.
+	Slots []int `json:"slots,omitempty"`
 
 	// RxSlots are the slots of RxPower, if they are not Slots.
 	RxSlots []int `json:"rx_slots,omitempty"`
+
+	// Unreported are the lanes of the link, in order, that carry it although the
+	// module says nothing about them. They have no slot and no value.
+	Unreported []int `json:"unreported_lanes,omitempty"`
+}
+
+// Lane returns the link's lane for value i of a mapped module.
+func (m *Module) Lane(i int) int {
+	for _, skipped := range m.Unreported {
+		if skipped <= i {
+			i++
+		}
+	}
+	return i
 }
 
 // String returns the part and serial numbers, as a return asks for them.
@@ -182,12 +197,36 @@ func (s LinkStatus) PoorSignal() bool {
 	return slices.Contains([]LinkStatus{15, 17, 42, 48, 49, 52, 70}, s)
 }
 
-// BlamesCable reports whether the status is a fault of the cable or its module,
-// and not one that a peer which is switched off would cause.
-func (s LinkStatus) BlamesCable() bool {
-	unsuited := s == 16 || s >= 24 && s <= 32
-	turnedOff := s == 1033 || s == 1034 || s == 1054
-	return s.PoorSignal() || unsuited || s >= 1025 && s <= 1063 && !turnedOff
+// A Culprit is what keeps a link from coming up.
+type Culprit uint8
+
+// The culprits. More may be added.
+const (
+	NoCulprit     Culprit = iota // a command, or what a peer that is switched off would cause
+	FaultyCable                  // or its module
+	UnsuitedCable                // it may be sound, but not for this port
+	PowerBudget                  // of the port, the switch or the adapter's slot
+	PortSettings
+	ExternalLaser // the source of light for co-packaged optics
+)
+
+// Culprit returns what the status blames.
+func (s LinkStatus) Culprit() Culprit {
+	switch {
+	case s == 1033, s == 1034, s == 1054:
+		return NoCulprit
+	case s == 1032, s == 1035, s == 1040:
+		return PowerBudget
+	case s == 1036:
+		return PortSettings
+	case s >= 1055 && s <= 1063:
+		return ExternalLaser
+	case s == 16, s >= 24 && s <= 32, s == 1025, s == 1028, s == 1029:
+		return UnsuitedCable
+	case s.PoorSignal(), s >= 1026 && s <= 1053:
+		return FaultyCable
+	}
+	return NoCulprit
 }
 
 func (s LinkStatus) String() string { return meaningOf(statusMeanings, "status", uint16(s)) }

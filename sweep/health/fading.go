@@ -25,28 +25,28 @@ func (j *judge) checkFading() {
 		if !known || m == nil {
 			continue
 		}
-		for lane := range valuesInUse(p, m, laneGauges[0]) {
-			was, seen := first.At(now.Slots[lane])
+		for i := range valuesInUse(p, m, laneGauges[0]) {
+			was, seen := first.At(now.Slots[i])
 			// Modules measure in steps, so a fall of just the limit must not be lost to rounding.
-			fall := math.Round(10*(was-now.RxPower[lane])) / 10
+			fall := math.Round(10*(was-now.RxPower[i])) / 10
 			if !seen || fall < mostLightLoss {
 				continue
 			}
 			where := "a lane of the module"
 			if m.Mapped {
-				where = fmt.Sprint("lane ", lane)
+				where = fmt.Sprint("lane ", m.Lane(i))
 			}
 			f := about(p, Warning, CheckModule, "receive power is %.1f dBm on %s of %v, %.1f dB less than on %s",
-				now.RxPower[lane], where, p, fall, first.Time.UTC().Format(time.DateOnly))
-			f.Metric, f.Reading, f.Bound = metricRxPower, new(now.RxPower[lane]), new(was-mostLightLoss)
+				now.RxPower[i], where, p, fall, first.Time.UTC().Format(time.DateOnly))
+			f.Metric, f.Reading, f.Bound = metricRxPower, new(now.RxPower[i]), new(was-mostLightLoss)
 			if m.Mapped {
-				f.Lane = new(Lane(lane))
+				f.Lane = new(Lane(m.Lane(i)))
 			} else if len(now.Slots) > int(p.LinkRate().Width) {
 				f.Hosts = nil // The lane may be another port's.
 			}
 			if !alarmed[f.ID()] {
 				alarmed[f.ID()] = true
-				j.add(f, j.adviseOnLight(p, lane))
+				j.add(f, j.adviseOnLight(p, m.Lane(i)))
 			}
 		}
 	}

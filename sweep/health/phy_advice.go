@@ -43,7 +43,7 @@ func (j *judge) adviseOnLane(p *discover.Port, alarm laneAlarm) advice {
 	case alarm.metric != metricRxPower:
 		return j.replaceModule(p, "The module's laser is failing.")
 	case alarm.low():
-		return j.adviseOnLight(p, alarm.index)
+		return j.adviseOnLight(p, j.phyOf(p).Module.Lane(alarm.index))
 	}
 	return advice{"The receiver gets more light than it is made for.", "Check that the two modules match each other and the length of the fibre:", "show"}
 }
@@ -56,9 +56,9 @@ func (j *judge) adviseOnLight(p *discover.Port, lane int) advice {
 	near, far := j.phyOf(p).Module, j.phyOf(p.Peer).Module
 	cause := "The fibre is dirty or damaged, or the module at the other end, whose power is not known, is weak."
 	if far != nil {
-		if sent := valuesInUse(p.Peer, far, laneGauges[1]); near.Mapped && far.Mapped && lane < len(sent) {
+		if sent := valuesInUse(p.Peer, far, laneGauges[1]); near.Mapped && far.Mapped && far.Unreported == nil && lane < len(sent) {
 			cause = fmt.Sprintf("The other end sends %.1f dBm on lane %d, so the light is lost in the fibre.", sent[lane], lane)
-		} else if sent != nil {
+		} else if sent != nil && far.Unreported == nil {
 			cause = fmt.Sprintf("The other end sends at least %.1f dBm on every lane, so the light is lost in the fibre.", slices.Min(sent))
 		}
 	}
@@ -68,25 +68,25 @@ func (j *judge) adviseOnLight(p *discover.Port, lane int) advice {
 	return advice{cause, "Clean both ends of the fibre, or replace it if that was done before, then run:", "recheck"}
 }
 
-// weakLane returns the lane of p that is lowest in a power, if it is under the
-// module's limit or far under the others.
-func (j *judge) weakLane(p *discover.Port, g laneGauge) (lane int, weak bool) {
+// weakLane returns the lane of p that is lowest in a power, and whether it is
+// under the module's limit or far under the others.
+func (j *judge) weakLane(p *discover.Port, g laneGauge) (lane int, dBm float64, weak bool) {
 	m := j.phyOf(p).Module
 	if m == nil {
-		return 0, false
+		return 0, 0, false
 	}
 	values, gauge := valuesInUse(p, m, g), g.of(m)
 	if values == nil || !m.Mapped && len(values) > int(p.LinkRate().Width) {
-		return 0, false
+		return 0, 0, false
 	}
 	lowest := slices.Min(values)
-	return slices.Index(values, lowest), gauge.Limited() && lowest < gauge.Low || lowest <= slices.Max(values)-weaker
+	return m.Lane(slices.Index(values, lowest)), lowest, gauge.Limited() && lowest < gauge.Low || lowest <= slices.Max(values)-weaker
 }
 
 // weakTransmitter reports whether p sends too little on any lane. Lanes may be
 // crossed on the way, so it does not ask which.
 func (j *judge) weakTransmitter(p *discover.Port) bool {
-	_, weak := j.weakLane(p, laneGauges[1])
+	_, _, weak := j.weakLane(p, laneGauges[1])
 	return weak
 }
 
@@ -95,10 +95,10 @@ func (j *judge) adviseOnSignal(p *discover.Port) advice {
 	if a, ok := j.adviseOnTwin(p); ok {
 		return a
 	}
-	if lane, weak := j.weakLane(p, laneGauges[0]); weak || j.weakTransmitter(p.Peer) {
+	if lane, dBm, weak := j.weakLane(p, laneGauges[0]); weak || j.weakTransmitter(p.Peer) {
 		a := j.adviseOnLight(p, lane)
 		if m := j.phyOf(p).Module; weak && m.Mapped {
-			a.cause = sentences(fmt.Sprintf("Lane %d receives %.1f dBm.", lane, m.RxPower.Values[lane]), a.cause)
+			a.cause = sentences(fmt.Sprintf("Lane %d receives %.1f dBm.", lane, dBm), a.cause)
 		}
 		return a
 	}

@@ -70,7 +70,9 @@ func valuesInUse(p *discover.Port, m *mlx.Module, g laneGauge) []float64 {
 		if p.Peer != nil {
 			width = max(width, (p.WidthsEnabled & p.Peer.WidthsEnabled).Best())
 		}
-		values = values[:min(len(values), int(cmp.Or(width, 4)))]
+		for len(values) > 0 && m.Lane(len(values)-1) >= int(cmp.Or(width, 4)) {
+			values = values[:len(values)-1]
+		}
 	}
 	if len(values) == 0 || slices.Max(values) <= g.nothing {
 		return nil
@@ -102,7 +104,7 @@ func passedBound(g mlx.Gauge, value float64) float64 {
 
 func (j *judge) reportLane(p *discover.Port, alarm laneAlarm) {
 	m := j.phyOf(p).Module
-	lane := fmt.Sprintf("lane %d", alarm.index)
+	lane := fmt.Sprintf("lane %d", m.Lane(alarm.index))
 	if !m.Mapped {
 		lane = "a lane of the module"
 	}
@@ -111,7 +113,7 @@ func (j *judge) reportLane(p *discover.Port, alarm laneAlarm) {
 	a := j.adviseOnLane(p, alarm)
 	switch {
 	case m.Mapped:
-		f.Lane = new(Lane(alarm.index))
+		f.Lane = new(Lane(m.Lane(alarm.index)))
 	case slices.ContainsFunc(j.laneAlarms(p), func(other laneAlarm) bool { return other.metric == alarm.metric && other.index < alarm.index }):
 		return // Without a lane, a second finding could not be told from the first.
 	case len(m.Slots) > int(p.LinkRate().Width):
@@ -119,6 +121,30 @@ func (j *judge) reportLane(p *discover.Port, alarm laneAlarm) {
 		a.cause = sentences("The device does not say which of the module's lanes are this port's.", a.cause)
 	}
 	j.add(f, a)
+}
+
+// remedies has the advice for a port that is down.
+var remedies = map[mlx.Culprit]advice{
+	mlx.FaultyCable: {
+		"The cable or its module keeps the link from coming up.",
+		"Reseat it, replace it if the link stays down, and check with:", "show",
+	},
+	mlx.UnsuitedCable: {
+		"The port does not take this kind of cable.",
+		"Fit a part that the device's firmware supports, and check with:", "show",
+	},
+	mlx.PowerBudget: {
+		"The device has too little power for the module, so another of its kind would fare no better.",
+		"Check the device's power supplies or its slot, and what the port may draw, then:", "show",
+	},
+	mlx.PortSettings: {
+		"The port's settings do not allow this type of module.",
+		"Enable the type with the vendor's tools, or fit one that is enabled, and check with:", "show",
+	},
+	mlx.ExternalLaser: {
+		"The external laser that feeds the port is at fault, not the cable.",
+		"Reseat the laser module and clean its connector, replace it if that does not help, and check with:", "show",
+	},
 }
 
 // checkStatus passes on the firmware's verdict. It is asked only about links
@@ -142,9 +168,8 @@ func (j *judge) checkStatus(p *discover.Port, r *sweep.Reading) {
 		f = about(p, Info, CheckModule, "%v holds a module but has no link; its firmware says: %s", p, verdictOf(d))
 		a = advice{"The other end is off or unplugged, or the port is disabled.", "If it should have a link, check the other end, then:", "show"}
 		// Hosts are switched off every day, and that must stay quiet.
-		if d.Status.BlamesCable() {
-			f.Severity = Warning
-			a = advice{"The cable or its module keeps the link from coming up.", "Reseat it, replace it if the link stays down, and check with:", "show"}
+		if remedy, blamed := remedies[d.Status.Culprit()]; blamed {
+			f.Severity, a = Warning, remedy
 		}
 		f.Hosts = nil
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/prm"
 	"github.com/ibsweep/ibsweep/internal/sim"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/internal/testenv"
@@ -73,6 +74,19 @@ func TestPhysicalFindings(t *testing.T) {
 			advice: []string{"Replace the module, serial NEAR, in leaf01 port 6"},
 		},
 		"a gauge that measures nothing": {edits: "{match: leaf01/6, phy: {tx_power: {0: -40, 1: -40, 2: -40, 3: -40}}}"},
+		"lanes that the module does not report": {
+			edits: "{match: leaf01/6, phy: {rx_power: {0: -40, 1: -40}, tx_power: {0: -40, 1: -40}, bias: {0: 0, 1: 0}}}",
+		},
+		"a weak lane after one that is not reported": {
+			edits:  "{match: leaf01/6, phy: {rx_power: {1: -40, 3: -14}, tx_power: {1: -40}, bias: {1: 0}}}, {match: spine02/1, phy: {tx_power: {3: 0.5}}}",
+			want:   []string{"critical module: receive power is -14.0 dBm on lane 3 of leaf01 port 6 (limit -10.0)"},
+			advice: []string{"sends 0.5 dBm on lane 3"},
+		},
+		"a lane that is not reported is no weak transmitter": {
+			edits:  "{match: leaf01/6, phy: {rx_power: {3: -14}}}, {match: spine02/1, phy: {rx_power: {1: -40}, tx_power: {1: -40}, bias: {1: 0}}}",
+			want:   []string{"critical module: receive power is -14.0 dBm on lane 3 of leaf01 port 6 (limit -10.0)"},
+			advice: []string{"whose power is not known", "Clean both ends"},
+		},
 		"the lane that a narrow link lost": {
 			edits: "{match: leaf01/6, width: 1x, phy: {rx_power: {3: -40}}}",
 			want: []string{
@@ -164,6 +178,25 @@ func TestPhysicalFindings(t *testing.T) {
 	}
 }
 
+func TestAdviceOnADownPortFollowsItsStatus(t *testing.T) {
+	for want, codes := range map[string][]int{
+		"Reseat it, replace it":   {15, 1026, 1031, 1050},
+		"this kind of cable":      {16, 1029},
+		"too little power":        {1032, 1035, 1040},
+		"The port's settings":     {1036},
+		"external laser":          {1055, 1063},
+		"The other end is off or": {1, 57, 1033, 1054},
+	} {
+		for _, code := range codes {
+			edit := fmt.Sprintf("{match: leaf01/5, unplug: true, counters: {LinkDownedCounter: 1}, phy: {cable: transceiver, status: %d}}", code)
+			found := health.Judge(readPHY(ndrLab(t, edit), sweep.Options{}), nil).Findings
+			if len(found) != 1 || !strings.Contains(found[0].Cause+" "+found[0].Action, want) {
+				t.Errorf("status %d: %q is not in %+v", code, want, found)
+			}
+		}
+	}
+}
+
 func TestRegistersThatAreNotOfferedAreANote(t *testing.T) {
 	for _, how := range []string{"none", "refused"} {
 		v := health.Judge(readPHY(ndrLab(t, "{match: leaf02, registers: "+how+"}"), sweep.Options{}), nil)
@@ -246,6 +279,23 @@ edits: [{match: node002, phy: {temperature: 75}}, {match: node002/3, phy: {raw_b
 	}
 	if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || v.Coverage.PHYRead != v.Coverage.Ports {
 		t.Errorf("%+v\n%s", v.Coverage, diff)
+	}
+}
+
+func TestLonePlaneIsAskedForAsAPlane(t *testing.T) {
+	lab := simtest.New(t, `fattree: {leaves: 1, spines: 1, hosts: 2, uplinks: 1, speed: XDR, planes: 4}
+edits: [{match: "node002/[1-2,4]", unplug: true}]`)
+	adapter := lab.At("node002/3").Node
+	asked := map[string]bool{}
+	lab.Observe = func(n *discover.Node, _ mad.Address, request mad.Packet) {
+		if n == adapter && request.Class() == mad.ClassMellanox && request.Modifier() == prm.BitErrors.ID {
+			r := prm.BitErrors.In(request.Data())
+			asked[fmt.Sprintf("port %d plane %d", r.Port(), r.Get("plane_ind"))] = true
+		}
+	}
+	readPHY(lab, sweep.Options{})
+	if diff := cmp.Diff(map[string]bool{"port 1 plane 3": true}, asked); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -42,7 +42,7 @@ func recordLevels(tx *archive.Tx, p *discover.Port, s *sweep.Snapshot) {
 		r.module(phy.Module)
 	}
 	if light := s.Light(p); light != nil {
-		r.light(*light, phy.Module.Mapped)
+		r.light(*light, phy.Module)
 	}
 	if p.Cabled() {
 		r.rates(phy.Counts, s.Prior.Samples[p.ID()])
@@ -65,7 +65,7 @@ func (r *levelRecorder) module(m *mlx.Module) {
 	r.Serial, r.changed = m.Serial, true
 }
 
-func (r *levelRecorder) light(light sweep.Light, mapped bool) {
+func (r *levelRecorder) light(light sweep.Light, m *mlx.Module) {
 	for i, power := range light.RxPower {
 		key := fmt.Sprint("rx_power/", light.Slots[i])
 		last, known := r.Values[key]
@@ -75,8 +75,9 @@ func (r *levelRecorder) light(light sweep.Light, mapped bool) {
 		r.Values[key], r.changed = power, true
 		switch {
 		case !known:
-		case mapped:
-			r.add("rx_power", &i, power, fmt.Sprintf("lane %d receives %.1f dBm, from %.1f", i, power, last))
+		case m.Mapped:
+			lane := m.Lane(i)
+			r.add("rx_power", &lane, power, fmt.Sprintf("lane %d receives %.1f dBm, from %.1f", lane, power, last))
 		default:
 			r.add("rx_power", nil, power, fmt.Sprintf("the module's lane %d receives %.1f dBm, from %.1f", light.Slots[i], power, last))
 		}

@@ -62,6 +62,8 @@ func moduleLines(m *mlx.Module) []string {
 	lanes := ""
 	if !m.Mapped {
 		lanes = fmt.Sprintf(" (the module's lanes %v)", m.Slots)
+	} else if m.Unreported != nil {
+		lanes = fmt.Sprintf(" (lanes %v are not reported)", m.Unreported)
 	}
 	if len(m.RxPower.Values) > 0 {
 		lines = append(lines, "light received "+gaugeText(m.RxPower, "%.1f")+" dBm"+lanes)
