@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -90,17 +91,23 @@ func selectPorts(arrival *discover.Port, number mad.PortNum, node *Node) []*disc
 	return nil
 }
 
-// fecFields are where the FEC counters go, which have no field of their own name.
-var fecFields = map[string]pma.Counter{
-	"PortFECCorrectableBlockCtr": pma.FECCorrectedBlocks, "FECCorrectableBlockCtrLane1": pma.FECCorrectedBlocks,
-	"PortFECUncorrectableBlockCtr": pma.FECUncorrectableBlocks, "FECUncorrectableBlockCtrLane1": pma.FECUncorrectableBlocks,
-}
+// counterIn gives the counter that a field holds. The FEC counters have no field of their own name.
+var counterIn = sync.OnceValue(func() map[string]pma.Counter {
+	counters := map[string]pma.Counter{
+		"PortFECCorrectableBlockCtr": pma.FECCorrectedBlocks, "FECCorrectableBlockCtrLane1": pma.FECCorrectedBlocks,
+		"PortFECUncorrectableBlockCtr": pma.FECUncorrectableBlocks, "FECUncorrectableBlockCtrLane1": pma.FECUncorrectableBlocks,
+	}
+	for c := range pma.All.Each() {
+		counters[c.String()] = c
+	}
+	return counters
+})
 
 func (f *Fabric) report(ports []*discover.Port, attr pma.Attribute, node *Node, data []byte) {
 	implemented := node.Capabilities.Counters(attr)
 	for _, field := range attr.Layout() {
-		c, ok := fecFields[field.Name]
-		if !ok && c.UnmarshalText([]byte(field.Name)) != nil {
+		c, ok := counterIn()[field.Name]
+		if !ok {
 			continue
 		}
 		var sum uint64
