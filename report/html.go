@@ -18,6 +18,7 @@ func (r Report) html(b *bufio.Writer) error {
 		Verdict:      r.Verdict,
 		Headline:     r.headline(),
 		Facts:        []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
+		Managers:     r.managerLines(),
 		Refresh:      r.Refresh,
 		Age:          findingAge,
 		CompareNames: compareNaturally,

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"slices"
@@ -53,7 +52,7 @@ func inOrderOfSuccession(managers []sweep.Manager) []sweep.Manager {
 }
 
 // managerLines gives a line for each subnet that has a subnet manager.
-func (r Report) managerLines(b *bufio.Writer) {
+func (r Report) managerLines() (lines []string) {
 	const most = 4
 	for _, subnet := range r.eachSubnet() {
 		var parts []string
@@ -76,6 +75,7 @@ func (r Report) managerLines(b *bufio.Writer) {
 		if r.Snapshot.Subnets != nil {
 			where = " on " + subnet.Source
 		}
-		paragraph(b, "Subnet managers%s: %s", where, strings.Join(parts, ", "))
+		lines = append(lines, fmt.Sprintf("Subnet managers%s: %s", where, strings.Join(parts, ", ")))
 	}
+	return lines
 }

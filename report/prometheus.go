@@ -63,6 +63,11 @@ func (r Report) sweepMetrics(m *metricWriter) {
 		m.add(statusNumbers[subnet.Status], source.with("subnet", subnet.Source))
 	}
 
+	m.gauge("subnet_manager_info", "A subnet manager and its state. Always 1.")
+	for _, sm := range r.managersJSON() {
+		m.add(1, source.with("subnet", sm.Subnet).withEnds(sm.End, health.End{}).with("state", sm.State))
+	}
+
 	c := censusOf(s.Fabric)
 	single("cables", "Cables whose two ends were found.", float64(c.cables))
 	m.gauge("nodes", "Nodes that were found, without SHARP aggregation nodes.")

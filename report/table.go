@@ -107,7 +107,9 @@ func (r Report) heading(b *bufio.Writer, headline string) {
 
 func (r Report) table(b *bufio.Writer) error {
 	r.heading(b, r.headline())
-	r.managerLines(b)
+	for _, line := range r.managerLines() {
+		paragraph(b, "%s", line)
+	}
 	r.routeTables(b)
 	if len(r.Cables) > 0 {
 		r.cableTable(b)

@@ -52,6 +52,7 @@ type Content struct {
 	Verdict  health.Verdict
 	Headline string
 	Facts    []string
+	Managers []string           // a line for each subnet
 	Jobs     [][]health.Finding // those of each cable or node, worst first
 	Subnets  []Subnet           // if there are several
 	Past     []Event            // oldest first
