@@ -187,7 +187,7 @@ type Clear struct {
 
 // Apply is [Prior.Reset] for any number of clears.
 func (p *Prior) Apply(clears ...Clear) {
-	p.Samples, p.Past = maps.Clone(p.Samples), maps.Clone(p.Past)
+	p.Samples = maps.Clone(p.Samples)
 	for _, c := range clears {
 		switch samples := p.Samples[c.Port]; {
 		case samples == nil:
@@ -195,8 +195,6 @@ func (p *Prior) Apply(clears ...Clear) {
 			p.Samples[c.Port] = c.carriedOver(samples)
 		default:
 			p.Samples[c.Port] = c.restarted(samples)
-			// A cable that has been seen to begins its week afresh.
-			p.setPast(c.Port, Past{Light: p.Past[c.Port].Light})
 		}
 	}
 }
@@ -271,6 +269,7 @@ type Change struct {
 	Weak     bool      // the baseline is too young, or not comparable, to excuse the total
 	Cleared  bool      // someone cleared the counter, so the increase is what is known of it
 	WasDown  bool      // the link was seen down at the baseline or since
+	Stepped  bool      // the clock has gone back since the baseline, so the interval is unknown
 }
 
 // Change returns a counter's increase, if it is known and has a baseline. One
@@ -281,7 +280,11 @@ func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	if r == nil || first < 0 || !r.Values.Known().Has(c) {
 		return Change{}, false
 	}
-	change, ok := measure(s.Prior.Samples[id][first:], Sample{Values: r.Values}, c)
+	samples := s.Prior.Samples[id][first:]
+	change, ok := measure(samples, Sample{Values: r.Values}, c)
+	// Runs that overlap, and hosts that share a directory, disagree by a little.
+	latest := s.Time.Add(max(s.Prior.MinAge/4, time.Minute))
+	change.Stepped = ok && slices.ContainsFunc(samples, func(old Sample) bool { return old.Time.After(latest) })
 	if ok && s.Time.Sub(change.Since).Abs() < s.Prior.MinAge {
 		change.Weak = true
 	}

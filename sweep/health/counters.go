@@ -137,7 +137,7 @@ func (j *judge) checkLimitsBeside(restarted restarts, check Check, p *discover.P
 	measured := [3]float64{total: float64(value), increase: float64(unexplained), perHour: rate}
 	applies := [3]bool{total: !hasBaseline || change.Weak, increase: hasBaseline, perHour: hasBaseline}
 	// After the clock has gone back the interval is unknown, so a rate is judged only if nothing else is.
-	clockWentBack := elapsed < 0 && !change.Weak
+	clockWentBack := change.Stepped || elapsed < 0 && !change.Weak
 	if clockWentBack && (limits[increase][0].on || limits[increase][1].on) {
 		applies[perHour] = false
 	}

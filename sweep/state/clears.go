@@ -121,6 +121,7 @@ func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by Signat
 			o.Mended = cable.Outcome == recheck.Quiet
 			if o.Mended {
 				mended = append(mended, o.Finding)
+				l.forgetNights(cable)
 			} else if cleared := cable.Ends[0].Cleared; !cleared.IsZero() {
 				o.Doubted = cleared
 			}
@@ -143,6 +144,14 @@ func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by Signat
 			tx.Resolve(keyOf(f), now, "")
 		}
 	})
+}
+
+// forgetNights has a cable that was shown to be well begin its week afresh.
+func (l *ledger) forgetNights(cable *recheck.Cable) {
+	for _, e := range cable.Ends {
+		id := e.Port.ID()
+		setPast(l.prior.Past, id, sweep.Past{Light: l.prior.Past[id].Light})
+	}
 }
 
 // RecordClears puts on record what another tool is about to erase. Ports that

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -156,18 +157,22 @@ func worse(f, old health.Finding) bool {
 func (m *Memory) settle(o openFinding, s *sweep.Snapshot, v *health.Verdict) []remark {
 	f := o.Finding
 	f.New, f.Worsening, f.Hosts = false, false, nil
-	if !v.Checked(f) || stillUnplugged(f, s) {
+	heir := onPresentDevice(f, s)
+	if !v.Checked(heir) || stillUnplugged(heir, s) || heir.At != f.At && hasFinding(v, heir.ID()) {
 		return nil
 	}
-	if judgesIncrease(f) && !o.Mended {
-		change, measured := s.Change(f.At.ID(), *f.Counter)
-		if o.Doubted.After(s.Time) || change.Cleared || change.Since.After(s.Time.Add(baselineAge)) {
+	if hiddenByClear(f) && !o.Mended {
+		change, measured := s.Change(heir.At.ID(), *f.Counter)
+		if o.Doubted.After(s.Time) || change.Cleared || change.Stepped {
 			o.Doubted = s.Time
 			m.tracked = append(m.tracked, o)
 		}
 		proved := measured && s.Time.Sub(change.Since) >= baselineAge && !change.Since.Before(o.Doubted.Add(-baselineAge/4))
 		switch {
-		case proved && !change.Cleared:
+		case f.Check == health.CheckSaturated && o.Doubted.IsZero(): // A clear on record is its remedy.
+		case change.AtLeast && change.Increase == 0: // It is stuck, which is a finding of its own.
+			return nil
+		case proved && !change.Cleared && !change.WasDown:
 		case o.Doubted.IsZero() || s.Qualifying: // What is merely not disproved holds up no job.
 			return nil
 		default:
@@ -178,9 +183,26 @@ func (m *Memory) settle(o openFinding, s *sweep.Snapshot, v *health.Verdict) []r
 	return []remark{{Finding: f, Fate: resolved}}
 }
 
-// judgesIncrease reports whether a clear would hide f, and not mend it.
-func judgesIncrease(f health.Finding) bool {
-	return f.Counter != nil && f.Limit != nil && f.Check.Watch() == health.WatchErrors && f.Check != health.CheckChronic
+// hiddenByClear reports whether a clear would hide f, and not mend it. The nights
+// that a chronic finding rests on outlive any clear.
+func hiddenByClear(f health.Finding) bool {
+	return f.Counter != nil && f.Check.Watch() == health.WatchErrors && f.Check != health.CheckChronic
+}
+
+// onPresentDevice returns f as it would be found on the device that has replaced
+// its own at the end of the same cable, or else as it is.
+func onPresentDevice(f health.Finding, s *sweep.Snapshot) health.Finding {
+	if f.At.Port == 0 || s.Prior.Cabling == nil || s.Prior.Cabling.Node(f.At.GUID) != nil || s.Fabric.Node(f.At.GUID) != nil {
+		return f
+	}
+	if far := s.Fabric.Port(f.Peer.ID()); far != nil && far.Peer != nil {
+		f.At = health.EndOf(far.Peer)
+	}
+	return f
+}
+
+func hasFinding(v *health.Verdict, id health.FindingID) bool {
+	return slices.ContainsFunc(v.Findings, func(f health.Finding) bool { return f.ID() == id })
 }
 
 // stillUnplugged reports whether f is about a cable that now has no link, and so has not been mended.
@@ -199,6 +221,9 @@ func stillUnplugged(f health.Finding, s *sweep.Snapshot) bool {
 // unproved returns what is reported of a finding whose evidence has been erased.
 func unproved(f health.Finding) health.Finding {
 	f.Severity, f.Silenced = health.Warning, ""
+	if f.Check == health.CheckSaturated {
+		f.Message = fmt.Sprintf("%v was stuck on %v", f.Counter, f.At)
+	}
 	f.Message += " when last measured; nothing has shown it to be well since"
 	f.Cause = "Its counter was cleared or restarted, or the clock went back, so the quiet proves nothing yet."
 	f.Action = "Wait for the next sweep, which can tell."

@@ -168,3 +168,52 @@ func TestSavedSweepKeepsWhatTheStateSaid(t *testing.T) {
 	must(t, err)
 	s.gives(saved.Verdict, "warning counter leaf02 port 1 new [node005]")
 }
+
+func TestChronicEndsOnlyByAQuietRecheck(t *testing.T) {
+	s := newSite(t)
+	const chronic = "warning chronic leaf02 port 6"
+	for n := 1; n <= 5; n++ {
+		s.night(symbols("leaf02/6", 9*n))
+	}
+	if r := s.after(time.Hour).recheck("leaf02/6", "", symbols("leaf02/6", 45)); r.Cables[0].Outcome != recheck.Idle {
+		t.Fatal(r.Cables[0].Message)
+	}
+	s.gives(s.after(time.Minute).sweep(), chronic)
+	s.gives(s.night(symbols("leaf02/6", 9)), chronic)
+	s.after(time.Hour).recheck("leaf02/6", "reseated", busy, symbols("leaf02/6", 9))
+	s.gives(s.night(), "resolved chronic leaf02 port 6")
+}
+
+func TestStuckCounterResolvesNothing(t *testing.T) {
+	s := newSite(t)
+	s.night(drops("leaf01/5", 255))
+	s.gives(s.night(drops("leaf01/5", 255)), "warning saturated leaf01 port 5")
+	s.gives(s.night(), "warning counter leaf01 port 5", "warning saturated leaf01 port 5") // Someone else cleared it.
+	s.gives(s.night(), "resolved counter leaf01 port 5", "resolved saturated leaf01 port 5")
+}
+
+func TestQuietWhileUnpluggedProvesNothing(t *testing.T) {
+	s := newSite(t)
+	fault := symbols("leaf02/2", 900)
+	s.night(fault)
+	s.gives(s.night(fault, unplug("node006")))
+	s.gives(s.night(fault))
+	s.gives(s.night(fault), "resolved counter leaf02 port 2")
+}
+
+func TestStepBackToTheBaselineMakesNoRate(t *testing.T) {
+	s := newSite(t)
+	s.night(symbols("leaf01/3", 900))
+	s.gives(s.after(-23*time.Hour).sweep(symbols("leaf01/3", 900)), "warning counter leaf01 port 3 [node003]")
+}
+
+func TestFindingOnAReplacedAdapterEndsByItsSuccessor(t *testing.T) {
+	s := newSite(t)
+	const replaced = "{match: node006, guid: '0x1230'}"
+	s.night(symbols("node006", 900))
+	s.gives(s.night(replaced))
+	s.gives(s.night(replaced), "resolved counter node006 mlx5_0 port 1")
+	if v := s.night(replaced, symbols("node006", 50)); len(v.Findings) != 1 || v.Findings[0].Episode != 2 {
+		t.Errorf("got %+v, want a second episode", v.Findings)
+	}
+}
