@@ -3,12 +3,14 @@ package ibdiag
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -166,6 +168,7 @@ func TestFaults(t *testing.T) {
 		"d:27: its node is not in section NODES":              edited(t, "0x30,1,0x10,2", "0x40,1,0x10,2"),
 		"d:27: leaf01/U1 has 4 ports, so no port 9":           edited(t, "0x30,1,0x10,2", "0x30,1,0x10,9"),
 		"d:27: node002 mlx5_0 port 1 leads to leaf01/U1 port": edited(t, "0x30,1,0x10,2", "0x30,1,0x10,1"),
+		"d:9: the cells are not separated by commas":          edited(t, ",", ";"),
 		"d:62: a second RUN_INFO section":                     small + small,
 	} {
 		_, err := read(text)
@@ -186,6 +189,13 @@ func TestEveryCutIsAnErrorWithItsLine(t *testing.T) {
 		if _, err := read(small[:end]); !strings.HasPrefix(fmt.Sprint(err), want) || !strings.HasSuffix(err.Error(), "cut short?") {
 			t.Fatalf("after %d bytes: %v", end, err)
 		}
+	}
+}
+
+func TestCutArchiveIsCalledCutShort(t *testing.T) {
+	cut := io.MultiReader(strings.NewReader(small[:len(small)/2]), iotest.ErrReader(io.ErrUnexpectedEOF))
+	if _, err := Read(cut, "d"); !strings.HasSuffix(fmt.Sprint(err), "cut short?") {
+		t.Error(err)
 	}
 }
 

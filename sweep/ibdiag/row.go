@@ -3,6 +3,7 @@ package ibdiag
 import (
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,6 +43,9 @@ func (d *dump) each(name sectionName, needed []string, do func(*row) error) erro
 		return nil
 	}
 	r := &row{headers: splitCells(strings.TrimRight(lines[0].text, ", ")), places: map[column]int{}}
+	if len(r.headers) == 1 && strings.ContainsAny(r.headers[0], ";\t") {
+		return d.faultAt(lines[0], errors.New("the cells are not separated by commas; give the file as ibdiagnet wrote it"))
+	}
 	for i, header := range r.headers {
 		r.places[columnOf(header)] = i
 	}

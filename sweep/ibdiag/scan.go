@@ -63,6 +63,8 @@ func scan(r io.Reader, name string) (*dump, error) {
 	switch {
 	case !s.started && !s.awaitIndex:
 		return nil, fmt.Errorf("%s: %w", name, ErrNotDump)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("%w; is the file cut short?", err)
 	case err != nil:
 		return nil, err
 	}
