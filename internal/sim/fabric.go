@@ -65,6 +65,7 @@ type Node struct {
 	NoDetails    bool             `yaml:"no_details"`
 	Withholds    bool             `yaml:"withholds_speeds"` // unless asked with modifier bit 31
 	MKey         mad.Key          `yaml:"m_key"`
+	VSKey        mad.Key          `yaml:"vs_key"`
 	RedirectQP   uint32           `yaml:"redirect_qp"`
 	Firmware     mlx.Version      `yaml:"firmware"`
 	PSID         string           `yaml:"psid"`

@@ -69,6 +69,10 @@ type PHY struct {
 // serveMellanox answers the vendor class. Nodes from before EDR have no registers.
 func (f *Fabric) serveMellanox(arrival *discover.Port, request mad.Packet, data []byte) (status mad.Status, answered bool) {
 	n := arrival.Node
+	// The vendor class has its key where an SMP has.
+	if key := f.nodes[n].VSKey; key != 0 && mad.Key(fMKey.Get(request)) != key {
+		return 0, false
+	}
 	behaviour := f.nodes[n].Registers
 	offers := behaviour != NoRegisters && fastest(n) >= smp.EDR && n.Device.IsMellanox() && !n.Device.IsAggregationNode()
 	if request.Attr() != prm.Attr || request.Method() != mad.Get || !offers {
