@@ -35,7 +35,7 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	}
 	base := s.Prior.Samples[id][i]
 	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
-	young := !base.Fresh && s.Time.Sub(base.Time).Abs() < s.Prior.MinAge
+	young := !base.Fresh && max(s.Time.Sub(base.Time).Abs(), now.Time-base.PHY.Time) < s.Prior.MinAge
 	if !ok && base.Fresh && now == base.PHY {
 		return BitErrors{}, false // No bit has passed since the old errors were written off.
 	}

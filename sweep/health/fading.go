@@ -41,8 +41,8 @@ func (j *judge) checkFading() {
 			f.Metric, f.Reading, f.Bound = metricRxPower, new(now.RxPower[i]), new(was-mostLightLoss)
 			if m.Mapped {
 				f.Lane = new(Lane(m.Lane(i)))
-			} else if len(now.Slots) > int(p.LinkRate().Width) {
-				f.Hosts = nil // The lane may be another port's.
+			} else if mayBeAnothers(p, m) {
+				f.Hosts = nil
 			}
 			if !alarmed[f.ID()] {
 				alarmed[f.ID()] = true

@@ -76,7 +76,7 @@ func (j *judge) weakLane(p *discover.Port, g laneGauge) (lane int, dBm float64, 
 		return 0, 0, false
 	}
 	values, gauge := valuesInUse(p, m, g), g.of(m)
-	if values == nil || !m.Mapped && len(values) > int(p.LinkRate().Width) {
+	if values == nil || mayBeAnothers(p, m) {
 		return 0, 0, false
 	}
 	lowest := slices.Min(values)
@@ -134,7 +134,8 @@ func (j *judge) adviseOnTwin(p *discover.Port) (advice, bool) {
 
 // badAtThisEnd reports whether p has a fault that its far end does not explain.
 func (j *judge) badAtThisEnd(p *discover.Port) bool {
-	return (j.excesses(p) != nil || j.laneAlarms(p) != nil) && !j.weakTransmitter(p.Peer)
+	ownLane := j.laneAlarms(p) != nil && !mayBeAnothers(p, j.phyOf(p).Module)
+	return (j.excesses(p) != nil || ownLane) && !j.weakTransmitter(p.Peer)
 }
 
 // describeCable returns what the registers add to any finding on a cable: who

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -12,8 +13,8 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// manyHot modules in one switch point to its cooling, and not to themselves.
-const manyHot = 3
+// manyModules with one fault in a switch point to its cooling or its power, and not to themselves.
+const manyModules = 3
 
 // A moduleID is equal for the ports that one module serves.
 type moduleID struct {
@@ -55,9 +56,7 @@ func (j *judge) checkSurroundings() {
 		if box[0] != n {
 			continue
 		}
-		for _, alarm := range j.moduleAlarms(box, metricVoltage, j.voltageAlarm) {
-			j.reportVoltage(alarm)
-		}
+		j.reportSupply(box, j.moduleAlarms(box, metricVoltage, j.voltageAlarm))
 		j.reportHeat(box, j.moduleAlarms(box, metricTemperature, j.temperatureAlarm))
 	}
 }
@@ -117,23 +116,60 @@ func (a *moduleAlarm) where() string {
 	return fmt.Sprintf("%v and port %d", first, last.Number)
 }
 
-func (j *judge) reportVoltage(alarm *moduleAlarm) {
-	p := alarm.ports[0]
-	f := about(p, alarm.severity, CheckModule, "the module in %s has a supply of %.2f V (limit %.2f)", alarm.where(), alarm.value, alarm.bound)
-	j.addSurroundings(f, metricVoltage, alarm, advice{
-		"The module is badly seated or failing or, if its neighbours show the same, the device's power is.",
-		"Reseat the module, replace it if that does not help, then run:", "recheck",
+// splitShared separates the alarms that are the switch's fault, if there are
+// many for which alike is true, from those that are each module's own.
+func (j *judge) splitShared(box []*discover.Node, metric Metric, alarms []*moduleAlarm, alike func(*moduleAlarm) bool) (shared, own []*moduleAlarm) {
+	n := box[0]
+	if n.Type != smp.Switch {
+		return nil, alarms
+	}
+	for _, alarm := range alarms {
+		if alike(alarm) && j.silenced[alarm.ports[0].ID()] == "" {
+			shared = append(shared, alarm)
+		} else {
+			own = append(own, alarm)
+		}
+	}
+	if len(shared) >= manyModules {
+		return shared, own
+	}
+	if j.allModulesRead(box) {
+		j.checked(aspect{check: CheckModule, metric: metric}, discover.PortID{Node: n.GUID})
+	}
+	return nil, alarms
+}
+
+func (j *judge) reportSupply(box []*discover.Node, alarms []*moduleAlarm) {
+	shared, alarms := j.splitShared(box, metricVoltage, alarms, func(*moduleAlarm) bool { return true })
+	if shared != nil {
+		j.reportPower(box[0], shared)
+	}
+	for _, alarm := range alarms {
+		f := about(alarm.ports[0], alarm.severity, CheckModule, "the module in %s has a supply of %.2f V (limit %.2f)", alarm.where(), alarm.value, alarm.bound)
+		j.addSurroundings(f, metricVoltage, alarm, advice{
+			"The module is badly seated or failing or, if its neighbours show the same, the device's power is.",
+			"Reseat the module, replace it if that does not help, then run:", "recheck",
+		})
+	}
+}
+
+func (j *judge) reportPower(n *discover.Node, alarms []*moduleAlarm) {
+	worst := slices.MaxFunc(alarms, func(a, b *moduleAlarm) int {
+		return cmp.Compare(math.Abs(a.value-a.bound), math.Abs(b.value-b.bound))
+	})
+	f := Finding{Severity: worst.severity, Check: CheckModule, At: nodeEnd(n)}
+	f.Message = fmt.Sprintf("%d modules in %s have a wrong supply; the one in port %d has %.2f V (limit %.2f)",
+		len(alarms), n.DisplayName(), worst.ports[0].Number, worst.value, worst.bound)
+	j.addSurroundings(f, metricVoltage, worst, advice{
+		"So many at once point to the switch's power, not to the modules.",
+		"Check its power supplies, then look again with:", "show",
 	})
 }
 
 func (j *judge) reportHeat(box []*discover.Node, alarms []*moduleAlarm) {
-	isHot := func(a *moduleAlarm) bool { return a.value > a.bound && j.silenced[a.ports[0].ID()] == "" }
-	hot := slices.DeleteFunc(slices.Clone(alarms), func(a *moduleAlarm) bool { return !isHot(a) })
-	if n := box[0]; n.Type == smp.Switch && len(hot) >= manyHot {
-		j.reportCooling(n, hot)
-		alarms = slices.DeleteFunc(alarms, isHot)
-	} else if n.Type == smp.Switch && j.allModulesRead(box) {
-		j.checked(aspect{check: CheckModule, metric: metricTemperature}, discover.PortID{Node: n.GUID})
+	hot, alarms := j.splitShared(box, metricTemperature, alarms, func(a *moduleAlarm) bool { return a.value > a.bound })
+	if hot != nil {
+		j.reportCooling(box[0], hot)
 	}
 	for _, alarm := range alarms {
 		f := about(alarm.ports[0], alarm.severity, CheckModule, "the module in %s is at %.4g C (limit %.4g)", alarm.where(), alarm.value, alarm.bound)

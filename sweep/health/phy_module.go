@@ -37,6 +37,7 @@ func (a laneAlarm) low() bool { return a.value < a.bound }
 // checkModules judges what each module measures, and what the firmware says of its link.
 func (j *judge) checkModules() {
 	j.checkPHYUnread()
+	var unlit []string
 	for p, r := range j.readings() {
 		j.checkStatus(p, r)
 		if !p.Cabled() || r.Outcome(sweep.SectionPHY) != sweep.WasRead && j.phyOf(p).Module == nil {
@@ -49,8 +50,28 @@ func (j *judge) checkModules() {
 		for _, alarm := range j.laneAlarms(p) {
 			j.reportLane(p, alarm)
 		}
+		if m := j.judgedModule(p); m != nil && overlooksLight(p, m) {
+			unlit = append(unlit, p.String())
+		}
+	}
+	if unlit != nil {
+		slices.Sort(unlit)
+		j.note("Light was not judged on some lanes of %s, whose modules show none although the link is up: %s.",
+			count(len(unlit), "cable end", "cable ends"), list(unlit))
 	}
 	j.checkSurroundings()
+}
+
+// overlooksLight reports whether m, which should measure the light that it
+// receives, has no believable value for a lane that carries p's link.
+func overlooksLight(p *discover.Port, m *mlx.Module) bool {
+	switch {
+	case !m.RxPower.Limited():
+		return false
+	case !m.Mapped:
+		return len(m.RxPower.Values) < int(p.LinkRate().Width)
+	}
+	return m.Unreported != nil || valuesInUse(p, m, laneGauges[0]) == nil
 }
 
 // judgedModule returns p's module, unless its link is down or all its limits are off.
@@ -95,6 +116,11 @@ func (j *judge) laneAlarms(p *discover.Port) (alarms []laneAlarm) {
 	return alarms
 }
 
+// mayBeAnothers reports whether some of m's lanes may be those of another port than p.
+func mayBeAnothers(p *discover.Port, m *mlx.Module) bool {
+	return !m.Mapped && len(m.Slots) > int(p.LinkRate().Width)
+}
+
 func passedBound(g mlx.Gauge, value float64) float64 {
 	if value < g.Low {
 		return g.Low
@@ -116,7 +142,7 @@ func (j *judge) reportLane(p *discover.Port, alarm laneAlarm) {
 		f.Lane = new(Lane(m.Lane(alarm.index)))
 	case slices.ContainsFunc(j.laneAlarms(p), func(other laneAlarm) bool { return other.metric == alarm.metric && other.index < alarm.index }):
 		return // Without a lane, a second finding could not be told from the first.
-	case len(m.Slots) > int(p.LinkRate().Width):
+	case mayBeAnothers(p, m):
 		f.Severity, f.Hosts = Warning, nil
 		a.cause = sentences("The device does not say which of the module's lanes are this port's.", a.cause)
 	}

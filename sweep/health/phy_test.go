@@ -114,6 +114,11 @@ func TestPhysicalFindings(t *testing.T) {
 			want:   []string{"critical module: 6 modules in leaf01 are too hot; the one in port 9 is at 83 C (limit 80)"},
 			advice: []string{"fans"},
 		},
+		"power": {
+			edits:  `{match: "leaf01/[1-12]", phy: {voltage: 3}}, {match: leaf01/9, phy: {voltage: 2.8}}`,
+			want:   []string{"critical module: 6 modules in leaf01 have a wrong supply; the one in port 9 has 2.80 V (limit 3.10)"},
+			advice: []string{"power supplies"},
+		},
 		"a flapping link": {
 			edits:  "{match: leaf01/6, counters: {LinkDownedCounter: 9}, phy: {down_blame: 2, down_reason: 21, remote_reason: 25, status: 15}}",
 			limits: "counters: {LinkDownedCounter: 3}",
@@ -197,6 +202,32 @@ func TestAdviceOnADownPortFollowsItsStatus(t *testing.T) {
 	}
 }
 
+func TestLightThatIsNotJudgedIsANote(t *testing.T) {
+	want := []string{"Light was not judged on some lanes of 1 cable end, whose modules show none although the link is up: leaf01 port 6."}
+	for _, edits := range []string{
+		"{match: leaf01/6, phy: {rx_power: {0: -40, 1: -40, 2: -40, 3: -40}}}",
+		"{match: leaf01/6, phy: {rx_power: {1: -40}, tx_power: {1: -40}, bias: {1: 0}}}",
+		"{match: leaf01, registers: no_lane_map}, {match: leaf01/6, phy: {rx_power: {1: -40}}}",
+	} {
+		if v := health.Judge(readPHY(ndrLab(t, edits), sweep.Options{}), nil); v.Status != health.OK || !cmp.Equal(v.Notes, want) {
+			t.Errorf("%s: got %v, %q", edits, v.Status, v.Notes)
+		}
+	}
+}
+
+func TestOneWeakLaneOfAnUnmappedTwinIsNotTwoFaults(t *testing.T) {
+	lab := ndrLab(t, "")
+	s := readPHY(lab, sweep.Options{})
+	for _, name := range []string{"leaf01/5", "leaf01/6"} {
+		m := s.Reading(lab.At(name)).PHY.Module
+		m.Slots, m.RxPower.Values = []int{0, 1, 2, 3, 4, 5, 6, 7}, []float64{0, 0, 0, 0, 0, -14, 0, 0}
+	}
+	found := health.Judge(s, nil).Findings
+	if len(found) != 2 || found[0].Severity != health.Warning || !strings.Contains(found[0].Action, "Clean both ends") {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestRegistersThatAreNotOfferedAreANote(t *testing.T) {
 	for _, how := range []string{"none", "refused"} {
 		v := health.Judge(readPHY(ndrLab(t, "{match: leaf02, registers: "+how+"}"), sweep.Options{}), nil)
@@ -233,6 +264,18 @@ func TestRateIsThatOfTheInterval(t *testing.T) {
 		}
 		if health.Judge(lab.Sweep(sweep.Options{Prior: prior}), nil).Checked(old[0]) {
 			t.Error("a sweep without the registers has checked an error rate")
+		}
+	})
+}
+
+func TestIntervalIsMeasuredByTheDevicesClockToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := ndrLab(t, "{match: leaf01/1, phy: {symbol_errors: 100000, clock: 120}}")
+		prior := sweep.Prior{MinAge: time.Hour}
+		prior.Add(readPHY(lab, sweep.Options{}))
+		time.Sleep(time.Minute)
+		if v := health.Judge(readPHY(lab, sweep.Options{Prior: prior}), nil); v.Status != health.OK {
+			t.Errorf("after two hours without an error: %q", simtest.Lines(v.Findings))
 		}
 	})
 }
