@@ -39,6 +39,12 @@ type ledger struct {
 	foreign []json.RawMessage             // open findings of a later release, kept as they are
 	gone    map[discover.PortID]time.Time // remembered links, by their lower end, and since when
 
+	// witnessed sums the values that guests have found erased since the last whole sweep.
+	witnessed samplesByPort
+
+	// unrecorded has the readings from which the history lacks the increases, since it could not be written.
+	unrecorded samplesByPort
+
 	// In the sweeps' ledger, revision counts the whole sweeps. In the
 	// guests', it is the one of those that its findings and cabling started from.
 	revision int
@@ -51,6 +57,29 @@ type findingsJSON struct {
 	Swept    time.Time         `json:"swept,omitzero"`
 	Open     []json.RawMessage `json:"open"`
 	Gone     []goneJSON        `json:"gone"`
+
+	Witnessed  []sampleJSON `json:"witnessed,omitempty"`
+	Unrecorded []sampleJSON `json:"unrecorded,omitempty"`
+}
+
+type samplesByPort map[discover.PortID]sweep.Sample
+
+type sampleJSON struct {
+	discover.PortID
+	sweep.Sample
+}
+
+func (samples samplesByPort) list() (list []sampleJSON) {
+	for _, id := range slices.SortedFunc(maps.Keys(samples), discover.PortID.Compare) {
+		list = append(list, sampleJSON{id, samples[id]})
+	}
+	return list
+}
+
+func (samples samplesByPort) add(list []sampleJSON) {
+	for _, s := range list {
+		samples[s.PortID] = s.Sample
+	}
 }
 
 type goneJSON struct {
@@ -62,6 +91,7 @@ type goneJSON struct {
 // is an error, and is left as it is.
 func loadLedger(folder string) (*ledger, error) {
 	l := &ledger{folder: folder, open: map[health.FindingID]openFinding{}, gone: map[discover.PortID]time.Time{}}
+	l.witnessed, l.unrecorded = samplesByPort{}, samplesByPort{}
 	l.read = l.files()
 	var baselineErr error
 	l.prior, baselineErr = sweep.LoadPrior(filepath.Join(folder, baselineFile))
@@ -134,6 +164,8 @@ func (l *ledger) decodeFindings(data []byte) error {
 	for _, link := range file.Gone {
 		l.gone[link.PortID] = link.Since
 	}
+	l.witnessed.add(file.Witnessed)
+	l.unrecorded.add(file.Unrecorded)
 	return nil
 }
 
@@ -159,6 +191,7 @@ func (l *ledger) update(patience time.Duration, change func(*ledger)) error {
 func (l *ledger) clone() *ledger {
 	c := *l
 	c.open, c.gone = maps.Clone(l.open), maps.Clone(l.gone)
+	c.witnessed, c.unrecorded = maps.Clone(l.witnessed), maps.Clone(l.unrecorded)
 	c.prior.Samples, c.prior.Past = maps.Clone(l.prior.Samples), maps.Clone(l.prior.Past)
 	return &c
 }
@@ -167,6 +200,7 @@ func (l *ledger) clone() *ledger {
 // baselines find the same again, whereas new ones would lose it.
 func (l *ledger) write() error {
 	file := findingsJSON{Schema: findingsVersion, Revision: l.revision, Swept: l.swept, Open: []json.RawMessage{}, Gone: []goneJSON{}}
+	file.Witnessed, file.Unrecorded = l.witnessed.list(), l.unrecorded.list()
 	for _, o := range inOrder(l.open) {
 		text, err := json.Marshal(o)
 		if err != nil {

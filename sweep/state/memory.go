@@ -192,6 +192,7 @@ func (m *Memory) Save(s *sweep.Snapshot) error {
 	return m.own.update(m.patience(s), func(l *ledger) {
 		if m.role == Guest {
 			l.follow(m.sweeps)
+			m.witness(l, s)
 		}
 		var changes []history.Event
 		if s.Scope != sweep.LocalHost {
@@ -217,6 +218,11 @@ func (m *Memory) Save(s *sweep.Snapshot) error {
 	})
 }
 
+// overtaken reports whether a clear or another run that came between has left l newer knowledge of a port.
+func (m *Memory) overtaken(l *ledger, id discover.PortID) bool {
+	return l.read != m.own.read && !reflect.DeepEqual(l.prior.Samples[id], m.own.prior.Samples[id])
+}
+
 // learnReadings gives l the baselines that follow from s.
 func (m *Memory) learnReadings(l *ledger, s *sweep.Snapshot) {
 	learnt := s.Prior
@@ -225,11 +231,8 @@ func (m *Memory) learnReadings(l *ledger, s *sweep.Snapshot) {
 		l.prior.Samples = make(map[discover.PortID][]sweep.Sample, len(s.Readings))
 	}
 	l.prior.Past = cloneOrMake(l.prior.Past)
-	reloaded := l.read != m.own.read
 	for id := range s.Readings {
-		// A clear or another run that came between has newer knowledge of the port.
-		overtaken := reloaded && !reflect.DeepEqual(l.prior.Samples[id], m.own.prior.Samples[id])
-		if learnt.Samples[id] != nil && !overtaken {
+		if learnt.Samples[id] != nil && !m.overtaken(l, id) {
 			l.prior.Samples[id] = learnt.Samples[id]
 			setPast(l.prior.Past, id, learnt.Past[id])
 		}

@@ -44,8 +44,15 @@ func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.E
 		cablingChanges = nil
 	}
 	var moved, lit []*discover.Port
+	// Increases that the history has missed are recorded with the present ones.
+	baselines := func(id discover.PortID) []sweep.Sample {
+		if missed, found := l.unrecorded[id]; found {
+			return []sweep.Sample{missed}
+		}
+		return s.Prior.Samples[id]
+	}
 	for id, r := range s.Readings {
-		if movedSince(s.Prior.Samples[id], r.Values) != 0 {
+		if movedSince(baselines(id), r.Values) != 0 {
 			moved = append(moved, s.Fabric.Port(id))
 		}
 		if r.PHY != nil {
@@ -60,7 +67,7 @@ func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.E
 	byID := func(a, b *discover.Port) int { return a.ID().Compare(b.ID()) }
 	slices.SortFunc(moved, byID)
 	slices.SortFunc(lit, byID)
-	return updateHistory(m.dir, m.historyPatience(s), func(tx *archive.Tx) {
+	err := updateHistory(m.dir, m.historyPatience(s), func(tx *archive.Tx) {
 		if s.Scope == sweep.WholeFabric && !s.Fabric.Interrupted() {
 			tx.SetProgress(lastSweep, s.Time.Unix())
 		}
@@ -75,7 +82,7 @@ func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.E
 				describe(tx, p)
 			}
 			r := readingOf(p, s)
-			r.frequent = m.role == Guest
+			r.samples, r.frequent = baselines(p.ID()), m.role == Guest
 			r.recordIncreases(tx, movedSince(r.samples, r.values))
 		}
 		for _, p := range lit {
@@ -86,6 +93,18 @@ func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.E
 			tx.RollUp(s.Time)
 		}
 	})
+	if err == nil {
+		maps.DeleteFunc(l.unrecorded, func(id discover.PortID, _ sweep.Sample) bool {
+			return s.Readings[id] != nil && s.Readings[id].Unread == "" || l.prior.Samples[id] == nil
+		})
+		return nil
+	}
+	for _, p := range moved {
+		samples := baselines(p.ID())
+		last := samples[len(samples)-1]
+		l.unrecorded[p.ID()] = sweep.Sample{Time: last.Time, Values: last.Values.Only(recorded)}
+	}
+	return err
 }
 
 // recordFindings makes the findings that are open in the history those that are open in l.

@@ -217,3 +217,30 @@ func TestFindingOnAReplacedAdapterEndsByItsSuccessor(t *testing.T) {
 		t.Errorf("got %+v, want a second episode", v.Findings)
 	}
 }
+
+func TestErrorsOutliveAnyNumberOfPrologsAndClears(t *testing.T) {
+	s := newSite(t, symbols("leaf01/1", 5000))
+	for _, n := range []int{5100, 0, 0, 30, 2, 4} {
+		s.after(3*time.Hour).qualify(nil, symbols("leaf01/1", n))
+	}
+	for range 2 { // A rerun counts them once.
+		if v := s.after(time.Minute).sweep(symbols("leaf01/1", 5)); len(v.Findings) != 1 || *v.Findings[0].Increase != 135 {
+			t.Errorf("got %q", simtest.Lines(v.Findings))
+		}
+	}
+	s.after(3*time.Hour).qualify(nil, symbols("leaf01/1", 5))
+	s.gives(s.night(symbols("leaf01/1", 5)), "resolved counter leaf01 port 1")
+}
+
+func TestHistoryCatchesUpOnNightsThatItMissed(t *testing.T) {
+	s := newSite(t)
+	path := s.path("history.sqlite")
+	must(t, os.Rename(path, path+".good"))
+	must(t, os.WriteFile(path, []byte(strings.Repeat("damaged ", 100)), 0o600))
+	s.night(symbols("leaf01/1", 3))
+	s.night(symbols("leaf01/1", 8))
+	must(t, os.Rename(path+".good", path))
+	s.night(symbols("leaf01/1", 8))
+	s.night(symbols("leaf01/1", 9))
+	s.tells(s.events("node001"), "Mar 4 errors 8", "Mar 5 errors 1")
+}
