@@ -48,15 +48,3 @@ func Program(t testing.TB, name string) string {
 	Absent(t, "the program "+name)
 	return ""
 }
-
-// Build compiles the static ibsweep binary and returns its path.
-func Build(t testing.TB) string {
-	t.Helper()
-	binary := filepath.Join(t.TempDir(), "ibsweep")
-	cmd := exec.Command("go", "build", "-o", binary, "./cmd/ibsweep")
-	cmd.Dir, cmd.Env = Project(), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, out)
-	}
-	return binary
-}
