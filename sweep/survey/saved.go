@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/ibdiag"
@@ -60,6 +61,10 @@ func loadSnapshot(path string) (*sweep.Snapshot, error) {
 	snapshot, err := sweep.Load(path)
 	if !errors.Is(err, sweep.ErrNotJSON) {
 		return snapshot, err
+	}
+	// What has been taken from a pipe is gone, and the rest would be misread.
+	if info, statErr := os.Stat(path); statErr == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil, fmt.Errorf("%s: only a snapshot can be read from a pipe; save anything else to a file first", path)
 	}
 	dump, dumpErr := ibdiag.Load(path)
 	if errors.Is(dumpErr, ibdiag.ErrNotDump) {
