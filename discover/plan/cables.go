@@ -102,7 +102,7 @@ func (d *device) looksLikeSwitch() bool {
 		switch {
 		case !ok:
 			return false
-		case e.far.device.isHost() || adapterNameForm.MatchString(strings.ToLower(e.far.Port)):
+		case e.far.device.isHost() || adapterNameForm().MatchString(strings.ToLower(e.far.Port)):
 			return true
 		case port.chip != "" || len(port.numbers) > 2 || port.numbers[len(port.numbers)-1] > mostRails:
 			return true

@@ -2,13 +2,13 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/identity"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -109,7 +109,7 @@ func withAdapterAsPort(e End) End {
 	}
 	host, adapter := e.Device[:at], e.Device[at+1:]
 	port := parseHostPort(e.Port)
-	if port.adapter != "" || strings.Contains(adapter, " ") || !adapterNameForm.MatchString(strings.ToLower(adapter)) {
+	if port.adapter != "" || strings.Contains(adapter, " ") || !adapterNameForm().MatchString(strings.ToLower(adapter)) {
 		return e
 	}
 	if port.number > 1 {
@@ -167,11 +167,11 @@ func (b *binder) assign(d *device, nodes []*discover.Node) {
 }
 
 // A cell names one device, so what would stand for many as a target names none.
-var wildcardOrRange = regexp.MustCompile(`[*?]|\[[\d,]*\d[-,]\d`)
+var wildcardOrRange = lazy.Regexp(`[*?]|\[[\d,]*\d[-,]\d`)
 
 // named returns the nodes that answer to a name or GUID, as they do to a target.
 func (b *binder) named(name string) (nodes []*discover.Node) {
-	if wildcardOrRange.MatchString(name) {
+	if wildcardOrRange().MatchString(name) {
 		return nil
 	}
 	terms, err := b.index.Find(name)

@@ -3,26 +3,26 @@ package plan
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
 var (
 	// "7", "Port 7", "7.0", "1/18/1", "IB1/18/1", "sw18p1", "35 (1/18/1)"
-	switchPortForm = regexp.MustCompile(`^(?:port|ib|sw|p)?[ #_-]*(\d{1,3}(?: ?[/p] ?\d{1,3}){0,3})(?:[.,]0+)?(?: ?\(.*\))?$`)
+	switchPortForm = lazy.Regexp(`^(?:port|ib|sw|p)?[ #_-]*(\d{1,3}(?: ?[/p] ?\d{1,3}){0,3})(?:[.,]0+)?(?: ?\(.*\))?$`)
 	// "Blade 16_Port 2/20", "L16/U2/20", "L16/U2/P20"
-	directorPortForm = regexp.MustCompile(`^(?:blade|leaf|l) ?(\d{1,2})[ _/-]+(?:port|u)? ?(\d)[ _/-]+p?(\d{1,3})$`)
+	directorPortForm = lazy.Regexp(`^(?:blade|leaf|l) ?(\d{1,2})[ _/-]+(?:port|u)? ?(\d)[ _/-]+p?(\d{1,3})$`)
 	// "1", "Port 1", "1.0"
-	numberForm = regexp.MustCompile(`^(?:port|p)?[ #_-]*(\d{1,3})(?:[.,]0+)?$`)
+	numberForm = lazy.Regexp(`^(?:port|p)?[ #_-]*(\d{1,3})(?:[.,]0+)?$`)
 	// "mlx5_0/2", "mlx5_0 P2", "HCA-1:2", "mlx5_0 port 2"
-	adapterPortForm = regexp.MustCompile(`^(\S+?)(?:[/: ]+(?:port|p)? ?(\d{1,2}))$`)
-	adapterNameForm = regexp.MustCompile(`^(mlx\d_|hca|ib[a-z]\w*\d|qib|mthca)`)
-	dateForm        = regexp.MustCompile(`^\d+[-./]\d+[-./]\d{4}|^\d+[-.]\d+[-.]\d+|^\d{5}$|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec`)
+	adapterPortForm = lazy.Regexp(`^(\S+?)(?:[/: ]+(?:port|p)? ?(\d{1,2}))$`)
+	adapterNameForm = lazy.Regexp(`^(mlx\d_|hca|ib[a-z]\w*\d|qib|mthca)`)
+	dateForm        = lazy.Regexp(`^\d+[-./]\d+[-./]\d{4}|^\d+[-.]\d+[-.]\d+|^\d{5}$|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec`)
 )
 
 // A switchPort is a switch's port as a plan gives it.
@@ -33,10 +33,10 @@ type switchPort struct {
 
 func parseSwitchPort(text string) (port switchPort, ok bool) {
 	text = strings.ToLower(text)
-	if m := directorPortForm.FindStringSubmatch(text); m != nil {
+	if m := directorPortForm().FindStringSubmatch(text); m != nil {
 		return onDirector(numbersIn(strings.Join(m[1:], "/"))), true
 	}
-	if m := switchPortForm.FindStringSubmatch(text); m != nil {
+	if m := switchPortForm().FindStringSubmatch(text); m != nil {
 		return switchPort{numbers: numbersIn(m[1])}, true
 	}
 	return switchPort{}, false
@@ -135,12 +135,12 @@ type hostPort struct {
 
 func parseHostPort(text string) hostPort {
 	text = strings.ToLower(text)
-	if m := numberForm.FindStringSubmatch(text); m != nil {
+	if m := numberForm().FindStringSubmatch(text); m != nil {
 		if number, err := strconv.ParseUint(m[1], 10, 8); err == nil && number > 0 {
 			return hostPort{number: mad.PortNum(number)}
 		}
 	}
-	if m := adapterPortForm.FindStringSubmatch(text); m != nil && strings.ContainsFunc(m[1], isDigit) {
+	if m := adapterPortForm().FindStringSubmatch(text); m != nil && strings.ContainsFunc(m[1], isDigit) {
 		return hostPort{adapter: m[1], number: mad.PortNum(numbersIn(m[2])[0])}
 	}
 	return hostPort{adapter: text}
@@ -154,7 +154,7 @@ func noSuchPort(e End) string {
 	switch {
 	case e.Port == "":
 		return "no port is given for " + e.Device
-	case dateForm.MatchString(strings.ToLower(e.Port)):
+	case dateForm().MatchString(strings.ToLower(e.Port)):
 		return fmt.Sprintf("the port %q of %s looks like a label that a spreadsheet has made a date; format the column as text", e.Port, e.Device)
 	}
 	return fmt.Sprintf("%s has no port %q", e.Device, e.Port)

@@ -3,10 +3,10 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -119,12 +119,12 @@ func (t *table) end(side int, cells []string) End {
 }
 
 var (
-	otherProtocol = regexp.MustCompile(`(?i)\b(ethernet|eth|\d*gbe|roce|nvlink|power|console|serial|cat ?[5-8][ae]?|rj-?45)\b`)
-	infiniBand    = regexp.MustCompile(`(?i)\b(infiniband|ib)\b`)
+	otherProtocol = lazy.Regexp(`(?i)\b(ethernet|eth|\d*gbe|roce|nvlink|power|console|serial|cat ?[5-8][ae]?|rj-?45)\b`)
+	infiniBand    = lazy.Regexp(`(?i)\b(infiniband|ib)\b`)
 )
 
 func isForeign(protocol string) bool {
-	return otherProtocol.MatchString(protocol) && !infiniBand.MatchString(protocol)
+	return otherProtocol().MatchString(protocol) && !infiniBand().MatchString(protocol)
 }
 
 // details quotes the row's other cells, as far as a finding has room for them.

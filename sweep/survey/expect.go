@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/discover/topofile"
+	"github.com/ibsweep/ibsweep/internal/lazy"
 	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -54,7 +54,7 @@ func expect(prior sweep.Prior, c Comparison) (sweep.Prior, error) {
 	return prior, err
 }
 
-var tableSuffix = regexp.MustCompile(`(?i)\.(csv|tsv|ndt|xlsx)(\.gz)?$`)
+var tableSuffix = lazy.Regexp(`(?i)\.(csv|tsv|ndt|xlsx)(\.gz)?$`)
 
 // load reads a snapshot, a dump, a plan or a topology, whichever the file holds.
 func (e *expectation) load(path string, columns plan.Columns) error {
@@ -77,9 +77,9 @@ func (e *expectation) load(path string, columns plan.Columns) error {
 	switch {
 	case err == nil:
 		e.addTopology(f, path)
-	case columns != plan.Columns{} && tableSuffix.MatchString(path):
+	case columns != plan.Columns{} && tableSuffix().MatchString(path):
 		return fmt.Errorf("%w; no row has all the headings of --columns, %q", planErr, columns)
-	case tableSuffix.MatchString(path):
+	case tableSuffix().MatchString(path):
 		return fmt.Errorf("%w; name the four columns with --columns", planErr)
 	}
 	return err
