@@ -113,3 +113,15 @@ func list(items []string) string {
 	}
 	return strings.Join(items, "")
 }
+
+// span returns "from 3 to 18", or "14 each", for a number that the items have.
+func span[T any](items []T, number func(T) int) string {
+	least, most := number(items[0]), number(items[0])
+	for _, item := range items {
+		least, most = min(least, number(item)), max(most, number(item))
+	}
+	if least == most {
+		return fmt.Sprintf("%d each", least)
+	}
+	return fmt.Sprintf("from %d to %d", least, most)
+}

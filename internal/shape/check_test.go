@@ -11,6 +11,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/identity"
 	"github.com/ibsweep/ibsweep/internal/shape"
+	"github.com/ibsweep/ibsweep/internal/sim"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -34,7 +35,9 @@ func TestRailOptimisedCluster(t *testing.T) {
 			"gpu005 has mlx5_0 on leaf02 port 5 (1/3/1) instead of leaf01 and mlx5_1 on leaf01 port 5 (1/3/1) instead of leaf02"},
 		"two hosts swapped": {"{match: 'gpu005:mlx5_0', plug: leaf05/1}, {match: 'gpu009:mlx5_0', plug: leaf01/5}",
 			"gpu005 has mlx5_0 on leaf05 port 1 (1/1/1) instead of leaf01, and gpu009 has mlx5_0 on leaf01 port 5 (1/3/1) instead of leaf05"},
-		"a rail is out":  {"{match: 'gpu011:mlx5_3', unplug: true}", "gpu011 has 3 of the 4 rails of its like: it lacks mlx5_3 (on leaf08)"},
+		"a rail is out": {"{match: 'gpu011:mlx5_3', unplug: true}", "gpu011 has 3 of the 4 rails of its like: it lacks mlx5_3 (on leaf08)"},
+		"half the hosts lack a rail": {"{match: leaf06, unplug: true}",
+			"The 16 hosts named like gpu001 have from 3 to 4 rails. No clear majority has the same ones, so none is said to lack any."},
 		"a short leaf":   {"{match: leaf04/33, unplug: true}", "leaf04 has 7 uplinks where its like have 8: 1 to spine01 instead of 2"},
 		"half of them":   {"{match: 'leaf04/[33-36]', unplug: true}", "leaf04 has 4 uplinks where its like have 8: 0 to spine01 instead of 2 and 0 to spine02 instead of 2"},
 		"a moved uplink": {"{match: leaf04/33, plug: spine02/40}", "leaf04 has its uplinks unlike the others: 1 to spine01 instead of 2 and 3 to spine02 instead of 2"},
@@ -45,6 +48,32 @@ func TestRailOptimisedCluster(t *testing.T) {
 			t.Errorf("%s: said %q, want %q", name, got, tc.want)
 		}
 	}
+}
+
+func TestLostLeafMakesNoHostUnfit(t *testing.T) {
+	f := simtest.RailOptimised(4)
+	for _, n := range f.Nodes {
+		if n.DisplayName() == "leaf06" {
+			for _, p := range n.Ports {
+				sim.Unplug(p)
+			}
+		}
+	}
+	// This one also has a rail in another unit, so no other host is cabled as it is.
+	lab := simtest.Attach(t, must(sim.New(f)))
+	lab.Recable("gpu009:mlx5_0", "leaf01/20")
+	exceptions, _ := shape.Check(lab.Sweep(sweep.Options{}).Fabric)
+	lacking := slices.DeleteFunc(exceptions, func(e shape.Exception) bool { return e.Rule != shape.MissingRail })
+	if len(lacking) != 2 || lacking[0].Hosts != nil || lacking[1].Hosts != nil {
+		t.Errorf("exceptions %+v", lacking)
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
 }
 
 func TestPlanesAreOneCable(t *testing.T) {
@@ -73,6 +102,12 @@ func TestExceptionsOfRealFabrics(t *testing.T) {
 		"ndr-ibdiagnet.topo":              {},
 		"qdr-qlogic-avakas.ports.gz":      {},
 		"edr-loopback-cables.topo":        {},
+		"qdr-janus-grouped.topo.gz":       {},
+		"qdr-one-switch.ports":            {},
+		"qdr-full-flag.topo":              {},
+		"sdr-manpage-2007.topo":           {},
+		"sdr-two-hosts-2009.topo":         {},
+		"lone-ca.topo":                    {},
 	} {
 		exceptions, _ := shape.Check(published(t, name))
 		got := map[shape.Rule]int{}

@@ -91,8 +91,9 @@ func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 type series struct {
 	hosts   []*host
 	byLeaf  map[mad.GUID][]unit
-	rails   []string // that a clear majority has, if it does
-	oneLeaf bool     // a clear majority has all its rails on one leaf
+	having  map[string]int // the number of hosts with each set of rails
+	rails   []string       // that a clear majority has, if it does
+	oneLeaf bool           // a clear majority has all its rails on one leaf
 }
 
 // A unit is hosts that have each rail on the same leaf.
@@ -104,8 +105,9 @@ func seriesOf(hosts []*host) (all []*series) {
 		return [2]string{identity.Pattern(h.name), prefix}
 	}
 	for _, members := range groupBy(hosts, pattern) {
-		s := &series{hosts: members, byLeaf: map[mad.GUID][]unit{}}
+		s := &series{hosts: members, byLeaf: map[mad.GUID][]unit{}, having: map[string]int{}}
 		for _, alike := range groupBy(members, (*host).railSet) {
+			s.having[alike[0].railSet()] = len(alike)
 			if isClearMajority(len(alike), len(members)) {
 				s.rails = alike[0].names
 			}

@@ -21,10 +21,7 @@ func (c *checker) checkRails() {
 	var crossings []crossing
 	unnamed := c.leavesWithUnnamedAdapters()
 	for _, s := range seriesOf(hostsOf(c.fabric)) {
-		sharing := map[string]int{}
-		for _, h := range s.hosts {
-			sharing[h.railSet()]++
-		}
+		c.noteUnequalRails(s)
 		for _, alike := range groupBy(s.hosts, (*host).placement) {
 			like := s.unitOf(alike[0], len(alike))
 			for _, h := range alike {
@@ -33,7 +30,7 @@ func (c *checker) checkRails() {
 				}
 			}
 			// A rail that was not seen may be behind a silent switch.
-			if c.fabric.Complete() && s.lacksRails(alike[0], sharing[alike[0].railSet()]) {
+			if c.fabric.Complete() && s.lacksRails(alike[0]) {
 				c.reportMissingRails(s, alike, like, unnamed)
 			}
 		}
@@ -42,6 +39,15 @@ func (c *checker) checkRails() {
 		c.note("Part of the fabric could not be seen, so no host's rails are counted.")
 	}
 	c.reportCrossings(crossings)
+}
+
+// noteUnequalRails says that hosts differ in their number of rails, where none of them can be called the exception.
+func (c *checker) noteUnequalRails(s *series) {
+	differs := func(h *host) bool { return len(h.names) != len(s.hosts[0].names) }
+	if s.rails == nil && len(s.hosts) >= fewestAlike && slices.ContainsFunc(s.hosts, differs) {
+		c.note("The %d hosts named like %s have %s rails. No clear majority has the same ones, so none is said to lack any.",
+			len(s.hosts), s.hosts[0].name, span(s.hosts, func(h *host) int { return len(h.names) }))
+	}
 }
 
 func (c *checker) leavesWithUnnamedAdapters() map[mad.GUID]bool {
@@ -56,12 +62,12 @@ func (c *checker) leavesWithUnnamedAdapters() map[mad.GUID]bool {
 
 // lacksRails reports whether h has some of the series' rails and no others. Several
 // hosts that all have half of them or fewer are a kind of their own.
-func (s *series) lacksRails(h *host, withSameRails int) bool {
+func (s *series) lacksRails(h *host) bool {
 	isForeign := func(rail string) bool { return !slices.Contains(s.rails, rail) }
 	if len(h.names) >= len(s.rails) || slices.ContainsFunc(h.names, isForeign) {
 		return false
 	}
-	return withSameRails < fewestAlike || 2*len(h.names) > len(s.rails)
+	return s.having[h.railSet()] < fewestAlike || 2*len(h.names) > len(s.rails)
 }
 
 // reportMissingRails makes one exception of hosts that lack the same rails and have the rest on the same leaves.
@@ -89,7 +95,10 @@ func (c *checker) reportMissingRails(s *series, alike []*host, like unit, unname
 		e.Involved = append(e.Involved, other.adapters()...)
 	}
 	if len(alike) == 1 {
-		e.Hosts = []*discover.Node{e.Node}
+		// Where others lack the same rails and their leaf is not known, that leaf may be what is down.
+		if s.having[h.railSet()] == 1 || s.oneLeaf || like != nil && like[0].hasAll(s.rails) {
+			e.Hosts = []*discover.Node{e.Node}
+		}
 		e.Message = fmt.Sprintf("%s has %d of the %d rails of its like: it lacks %s", h.name, len(h.names), len(s.rails), list(missing))
 		e.Cause, e.Action = "A cable is out or dead, or the adapter is down.", "Check the cable, and run ibsweep local on the host."
 	} else {

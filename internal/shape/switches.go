@@ -121,9 +121,8 @@ func (c *checker) checkUplinks() {
 		}
 	}
 	if uncompared != nil {
-		byUplinks := func(a, b *uplinker) int { return cmp.Compare(a.up, b.up) }
-		c.note("The uplinks of %d of %d switches, which have from %d to %d, are not compared: no clear majority is cabled like them.",
-			len(uncompared), len(all), slices.MinFunc(uncompared, byUplinks).up, slices.MaxFunc(uncompared, byUplinks).up)
+		c.note("The uplinks of %d of %d switches, which have %s, are not compared: no clear majority is cabled like them.",
+			len(uncompared), len(all), span(uncompared, func(u *uplinker) int { return u.up }))
 	}
 }
 

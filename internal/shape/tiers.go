@@ -201,14 +201,25 @@ func (t *Tiers) raiseShortcuts() {
 	}
 }
 
-// hasLikeBelow reports whether a switch two tiers down has all of these uplinks.
+// hasLikeBelow reports whether a switch two tiers down has these uplinks, but for
+// the odd one that may be in the wrong place.
 func (v *vertex) hasLikeBelow(uplinks []*vertex) bool {
 	// A small director's spine boards are cabled like the leaves outside it.
 	isBoard := slices.ContainsFunc(uplinks, v.sharesChassis)
-	return slices.ContainsFunc(uplinks[0].neighbours, func(like *vertex) bool {
-		lacks := func(uplink *vertex) bool { return uplink.tier != v.tier-1 || !slices.Contains(like.neighbours, uplink) }
-		return like.tier == v.tier-2 && (!isBoard || v.sharesChassis(like)) && !slices.ContainsFunc(uplinks, lacks)
-	})
+	shared := map[*vertex]int{}
+	for _, uplink := range uplinks {
+		for _, like := range uplink.neighbours {
+			if uplink.tier == v.tier-1 && like.tier == v.tier-2 && (!isBoard || v.sharesChassis(like)) {
+				shared[like]++
+			}
+		}
+	}
+	for _, count := range shared {
+		if 8*count >= 7*len(uplinks) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *vertex) sharesChassis(other *vertex) bool {
