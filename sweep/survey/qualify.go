@@ -20,7 +20,7 @@ func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, err
 	case len(opts.Targets) > 0:
 		return s.examine(ctx, opts, true, s.hostsSource(opts.Selection, options))
 	case len(opts.Expect) > 0 || opts.Shape:
-		return nil, errors.New("--expect needs a discovery, so give the hosts as targets")
+		return nil, errors.New("--expect and --shape need a discovery, so give the hosts as targets")
 	case s.opts.PathSL: // On every host of a job at once, it would flood the SA.
 		return nil, errors.New("qualify without a target asks the SA nothing; give --sl a number")
 	case opts.AcceptCabling && (opts.State == "" || s.choosesPort()):
