@@ -93,9 +93,14 @@ func traceRoutes(ctx context.Context, subnets []subnet, opts RouteOptions) ([]ro
 		from, to *discover.Port
 	}
 	var trips []trip
+	taken := map[[2]*discover.Port]bool{}
 	for _, sub := range subnets {
 		for a, b := range route.Pairs(portsOn(sub.fabric, from), portsOn(sub.fabric, to)) {
-			trips = append(trips, trip{sub.client, a, b}, trip{sub.client, b, a})
+			// Between the rails of one host, each pair comes up in both orders.
+			if !taken[[2]*discover.Port{b, a}] {
+				taken[[2]*discover.Port{a, b}] = true
+				trips = append(trips, trip{sub.client, a, b}, trip{sub.client, b, a})
+			}
 		}
 	}
 	switch {
