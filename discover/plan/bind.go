@@ -14,6 +14,9 @@ type Binding struct {
 	// own GUID. For the others, see [Binding.Absent].
 	Fabric *discover.Fabric
 
+	// Displacements are the switches that Fabric has in the place of those that bear the plan's names.
+	Displacements []Displacement
+
 	Tally    Tally
 	Problems []Problem
 	Notes    []string // what was inferred
@@ -73,6 +76,7 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 			b.placeOnHost(d)
 		}
 	}
+	displacements := b.followCables()
 	b.recogniseSwitches()
 	b.inferAdapters()
 
@@ -83,7 +87,7 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 		return nil, err
 	}
 	bound.Problems, bound.Notes = slices.Concat(problems, contradictions), b.notes
-	bound.Subjects = b.subjects()
+	bound.Subjects, bound.Displacements = b.subjects(), displacements
 	bound.Tally.Cables, bound.Tally.Distinct = len(b.rows), len(b.rows)
 	for _, c := range cables {
 		bound.Tally.Distinct -= len(c.rows) - 1
@@ -128,6 +132,9 @@ func (b *binder) usableRows() (usable []*row, problems []Problem) {
 		if i >= 0 {
 			ambiguous[r.ends[i].device] = append(ambiguous[r.ends[i].device], r)
 			continue
+		}
+		if r.From.Port == "" && r.To.Port == "" {
+			r.ends[0].problem = fmt.Sprintf("no port is given for %s or %s", r.From.Device, r.To.Device)
 		}
 		i = slices.IndexFunc(r.ends[:], func(e end) bool { return e.problem != "" })
 		if i < 0 {

@@ -88,6 +88,7 @@ func TestRowsThatAreLeftOut(t *testing.T) {
 		"gpu002,mlx5_0,leaf01,99":                            `(p.csv line 4): leaf01 has no port "99"`,
 		"gpu002,mlx5_0,leaf01,1/1/2002":                      "a spreadsheet has made a date",
 		"gpu002,,leaf01,2":                                   "gpu002 has 4 adapters, and the row does not say which",
+		"gpu002,,leaf01,":                                    "(p.csv line 4): no port is given for gpu002 or leaf01",
 		"twin,33,spine01,13\ntwin,34,spine01,15":             "the plan's twin fits 2 nodes, so its rows are left out (p.csv lines 4, 5)",
 	} {
 		b, lost := bind(t, f, good+rows), strings.Count(rows, "\n")+1
@@ -113,6 +114,23 @@ func TestFactoryNamedSwitches(t *testing.T) {
 	} {
 		if b := bind(t, rails(t, factory), rows); b.Tally.AsPlanned != 0 || b.Notes != nil {
 			t.Errorf("a switch was recognised though %s: %q", name, b.Notes)
+		}
+	}
+}
+
+func TestNamesFollowTheCables(t *testing.T) {
+	rows := hostRows(func(rail int) string { return fmt.Sprint("mlx5_", rail) })
+	for name, tc := range map[string]struct {
+		edits     string
+		displaced int
+		asPlanned int
+	}{
+		"two names exchanged":   {"{match: leaf02, description: leaf03}, {match: leaf03, description: leaf02}", 2, 16},
+		"the name is elsewhere": {"{match: leaf02, description: x}, {match: leaf07, description: leaf02}", 1, 24},
+		"two cables moved":      {"{match: 'gpu002:mlx5_0', plug: leaf05/2}, {match: 'gpu003:mlx5_0', plug: leaf05/3}", 0, 30},
+	} {
+		if b := bind(t, rails(t, tc.edits), rows); len(b.Displacements) != tc.displaced || b.Tally.AsPlanned != tc.asPlanned {
+			t.Errorf("%s: %d displaced, %+v", name, len(b.Displacements), b.Tally)
 		}
 	}
 }

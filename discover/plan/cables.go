@@ -90,6 +90,9 @@ func (c *cable) links() (links [][2]site) {
 }
 
 func (c *cable) asPlanned() bool {
+	if ends := &c.rows[0].ends; ends[0].device.displaced || ends[1].device.displaced {
+		return false
+	}
 	links := c.links()
 	return links != nil && !slices.ContainsFunc(links, func(l [2]site) bool { return !l[0].leadsTo(l[1]) })
 }

@@ -38,6 +38,7 @@ type device struct {
 
 	nodes     []*discover.Node // a switch's chips or a host's adapters; none if it was not found
 	namesakes []*discover.Node // if the name fits several devices
+	displaced bool             // its nodes have its cables, but another bears its name
 }
 
 func (d *device) isSwitch() bool { return len(d.nodes) > 0 && d.nodes[0].Type != smp.CA }

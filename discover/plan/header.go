@@ -24,7 +24,7 @@ const (
 var (
 	roleWords = [roleCount][]string{
 		deviceRole: {
-			"devicename", "nodename", "hostname", "switchname", "systemname", "servername", "name", "device", "node", "host",
+			"devicename", "nodename", "hostname", "switchname", "systemname", "servername", "name", "device", "deviceid", "node", "host",
 			"switch", "system", "server", "equipment", "leaf", "spine", "core", "leafswitch", "spineswitch", "nodedesc", "nodedescription", "",
 		},
 		portRole: {
@@ -35,8 +35,8 @@ var (
 		guidRole:    {"guid", "nodeguid", "portguid"},
 	}
 	sideWords = [2][]string{
-		{"start", "source", "src", "from", "origin", "local", "near", "a", "aend", "enda", "aside", "sidea", "1"},
-		{"end", "destination", "dest", "dst", "to", "target", "remote", "far", "peer", "neighbor", "neighbour",
+		{"start", "source", "src", "from", "origin", "local", "near", "left", "a", "aend", "enda", "aside", "sidea", "1"},
+		{"end", "destination", "dest", "dst", "to", "target", "remote", "far", "peer", "neighbor", "neighbour", "right", "connected", "connectedto",
 			"b", "bend", "endb", "bside", "sideb", "z", "zend", "endz", "zside", "sidez", "2"},
 	}
 	protocolWords = []string{"protocol", "network", "fabric", "linktype", "type", "cabletype"}
@@ -118,9 +118,17 @@ type meaning struct {
 
 const noSide = 2
 
+// meaningOf passes over a remark in brackets, unless that is the side, as in "Port (A)".
 func meaningOf(heading string) (meaning, bool) {
+	m, ok := meaningOfWord(fold(heading))
+	if before, _, hasRemark := strings.Cut(heading, "("); hasRemark && !ok {
+		return meaningOfWord(fold(before))
+	}
+	return m, ok
+}
+
+func meaningOfWord(word string) (meaning, bool) {
 	const longest = 32
-	word := fold(heading)
 	if word == "" || len(word) > longest {
 		return meaning{}, false
 	}

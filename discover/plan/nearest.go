@@ -46,14 +46,14 @@ func (s *speller) nearest(d *device) string {
 }
 
 // closest returns the first of the candidates that takes the fewest edits, if
-// those are at most a third of the name.
+// those are at most three, and at most a third of the name.
 func closest(name string, candidates []string) (best string) {
 	name = strings.ToLower(name)
 	bare := withoutPadding(name)
 	if i := slices.IndexFunc(candidates, func(c string) bool { return withoutPadding(c) == bare }); i >= 0 {
 		return candidates[i]
 	}
-	fewest := max(1, len(name)/3) + 1
+	fewest := min(max(1, len(name)/3), 3) + 1
 	for _, candidate := range candidates {
 		if candidate == "" || max(len(candidate)-len(name), len(name)-len(candidate)) >= fewest {
 			continue

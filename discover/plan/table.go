@@ -39,11 +39,11 @@ func (t *table) add(line int, cells []string) error {
 	}
 	ends := [2]End{t.end(0, cells), t.end(1, cells)}
 	switch {
-	case ends[0].Port == "" && ends[1].Port == "": // a blank row, or a heading within the table
+	case ends[0].Port == "" && ends[1].Port == "" && !namesTwoDevices(ends): // a blank row, or a heading within the table
 	case ends[0].Device == "" || ends[1].Device == "":
 		t.oneEnded = append(t.oneEnded, line)
 		t.above = [2]End{cmp.Or(ends[0], t.above[0]), cmp.Or(ends[1], t.above[1])}
-	case slices.ContainsFunc(t.layout.protocols, func(c column) bool { return isForeign(c.of(cells)) }):
+	case t.layout.isForeign(cells, ends):
 		t.foreign = append(t.foreign, line)
 		t.above = ends
 	case len(t.plan.Cables) == maxCables:
@@ -53,6 +53,14 @@ func (t *table) add(line int, cells []string) error {
 		t.above = ends
 	}
 	return nil
+}
+
+// namesTwoDevices is false for the "Source" and "Destination" above a header.
+func namesTwoDevices(ends [2]End) bool {
+	return !slices.ContainsFunc(ends[:], func(e End) bool {
+		_, isHeading := meaningOf(e.Device)
+		return e.Device == "" || isHeading && !strings.ContainsFunc(e.Device, isDigit)
+	})
 }
 
 // readHeader takes cells as the header if they are one. A further table below the first has its own.
@@ -92,9 +100,12 @@ func (t *table) isComment(cells []string) bool {
 	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && !slices.Contains(t.layout.details, 1)
 }
 
-var placeholders = []string{"-", "--", "–", "—", "n/a", "na", "none", "spare", "empty", "unused", "free", "reserved", "tbd", "not connected"}
+var placeholders = []string{"n/a", "na", "none", "spare", "empty", "unused", "free", "reserved", "tbd", "not connected"}
 
-func isPlaceholder(cell string) bool { return slices.Contains(placeholders, strings.ToLower(cell)) }
+func isPlaceholder(cell string) bool {
+	isRule := cell != "" && strings.Trim(cell, "-–—:=") == ""
+	return isRule || slices.Contains(placeholders, strings.ToLower(cell))
+}
 
 func (t *table) end(side int, cells []string) End {
 	columns := t.layout.ends[side]
@@ -121,10 +132,21 @@ func (t *table) end(side int, cells []string) End {
 var (
 	otherProtocol = lazy.Regexp(`(?i)\b(ethernet|eth|\d*gbe|roce|nvlink|power|console|serial|cat ?[5-8][ae]?|rj-?45)\b`)
 	infiniBand    = lazy.Regexp(`(?i)\b(infiniband|ib)\b`)
+	otherPort     = lazy.Regexp(`(?i)^((eth|ethernet|eno|gi|gigabitethernet) ?\d|en[ps]\d|(bmc|ipmi|idrac|ilo|mgmt|console|psu)[ \d]*$)`)
 )
 
-func isForeign(protocol string) bool {
-	return otherProtocol().MatchString(protocol) && !infiniBand().MatchString(protocol)
+// isForeign reports whether a row is about another network, by its own word or else by its ports.
+func (l *layout) isForeign(cells []string, ends [2]End) bool {
+	saysInfiniBand := false
+	for _, c := range l.protocols {
+		switch protocol := c.of(cells); {
+		case infiniBand().MatchString(protocol):
+			saysInfiniBand = true
+		case otherProtocol().MatchString(protocol):
+			return true
+		}
+	}
+	return !saysInfiniBand && (otherPort().MatchString(ends[0].port()) || otherPort().MatchString(ends[1].port()))
 }
 
 // details quotes the row's other cells, as far as a finding has room for them.

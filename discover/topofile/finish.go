@@ -48,7 +48,7 @@ func (p *parser) checkWhole() error {
 		return errors.New(p.foreign.problem)
 	case p.graph.Len() == 0:
 		p.line = 1
-		return errors.New("no Switch or Ca record; is this the output of ibnetdiscover or iblinkinfo?")
+		return ErrNoRecord
 	case p.startNode != 0 && !startListed && len(p.claims) == 0:
 		return fmt.Errorf("node %v, where the walk began, has no record; is the file cut short?", p.startNode)
 	case p.listing.unfinished() != nil:

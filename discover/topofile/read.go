@@ -7,6 +7,7 @@ package topofile
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -18,6 +19,9 @@ import (
 
 // maxBytes is the size of the largest text that is read, after decompression.
 const maxBytes = 256 * textfile.MB
+
+// ErrNoRecord says that a text is in no known format of topology.
+var ErrNoRecord = errors.New("no Switch or Ca record; is this the output of ibnetdiscover or iblinkinfo?")
 
 // ReadFile reads a topology, which is compressed if its name ends in .gz.
 func ReadFile(path string) (*discover.Fabric, error) { return textfile.Load(path, maxBytes, Read) }

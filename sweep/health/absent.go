@@ -54,8 +54,9 @@ func (pl *plan) checkAbsent() {
 			pl.reportSilent(a, slices.DeleteFunc(places, func(p *discover.Port) bool { return p == nil || !silent[p.ID()] }))
 		}
 	}
-	// Remembered nodes that border on nothing belong to another subnet.
-	if pl.required && pl.Fabric.Complete() {
+	// Remembered nodes that border on nothing belong to another subnet. A gap is
+	// a finding that speaks for what it may hide, but not if the targets are plain names.
+	if pl.required && (pl.Fabric.Complete() || pl.Scope == sweep.Named) {
 		pl.checkDetached()
 	}
 }
@@ -88,6 +89,9 @@ func (pl *plan) findAbsences() (absences []*absence) {
 		owner[n].border = append(owner[n].border, p)
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
+		if queue[0].Type != smp.Switch { // Nothing is reached through a host, whatever its other rails lead to.
+			continue
+		}
 		a := owner[queue[0]]
 		for _, p := range queue[0].Ports {
 			if pl.leadsToAbsent(p) && owner[p.Peer.Node] == nil {
@@ -224,7 +228,8 @@ func (pl *plan) reportNameNotFound(a *absence) {
 // of a finding for each port.
 func (pl *plan) reportSilent(a *absence, places []*discover.Port) {
 	if len(places) == 0 {
-		return // The gap that leaves it in doubt is a finding already.
+		pl.reportOutOfSight(a)
+		return
 	}
 	for _, p := range places {
 		pl.explained[p.ID()] = true
@@ -241,41 +246,13 @@ func (pl *plan) reportSilent(a *absence, places []*discover.Port) {
 	pl.judge.add(f, advice{cause: "It is hung or booting, or wants an M_Key.", action: "Run again; if it stays silent, restart the device."})
 }
 
-// checkDetached makes one finding of the required nodes that border on nothing that was found.
-func (pl *plan) checkDetached() {
-	var switches, others []*discover.Node
-	for _, n := range pl.want.Nodes {
-		_, borders := pl.proved[n]
-		switch {
-		case borders || pl.actual[n] != nil || n.Device.IsAggregationNode():
-		case pl.Scope != sweep.WholeFabric && (pl.binding == nil || !pl.seeks(n)):
-		case n.Type == smp.Switch:
-			switches = append(switches, n)
-		default:
-			others = append(others, n)
-		}
-	}
-	var ends []End
-	detached := slices.Concat(switches, others)
-	if pl.binding != nil {
-		slices.Reverse(detached[:len(switches)]) // Made-up GUIDs count down, so this is the plan's order.
-		slices.Reverse(detached[len(switches):])
-	}
-	for _, n := range detached {
-		ends = append(ends, pl.nodeEnd(n))
-	}
-	if ends == nil {
+// reportOutOfSight speaks up for what was asked for by name. In any other run the
+// gap that leaves it in doubt is a finding already.
+func (pl *plan) reportOutOfSight(a *absence) {
+	if pl.Scope != sweep.Named || !slices.ContainsFunc(a.nodes(), pl.seeks) {
 		return
 	}
-	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: ends[0], Message: list(ends) + " and all that they are cabled to are missing"}
-	hint := advice{cause: "They are off or named otherwise, or the --expect file describes another fabric.", action: "Check the file, and the choice of --ca and --port."}
-	if absent := pl.absentByName(detached[0]); absent != nil && absent.Nearest != "" {
-		f.Message += fmt.Sprintf("; the nearest name to %v is %s", ends[0], absent.Nearest)
-	}
-	if len(pl.Unswept) > 0 {
-		f.Severity = Unknown
-		hint = advice{cause: "They may be on a subnet that was not swept.", action: "Run again with --all-subnets."}
-	}
-	f.Message += pl.quoteRows(detached[0].Ports...)
-	pl.add(f, hint)
+	f := Finding{Severity: Unknown, Check: CheckUnreachable, At: pl.nodeEnd(a.node)}
+	f.Message = fmt.Sprintf("%s was not found%s, but %s", a.node.DisplayName(), a.whatLiesBehind(), partlyUnseen.but)
+	pl.judge.add(f, partlyUnseen.advice)
 }

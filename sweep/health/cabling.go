@@ -30,8 +30,9 @@ type plan struct {
 	settledElsewhere map[discover.PortID]bool // actual ports that another comparison speaks for
 	faulty           map[discover.PortID]bool // actual ports that this one has reported
 	reportedCables   map[planeGroup]bool
-	hostsWithEnough  map[string]bool // being qualified, and with all the ports that they require
-	tiers            *shape.Tiers    // inferred on first use
+	hostsWithEnough  map[string]bool         // being qualified, and with all the ports that they require
+	tiers            *shape.Tiers            // inferred on first use
+	recabled         map[*discover.Node]bool // actual leaves; found on first use
 }
 
 // checkMissing compares the cabling, which also finds what is miswired, and
@@ -153,6 +154,7 @@ func (pl *plan) add(f Finding, a advice) {
 		}
 	}
 	f.Expected = pl.required
+	pl.spareHostsOfRecabledLeaf(&f, &a)
 	pl.judge.add(f, a)
 }
 

@@ -18,6 +18,8 @@ const CheckPlan Check = "plan"
 
 const expectedCabling = "the expected cabling"
 
+var planTooLarge = advice{cause: "It names more devices than a fabric can have.", action: "Check that its columns are the right ones."}
+
 // compareWithRows binds the plan's names and compares its cables. It returns nil if there are none.
 func (j *judge) compareWithRows() *plan {
 	rows := j.Prior.Plan
@@ -26,14 +28,15 @@ func (j *judge) compareWithRows() *plan {
 	}
 	binding, err := rows.Bind(j.Fabric)
 	if err != nil {
-		j.add(Finding{Severity: Unknown, Check: CheckPlan, Expected: true, Message: "the plan was not compared: " + err.Error()},
-			advice{cause: "It names more devices than a fabric can have.", action: "Check that its columns are the right ones."})
+		j.add(Finding{Severity: Unknown, Check: CheckPlan, Expected: true, Message: "the plan was not compared: " + err.Error()}, planTooLarge)
 		return nil
 	}
 	pl := j.newPlan(binding.Fabric, true)
 	pl.binding = binding
 	pl.seekTargets()
+	pl.seekPaths()
 	pl.compare()
+	pl.reportDisplacedSwitches()
 	for _, problem := range binding.Problems {
 		pl.add(Finding{Severity: Warning, Check: CheckPlan, At: End{Name: problem.Subject}, Message: problem.Message},
 			advice{cause: "The plan does not say where these cables belong.", action: problem.Remedy})

@@ -74,13 +74,16 @@ func (e *expectation) load(path string, columns plan.Columns) error {
 		return planErr
 	}
 	f, err := topofile.ReadFile(path)
+	isUnknown := errors.Is(err, topofile.ErrNoRecord)
 	switch {
 	case err == nil:
 		e.addTopology(f, path)
-	case columns != plan.Columns{} && tableSuffix().MatchString(path):
+	case columns != plan.Columns{} && (isUnknown || tableSuffix().MatchString(path)):
 		return fmt.Errorf("%w; no row has all the headings of --columns, %q", planErr, columns)
 	case tableSuffix().MatchString(path):
 		return fmt.Errorf("%w; name the four columns with --columns", planErr)
+	case isUnknown:
+		return fmt.Errorf("%w If it is a plan, save it as CSV or xlsx, or name its four columns with --columns", err)
 	}
 	return err
 }
