@@ -129,9 +129,11 @@ func (m *Module) keepMapped(r prm.Register, receive, transmit []int, width int) 
 	m.Mapped = true
 }
 
-// isBlank reports whether the page has only zeros for the lane in these slots.
+// isBlank reports whether the page has nothing for the lane in these slots.
+// Firmware that gives whole dBm may write a power of zero as [NoLight].
 func isBlank(r prm.Register, receive, transmit int) bool {
-	return r.Item("rx_power_lane", receive)|r.Item("tx_power_lane", transmit)|r.Item("tx_bias_lane", transmit) == 0
+	none := func(power uint64) bool { return power == 0 || int16(power) == NoLight }
+	return none(r.Item("rx_power_lane", receive)) && none(r.Item("tx_power_lane", transmit)) && r.Item("tx_bias_lane", transmit) == 0
 }
 
 func (m *Module) keepLanes(receive, transmit []int) {

@@ -230,6 +230,38 @@ func compareGauge(t *testing.T, v linkVector, key string, g mlx.Gauge, scale, to
 	}
 }
 
+func TestBlankLaneOfALiveLinkIsLeftOutInEitherUnit(t *testing.T) {
+	const rxAt, txAt, biasAt, rxLimitsAt = 88, 104, 120, 144
+	for unit, c := range map[string]struct{ lit, none, high int16 }{
+		"microwatts": {1000, 0, 3000}, "dBm": {1, -40, 5}, "dBm, left at zero": {1, 0, 5},
+	} {
+		page := make([]byte, 220)
+		put := func(at int, v int16) { binary.BigEndian.PutUint16(page[at:], uint16(v)) }
+		page[12] = 2 << 4 // a transceiver
+		put(rxLimitsAt, c.high)
+		for slot := range 4 {
+			power, bias := c.lit, int16(3500)
+			if slot == 1 {
+				power, bias = c.none, 0
+			}
+			put(rxAt+2*slot, power)
+			put(txAt+2*slot, power)
+			put(biasAt+2*slot, bias)
+		}
+		registers := map[string][]byte{"PDDR/3": page, "PMLP": {0, 1, 0, 4, 0, 0, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0}}
+		a, err := mlx.OpenAdapter(t.Context(), connect(t, func(name string, _ mad.Packet) []byte { return registers[name] }), 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for width, want := range map[smp.Width][]int{4: {0, 2, 3}, 1: {0, 1, 2, 3}} {
+			m, err := a.Module(t.Context(), mlx.Port{Number: 1, Width: width}, true)
+			if err != nil || !slices.Equal(m.Slots, want) || m.Lane(1) != want[1] {
+				t.Errorf("%s at %v: got %+v, %v", unit, width, m, err)
+			}
+		}
+	}
+}
+
 // FuzzRegisters answers every page with the same bytes.
 func FuzzRegisters(f *testing.F) {
 	for _, v := range vectors[linkVector](f, "phy-links.json") {
