@@ -74,7 +74,7 @@ func (r *counterReader) readErrorsOnly(p *discover.Port) *Reading {
 	if values.Stuck()&pma.Errors != 0 {
 		return nil
 	}
-	return &Reading{Values: values.Only(pma.Errors), Unread: reason}
+	return &Reading{Values: values.Only(pma.Errors), Unread: reason, Mileage: mileageOf(values)}
 }
 
 // screen returns the one reading of all the ports if the switch's sums prove them clean.
@@ -104,6 +104,7 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	if reason != "" {
 		return &Reading{Unread: reason}
 	}
+	mileage := mileageOf(values)
 	// If this is refused, what needed the 64-bit counters stays stuck or unknown.
 	reason = r.ask(func() (err error) {
 		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
@@ -113,7 +114,9 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	if reason == Silent && values.Stuck()&pma.Errors != 0 {
 		return &Reading{Unread: reason}
 	}
-	return r.newReading(values.Only(portread.Standard | r.wanted))
+	reading := r.newReading(values.Only(portread.Standard | r.wanted))
+	reading.Mileage = mileage
+	return reading
 }
 
 // newReading returns values with what the agent can do, and so what it lacks.

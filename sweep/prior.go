@@ -48,6 +48,8 @@ type Sample struct {
 	Time   time.Time  `json:"time"`
 	Values pma.Values `json:"counters"`
 
+	Mileage Mileage `json:"mileage,omitempty"`
+
 	// PHY is zero unless the error rates were read.
 	PHY mlx.Counts `json:"phy,omitzero"`
 
@@ -100,7 +102,7 @@ func (p *Prior) Add(s *Snapshot) {
 	maps.Copy(samples, p.Samples)
 	p.Past = maps.Clone(p.Past)
 	for id, r := range s.Readings {
-		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details)}
+		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details), Mileage: r.Mileage}
 		if r.PHY != nil {
 			next.PHY = r.PHY.Counts
 		}

@@ -84,6 +84,7 @@ type Reading struct {
 	Unsupported pma.Set    `json:"unsupported,omitempty"`
 	Screened    bool       `json:"screened,omitempty"` // proved zero by the switch's sums
 	Unread      Reason     `json:"unread,omitempty"`
+	Mileage     Mileage    `json:"mileage,omitempty"`
 
 	Capabilities pma.Capabilities `json:"pma_capabilities,omitempty"`
 	FEC          *smp.FECMode     `json:"fec_mode,omitempty"` // read with the FEC counters

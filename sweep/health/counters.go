@@ -173,7 +173,7 @@ func (j *judge) checkLimitsBeside(restarted restarts, check Check, p *discover.P
 				f.Hosts = nil // The damage was done on another cable.
 			case c == pma.LinkDownedCounter && hasBaseline && restarted.doubtful[p.ID()]:
 				f.Severity, f.Hosts = Warning, nil
-				a = advice{"The host's own end counted no drop, so it was probably rebooted.", "If it was not, watch for a flapping link:", "recheck"}
+				a = advice{"The other end counted no drop, so that device was probably rebooted.", "If it was not, watch for a flapping link:", "recheck"}
 			}
 			j.addIfCabled(p, f, a)
 			return

@@ -20,6 +20,7 @@ const mostReboots = 10
 type restart struct {
 	*device
 	drops uint64 // that each of its links had, at least
+	read  int    // how many of its links can tell
 }
 
 // drops returns how often p's link went down, by the end that counted more, and whether any end can tell.
@@ -37,8 +38,8 @@ type restarts struct {
 	found     []restart
 	explained map[discover.PortID]uint64
 
-	// doubtful are the switch ports whose few drops may be a reboot of the host, though
-	// no other rail shows it: the host's end counted none, and a flap counts at both.
+	// doubtful are the ports whose few drops may be a reboot of the other end, though
+	// no other link shows it: that end counted none, and a flap counts at both.
 	doubtful map[discover.PortID]bool
 }
 
@@ -61,7 +62,7 @@ func (j *judge) findRestarts() restarts {
 	r := restarts{explained: map[discover.PortID]uint64{}, doubtful: map[discover.PortID]bool{}}
 	for _, d := range devices {
 		n := j.sharedDrops(d)
-		if n == 0 && d.isHost() && j.mayHaveRebooted(d) {
+		if n == 0 && (d.isHost() || j.qualifying) && j.mayHaveRebooted(d) {
 			for _, p := range d.links {
 				if p.Peer != nil {
 					r.doubtful[p.Peer.ID()] = true
@@ -74,7 +75,7 @@ func (j *judge) findRestarts() restarts {
 		}
 		// A device that has no baseline is new here, which is a finding about the cabling.
 		if slices.ContainsFunc(d.links, func(p *discover.Port) bool { return j.Prior.Samples[p.ID()] != nil }) {
-			r.found = append(r.found, restart{d, n})
+			r.found = append(r.found, restart{d, n, j.linksRead(d)})
 		}
 		for _, p := range d.links {
 			for _, id := range endsOf(p) {
@@ -101,9 +102,6 @@ func (j *judge) anyDrop() bool {
 
 // sharedDrops returns how many drops all of d's links had, if that shows d itself to be their cause.
 func (j *judge) sharedDrops(d *device) uint64 {
-	if !d.isHost() && j.Scope == sweep.LocalHost {
-		return 0 // Only this host's few links to the switch were seen.
-	}
 	var dropped []*discover.Port
 	var counts []uint64
 	untold := 0
@@ -118,9 +116,13 @@ func (j *judge) sharedDrops(d *device) uint64 {
 			return 0
 		}
 	}
+	fewSeen := untold > len(d.links)/4 || !d.isHost() && j.Scope == sweep.LocalHost
 	switch {
-	case len(dropped) == 0 || untold > len(d.links)/4:
+	case len(dropped) == 0:
 		return 0
+	case fewSeen && (d.isHost() || slices.Min(counts) > mostReboots || !j.switchForgot(dropped)):
+		return 0
+	case fewSeen:
 	case rails(dropped) == 1 && (!d.isHost() || !j.countersRestarted(dropped[0])):
 		return 0
 	case !slices.ContainsFunc(d.nodes, func(n *discover.Node) bool { return j.Fabric.Node(n.GUID) != nil }) && !d.isHost():
@@ -129,25 +131,48 @@ func (j *judge) sharedDrops(d *device) uint64 {
 	return slices.Min(counts)
 }
 
-// countersRestarted reports whether p's counters fell while the other end's went on, as they do when p's device boots.
-func (j *judge) countersRestarted(p *discover.Port) bool {
-	if p.Peer == nil {
-		return false
-	}
-	if far, _ := j.Change(p.Peer.ID(), pma.LinkDownedCounter); far.Increase == 0 || far.Cleared {
-		return false
-	}
-	for c := range (pma.All &^ pma.Details).Each() {
-		if change, _ := j.Change(p.ID(), c); change.Cleared {
-			return true
+func (j *judge) linksRead(d *device) (n int) {
+	for _, p := range d.links {
+		if _, known := j.drops(p); known {
+			n++
 		}
 	}
-	return false
+	return n
 }
 
-// mayHaveRebooted reports whether each link of a host that was read dropped a few times unknown to the host.
-func (j *judge) mayHaveRebooted(host *device) bool {
-	for _, p := range host.links {
+// switchForgot reports whether the few links of a switch that were read show it to
+// have restarted. Cables to several devices do not all drop unknown to the switch by chance.
+func (j *judge) switchForgot(dropped []*discover.Port) bool {
+	neighbours := map[deviceKey]bool{}
+	for _, p := range dropped {
+		if !j.missedDrops(p) {
+			return false
+		}
+		neighbours[j.deviceKeyOf(p.Peer.Node)] = true
+	}
+	return len(neighbours) > 1 || slices.ContainsFunc(dropped, j.countersRestarted)
+}
+
+// countersRestarted reports whether p's counters fell while the other end's went on, as they do when p's device boots.
+func (j *judge) countersRestarted(p *discover.Port) bool {
+	return j.missedDrops(p) && j.BeganAgain(p.ID())
+}
+
+// missedDrops reports whether p has fewer drops on its counter than the other end saw
+// since the baseline. A flap counts at both ends, but a device forgets its own shutdown.
+func (j *judge) missedDrops(p *discover.Port) bool {
+	r := j.Reading(p)
+	if p.Peer == nil || r == nil {
+		return false
+	}
+	far, _ := j.Change(p.Peer.ID(), pma.LinkDownedCounter)
+	own, known := r.Values.Get(pma.LinkDownedCounter)
+	return known && own < far.Increase && !far.Cleared
+}
+
+// mayHaveRebooted reports whether each link of d that was read dropped a few times unknown to d.
+func (j *judge) mayHaveRebooted(d *device) bool {
+	for _, p := range d.links {
 		n, known := j.drops(p)
 		r := j.Reading(p)
 		if known && (n == 0 || n > mostReboots || r == nil || r.Unread != "" || r.Values.Nonzero().Has(pma.LinkDownedCounter)) {
@@ -167,8 +192,11 @@ func (j *judge) checkRestarts() {
 	for _, r := range j.findRestarts().found {
 		f := Finding{Severity: Warning, Check: CheckRestart, At: r.end(), Increase: &r.drops}
 		dropped := fmt.Sprintf("all its %d links dropped %s", len(r.links), times(r.drops))
-		if len(r.links) == 1 {
+		switch {
+		case r.read == 1:
 			dropped = fmt.Sprintf("its link dropped %s, and its counters began again", times(r.drops))
+		case r.read < len(r.links):
+			dropped = fmt.Sprintf("all %d of its links that were read dropped %s", r.read, times(r.drops))
 		}
 		f.Message = fmt.Sprintf("%s restarted: %s", r.name, dropped)
 		a := advice{cause: "The switch was rebooted, lost power or crashed; its cables are not at fault.", action: "If nobody restarted it, read its log and check its power supplies."}
@@ -180,6 +208,8 @@ func (j *judge) checkRestarts() {
 			f.Message = fmt.Sprintf("%s keeps restarting: %s", r.name, dropped)
 			f.Hosts = hostNames(r.nodes...)
 			a = advice{cause: "The host is in a boot loop, or its driver keeps resetting the adapters.", action: "Read the host's console and kernel log; its cables are not at fault."}
+		case j.qualifying && r.drops <= mostReboots:
+			f.Severity = Info // It is over, and says nothing against a host.
 		}
 		j.addUnless(cmp.Or(j.silenceOf(f), j.silenceOfLinks(r.links)), f, a)
 	}

@@ -17,20 +17,25 @@ func TestRestarts(t *testing.T) {
 		want   []string
 		infos  int
 	}{
-		"a host":                    {edits: []string{drops("leaf0[1-2]/2", 3)}, infos: 1},
-		"a host ten times":          {edits: []string{drops("leaf0[1-2]/2", 10)}, infos: 1},
-		"a host that stayed off":    {edits: []string{drops("leaf0[1-2]/2", 3), unplug("node002,node006")}, infos: 1},
-		"a host without end":        {edits: []string{drops("leaf01/2", 200), drops("leaf02/2", 208)}, want: []string{"warning restart node002 new [node002]"}},
-		"one rail of two":           {edits: []string{drops("leaf01/2,node002:mlx5_0", 5)}, want: []string{"warning counter leaf01 port 2 new [node002]", "warning counter node002 mlx5_0 port 1 new [node002]"}},
-		"a flap beside a reboot":    {edits: []string{drops("leaf01/2", 30), drops("leaf02/2", 2)}, want: []string{"warning counter leaf01 port 2 new [node002]"}, infos: 1},
-		"a spine":                   {edits: []string{drops("leaf*/[5,7]", 3)}, want: []string{"warning restart spine01 new"}},
-		"a replaced spine":          {edits: []string{drops("leaf*/[5,7]", 3), "{match: spine01, guid: '0x1230'}"}},
-		"a leaf with its hosts":     {edits: []string{drops("node0[09-12],spine*/[5-6]", 3)}, want: []string{"warning restart leaf03 new"}},
-		"one rail, counters anew":   {before: symbols("node009", 2), edits: []string{symbols("node009", 0), drops("leaf03/1", 3)}, infos: 1},
+		"a host":                  {edits: []string{drops("leaf0[1-2]/2", 3)}, infos: 1},
+		"a host ten times":        {edits: []string{drops("leaf0[1-2]/2", 10)}, infos: 1},
+		"a host that stayed off":  {edits: []string{drops("leaf0[1-2]/2", 3), unplug("node002,node006")}, infos: 1},
+		"a host without end":      {edits: []string{drops("leaf01/2", 200), drops("leaf02/2", 208)}, want: []string{"warning restart node002 new [node002]"}},
+		"one rail of two":         {edits: []string{drops("leaf01/2,node002:mlx5_0", 5)}, want: []string{"warning counter leaf01 port 2 new [node002]", "warning counter node002 mlx5_0 port 1 new [node002]"}},
+		"a flap beside a reboot":  {edits: []string{drops("leaf01/2", 30), drops("leaf02/2", 2)}, want: []string{"warning counter leaf01 port 2 new [node002]"}, infos: 1},
+		"a spine":                 {edits: []string{drops("leaf*/[5,7]", 3)}, want: []string{"warning restart spine01 new"}},
+		"a replaced spine":        {edits: []string{drops("leaf*/[5,7]", 3), "{match: spine01, guid: '0x1230'}"}},
+		"a leaf with its hosts":   {edits: []string{drops("node0[09-12],spine*/[5-6]", 3)}, want: []string{"warning restart leaf03 new"}},
+		"one rail, counters anew": {before: symbols("node009", 2), edits: []string{symbols("node009", 0), drops("leaf03/1", 3)}, infos: 1},
+		"one rail, traffic anew":  {before: count("node009", "PortXmitData", 9e10), edits: []string{count("node009", "PortXmitData", 5000), drops("leaf03/1", 3)}, infos: 1},
+		"one rail, cleared before it flapped": {
+			before: symbols("node009", 2), edits: []string{symbols("node009", 0), drops("leaf03/1,node009", 8)},
+			want: []string{"warning counter leaf03 port 1 new [node009]", "warning counter node009 mlx5_0 port 1 new [node009]"},
+		},
 		"one rail that saw no drop": {edits: []string{drops("leaf03/1", 3)}, want: []string{"warning counter leaf03 port 1 new"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, twoRails, cmp.Or(test.before, busy))
+			s := newSite(t, twoRails, cmp.Or(test.before, symbols("node009", 0)))
 			v := s.night(test.edits...)
 			s.gives(v, test.want...)
 			infos := 0
@@ -49,6 +54,18 @@ func TestRestarts(t *testing.T) {
 func TestRebootFailsNoQualification(t *testing.T) {
 	s := newSite(t, twoRails)
 	s.gives(s.after(time.Hour+time.Minute).qualify([]string{"node002"}, drops("leaf0[1-2]/2", 6)))
+}
+
+func TestRestartOfItsSwitchFailsNoQualification(t *testing.T) {
+	s := newSite(t, count("leaf01/1", "PortRcvData", 9e9))
+	s.after(time.Hour).qualify(nil)
+	restarted := []string{count("leaf01/1", "PortRcvData", 100), drops("node00[1-8]", 4)}
+	s.gives(s.after(time.Hour).qualify(nil, restarted...))
+	s.gives(s.qualify([]string{"node00[5-6]"}, restarted...))
+	// One host's drops, beside a switch port whose counters show nothing, may be either's.
+	s.gives(s.qualify([]string{"node007"}, restarted...), "warning counter node007 mlx5_0 port 1 new")
+	s.gives(s.qualify([]string{"node008"}, drops("leaf02/4,node008", 4)),
+		"critical counter leaf02 port 4 new [node008]", "critical counter node008 mlx5_0 port 1 new [node008]")
 }
 
 func TestDeadRailStaysAndAHostThatIsOffDoesNot(t *testing.T) {
