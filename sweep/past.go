@@ -38,9 +38,8 @@ func (l Light) At(slot int) (dBm float64, known bool) {
 	return l.RxPower[i], true
 }
 
-// Leaky are the counters whose nightly increases are kept: those that a cable itself causes.
-const Leaky pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCounter | 1<<pma.LinkDownedCounter |
-	1<<pma.PortRcvErrors | 1<<pma.LocalLinkIntegrityErrors | 1<<pma.ExcessiveBufferOverrunErrors
+// Leaky are the counters whose nightly increases are kept: the errors that a healthy fabric does not have.
+const Leaky = pma.Errors &^ (1<<pma.PortRcvSwitchRelayErrors | 1<<pma.VL15Dropped)
 
 // A nightly sweep is never punctual, so these are a little short of a day and of seven.
 const (
@@ -92,7 +91,16 @@ func sinceNewest(samples []Sample, next Sample) (rose pma.Values) {
 		}
 		left &^= old.Values.Known()
 	}
+	if rose.Nonzero().Has(pma.PortXmitDiscards) && wentDown(samples[len(samples)-1], next) {
+		return rose.Only(^pma.Of(pma.PortXmitDiscards))
+	}
 	return rose
+}
+
+// wentDown reports whether a link was down between two samples, which discards whatever was on its way.
+func wentDown(old, next Sample) bool {
+	drops, _ := measure([]Sample{old}, next, pma.LinkDownedCounter)
+	return old.Down || next.Down || drops.Increase > 0 || drops.Cleared
 }
 
 // FirstLight returns what p's module received when it was first seen, if that

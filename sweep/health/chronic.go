@@ -14,6 +14,10 @@ const CheckChronic Check = "chronic"
 // mostNights is the least number that is most of seven.
 const mostNights = 4
 
+// cableErrors are the counters that a cable itself raises.
+const cableErrors pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCounter | 1<<pma.LinkDownedCounter |
+	1<<pma.PortRcvErrors | 1<<pma.LocalLinkIntegrityErrors | 1<<pma.ExcessiveBufferOverrunErrors
+
 // A leak is what a counter did on the nights on which it stayed within its limit.
 type leak struct {
 	nights int
@@ -70,7 +74,11 @@ func (j *judge) checkChronic() {
 				c, l.nights, p, l.sum, formatNumber(limit.value))
 			value, _ := r.Values.Get(c)
 			f.Counter, f.Value, f.Increase, f.Limit = &c, &value, &l.sum, &limit.value
-			j.add(f, badCable("A marginal cable or optic, which stays under each night's limit."))
+			a := badCable("A marginal cable or optic, which stays under each night's limit.")
+			if !cableErrors.Has(c) {
+				a, f.Hosts = counterAdvice[c], nil
+			}
+			j.add(f, a)
 		}
 	}
 }

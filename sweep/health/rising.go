@@ -18,7 +18,12 @@ func Rising(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
 		for c := range j.limitedOn(p, r.Values.Nonzero()&^pma.FEC).Each() {
 			change, _ := s.Change(p.ID(), c)
 			hours := s.Time.Sub(change.Since).Hours()
-			for _, limit := range j.rules(p).counters[c][perHour] {
+			limits := j.rules(p).counters[c]
+			rates := limits[perHour]
+			if !rates[0].on && !rates[1].on && cableErrors.Has(c) {
+				rates = limits[increase] // What no sweep may find must not come within an hour.
+			}
+			for _, limit := range rates {
 				if limit.on && change.Increase > 0 && float64(change.Increase) > limit.value*hours {
 					rising[p.ID()] |= pma.Of(c)
 				}

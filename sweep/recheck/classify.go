@@ -64,7 +64,7 @@ func (c *Cable) classify(back returns) {
 	var risen, few []string
 	for _, e := range c.Ends {
 		risen = append(risen, back.at(e)...)
-		few = append(few, e.describe(physical)...)
+		few = append(few, e.describe(sweep.Leaky)...)
 		if e.Bits.Symbol > 0 {
 			few = append(few, fmt.Sprintf("%d bit errors on %v", e.Bits.Symbol, e.Port))
 		}

@@ -99,6 +99,7 @@ func TestOutcomes(t *testing.T) {
 		"another, over its limit":    {"{match: node002, growth: {PortRcvErrors: 1}}", recheck.Returned, "PortRcvErrors is 60"},
 		"another, under it":          {"{match: node002, load: 1, growth: {PortRcvErrors: 0.02}}", recheck.Quiet, "(PortRcvErrors is 1 on node002 mlx5_0 port 1): the bit error rate is below 5.0e-13"},
 		"another, at a rate over it": {"{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}", recheck.Returned, "PortRcvErrors is 6 on node002"},
+		"discards are mentioned":     {"{match: node002, load: 1, growth: {PortXmitDiscards: 0.1}}", recheck.Quiet, "within the limits (PortXmitDiscards is 6"},
 		"one drop is a return":       {"{match: node002, load: 1, growth: {LinkDownedCounter: 0.02}}", recheck.Returned, "LinkDownedCounter is 1 on node002"},
 		"acknowledgement lost":       {"{match: leaf01, lose_clear_ack: true, load: 1}", recheck.Quiet, ""},
 		"ignored":                    {"{match: leaf01, ignore_clear: true}", recheck.Failed, "did not fall"},
@@ -120,6 +121,20 @@ func TestOutcomes(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestRateIsHeldToTheLimitOnIncreasesIfItHasNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := simtest.Tree(t, faulty, "{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}")
+		limits := simtest.Thresholds(t, "counters: {PortRcvErrors: {per_hour: off}}")
+		s := lab.Sweep(sweep.Options{})
+		cables := recheck.Plan(s, limits)
+		recheck.Clear(t.Context(), lab.Client, cables, watchSets(t, lab).record)
+		recheck.Watch(t.Context(), lab.Client, s, limits, cables, aMinute)
+		if c := cables[0]; c.Outcome != recheck.Returned {
+			t.Errorf("got %s: %s", c.Outcome, c.Message)
+		}
+	})
 }
 
 func TestNoSet(t *testing.T) {

@@ -64,7 +64,7 @@ func TestRestartOfItsSwitchFailsNoQualification(t *testing.T) {
 	s.gives(s.qualify([]string{"node00[5-6]"}, restarted...))
 	// One host's drops, beside a switch port whose counters show nothing, may be either's.
 	s.gives(s.qualify([]string{"node007"}, restarted...), "warning counter node007 mlx5_0 port 1 new")
-	s.gives(s.qualify([]string{"node008"}, drops("leaf02/4,node008", 4)),
+	s.gives(s.qualify([]string{"node008"}, drops("leaf02/4,node008", 8)),
 		"critical counter leaf02 port 4 new [node008]", "critical counter node008 mlx5_0 port 1 new [node008]")
 }
 
@@ -109,6 +109,17 @@ func TestChronic(t *testing.T) {
 		s.gives(s.night(week(n)...), "warning chronic leaf02 port 6", "warning chronic leaf03 port 5")
 	}
 	s.gives(s.night(week(9)...), "resolved chronic leaf02 port 6", "resolved chronic leaf03 port 5")
+}
+
+func TestChronicDiscardsAreThoseOfALinkThatStayedUp(t *testing.T) {
+	s := newSite(t, twoRails)
+	var v health.Verdict
+	for n := 1; n <= 4; n++ {
+		v = s.night(count("leaf01/[2-3]", "PortXmitDiscards", 90*n), drops("leaf0[1-2]/2", n))
+	}
+	if s.gives(v, "warning chronic leaf01 port 3 new"); !strings.HasPrefix(v.Findings[0].Cause, "Congestion") {
+		t.Errorf("the cause is %q", v.Findings[0].Cause)
+	}
 }
 
 func TestReplacedSwitchIsLearntAtOnce(t *testing.T) {
