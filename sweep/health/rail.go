@@ -29,7 +29,7 @@ func (j *judge) checkDeadRails() {
 	var warnings []Finding
 	for _, d := range j.devices() {
 		dead := slices.DeleteFunc(slices.Clone(d.links), func(p *discover.Port) bool {
-			return !d.isHost() || !missed[p.Node.GUID] || !j.seenDown(p) || j.silenced[p.ID()] != ""
+			return !d.isHost() || !missed[p.Node.GUID] || !j.seenDown(p) || j.silenced[p.ID()] != "" || j.hasOtherPlanes(p)
 		})
 		if len(dead) == 0 || !slices.ContainsFunc(d.links, func(p *discover.Port) bool { return !j.seenDown(p) }) {
 			continue
@@ -49,4 +49,12 @@ func (j *judge) checkDeadRails() {
 			action: "Reseat the cable, and look for the adapter in the host's dmesg. If the rail is meant to go, sweep the host with --accept-cabling.",
 		})
 	}
+}
+
+// hasOtherPlanes reports whether remembered port p is one plane of a rail that is still up, and so only narrow.
+func (j *judge) hasOtherPlanes(p *discover.Port) bool {
+	return slices.ContainsFunc(p.Planes(), func(plane *discover.Port) bool {
+		now := j.Fabric.Port(plane.ID())
+		return now != nil && now.Cabled()
+	})
 }

@@ -83,6 +83,14 @@ func TestDeadRailStaysAndAHostThatIsOffDoesNot(t *testing.T) {
 	s.gives(s.night(), "resolved missing node003 mlx5_1 port 1")
 }
 
+func TestLostPlaneIsOneFinding(t *testing.T) {
+	t.Parallel()
+	s := siteIn(t, t.TempDir())
+	s.fabric = "fattree: {leaves: 1, spines: 1, hosts: 2, uplinks: 1, planes: 4}"
+	s.sweep()
+	s.gives(s.night(unplug("node002/3")), "critical width node002 mlx5_0 port 1 new [node002]")
+}
+
 func TestDiscardsWhileDownAreNotJudged(t *testing.T) {
 	s := newSite(t, drops("leaf02/1", 1))
 	s.after(2*time.Hour).sweep(count("leaf02/1", "PortXmitDiscards", 50), unplug("node005"))
