@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
@@ -64,6 +65,21 @@ func (j *judge) unmanaged() bool {
 	return j.Scope != sweep.LocalHost && j.Fabric.Stranded() && !j.blind() && !j.Fabric.Start.SMLID.Unicast()
 }
 
+// awaitsManager reports whether p's cable is on a switch that has other links and no
+// Active one, as after its restart. That says nothing against the hosts on it.
+func (j *judge) awaitsManager(p *discover.Port) bool {
+	if j.Scope == sweep.LocalHost || p.Peer == nil {
+		return false
+	}
+	for _, n := range []*discover.Node{p.Node, p.Peer.Node} {
+		active := slices.ContainsFunc(n.Ports, func(q *discover.Port) bool { return q.Number != 0 && q.State == smp.Active })
+		if n.Type == smp.Switch && !active && countCabled(n) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
 func (j *judge) checkState(p *discover.Port) {
 	for _, end := range []*discover.Port{p, cmp.Or(p.Peer, p)} {
 		if end.State != smp.Initialize && end.State != smp.Armed || j.unmanaged() {
@@ -73,7 +89,11 @@ func (j *judge) checkState(p *discover.Port) {
 		if j.qualifying && !j.hasSparePorts(p) {
 			severity = Critical
 		}
-		j.add(about(end, severity, CheckState, "%v has a link but is in state %v, not Active", end, end.State), advice{
+		f := about(end, severity, CheckState, "%v has a link but is in state %v, not Active", end, end.State)
+		if j.awaitsManager(p) {
+			f.Severity, f.Hosts = min(severity, Unknown), nil
+		}
+		j.add(f, advice{
 			"The subnet manager has not brought the port up, so it carries no traffic.",
 			"Check that a subnet manager is running, and look for this port in its log:", "show",
 		})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/identity"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -74,12 +75,21 @@ var (
 	tooManyAbsent = doubt{but: "more hosts are absent than the switches have free ports", answered: true, advice: advice{
 		cause: "A switch is off, or this host is cut off from it.", action: "Run ibsweep sweep, and give both --state or --expect so that they know each host's place.",
 	}}
+	loneSwitch = doubt{but: "only one switch was seen, with no more hosts than are absent", answered: true, advice: advice{
+		cause: "The switch of this host may have lost its uplinks.", action: tooManyAbsent.action,
+	}}
 )
 
 func namelessAdapter(n *discover.Node) doubt {
 	return doubt{but: fmt.Sprintf("adapter %v has no host name and may be its own", n.GUID), answered: true, advice: advice{
 		cause:  "A host that is booting, or does not run rdma-ndd, keeps the adapter's factory description.",
 		action: "Run rdma-ndd on every host, or say whose each adapter is with --state, --expect or --node-name-map.",
+	}}
+}
+
+func clonedAdapter(n *discover.Node) doubt {
+	return doubt{but: fmt.Sprintf("two adapters are called %q, and one may be its own", n.Description), answered: true, advice: advice{
+		cause: "A host that boots from a cloned image can keep the original's name.", action: namelessAdapter(n).action,
 	}}
 }
 
@@ -93,18 +103,46 @@ func (j *judge) doubtAboutAbsence(absent int) doubt {
 	if cutOff {
 		return managerUnseen
 	}
+	if d := j.doubtAboutNames(); d.but != "" {
+		return d
+	}
 	free := 0
+	switches, hosts := map[deviceKey]bool{}, map[deviceKey]bool{}
 	for _, n := range j.Fabric.Nodes {
-		if n.IsHost() && j.hostName(n) == "" {
-			return namelessAdapter(n)
+		if n.IsHost() {
+			hosts[j.deviceKeyOf(n)] = true
 		}
 		if n.Type == smp.Switch {
+			switches[j.deviceKeyOf(n)] = true
 			free += int(n.NumPorts) - countCabled(n)
 		}
 	}
-	// Where no port is free, nothing can have been cut off.
-	if free > 0 && absent > free {
+	switch {
+	case free == 0: // Nothing can have been cut off.
+	case absent > free:
 		return tooManyAbsent
+	case len(switches) == 1 && absent >= max(len(hosts), 2):
+		return loneSwitch
+	}
+	return doubt{}
+}
+
+// doubtAboutNames says why some adapter may be of another host than it says.
+func (j *judge) doubtAboutNames() doubt {
+	type name struct{ host, device string }
+	seen := map[name]bool{}
+	for _, n := range j.Fabric.Nodes {
+		if !n.IsHost() {
+			continue
+		}
+		own := name{j.hostName(n), identity.Adapter(n)}
+		switch {
+		case own.host == "":
+			return namelessAdapter(n)
+		case own.device != "" && seen[own]:
+			return clonedAdapter(n)
+		}
+		seen[own] = true
 	}
 	return doubt{}
 }

@@ -156,7 +156,7 @@ func (j *judge) checkHost(h *host) {
 			state = r.state().String()
 		}
 		inactive = append(inactive, fmt.Sprintf("%v is %s", r[0], state))
-		if slices.ContainsFunc(r, j.unanswered) {
+		if slices.ContainsFunc(r, j.unanswered) || j.awaitsManager(r[0]) {
 			unsure++
 		} else if !h.required.on && j.Scope == sweep.LocalHost {
 			j.checkIdleRail(r)

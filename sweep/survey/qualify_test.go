@@ -79,13 +79,16 @@ func TestWhoGetsDrained(t *testing.T) {
 		status                         health.Severity
 		drained                        string
 	}{
-		"own cable out":          {edits: "{match: node002, unplug: true}", targets: all, given: always, status: health.Critical, drained: "node002"},
-		"leaf off":               {edits: leafIsOff, targets: all, given: known, status: health.Unknown},
-		"leaf off, by pattern":   {edits: leafIsOff, targets: "node*", given: known, status: health.Unknown},
-		"leaf off and cable out": {edits: leafIsOff + ", {match: node009, unplug: true}", targets: all, given: known, status: health.Critical, drained: "node009"},
-		"observer cut off":       {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: all, given: known, status: health.Unknown},
-		"cut off from the SM":    {edits: "{match: node001, sm_lid: 999}", targets: "node[013-014]", given: blind, status: health.Unknown},
-		"more than could fit":    {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: "node[001-100]", given: blind, status: health.Unknown},
+		"own cable out":           {edits: "{match: node002, unplug: true}", targets: all, given: always, status: health.Critical, drained: "node002"},
+		"leaf off":                {edits: leafIsOff, targets: all, given: known, status: health.Unknown},
+		"leaf off, by pattern":    {edits: leafIsOff, targets: "node*", given: known, status: health.Unknown},
+		"leaf off and cable out":  {edits: leafIsOff + ", {match: node009, unplug: true}", targets: all, given: known, status: health.Critical, drained: "node009"},
+		"observer cut off":        {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: all, given: known, status: health.Unknown},
+		"cut off with the SM":     {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: all, given: blind, status: health.Unknown},
+		"leaf not brought up":     {edits: "{match: leaf03, state: Initialize}", targets: all, limits: "qualify: {ports: 1}", given: always, status: health.Unknown},
+		"own port not brought up": {edits: "{match: node009, state: Initialize}", targets: all, given: always, status: health.Critical, drained: "node009"},
+		"cut off from the SM":     {edits: "{match: node001, sm_lid: 999}", targets: "node[013-014]", given: blind, status: health.Unknown},
+		"more than could fit":     {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: "node[001-100]", given: blind, status: health.Unknown},
 
 		"a rail's leaf off":  {before: twoRails, edits: leafIsOff, targets: "node002", limits: "qualify: {ports: 2}", given: known, status: health.Unknown},
 		"a rail's cable out": {before: twoRails, edits: "{match: leaf02/1, unplug: true}", targets: "node002", limits: "qualify: {ports: 2}", given: always, status: health.Critical, drained: "node002"},
@@ -103,6 +106,7 @@ func TestWhoGetsDrained(t *testing.T) {
 		"mapped by rail":       {edits: narrow, targets: "node002-a", alias: "node002-a", given: always, status: health.Critical, drained: "node002"},
 		"mapped by place":      {edits: narrow, targets: "*", alias: "rack1 slot2", given: always, status: health.Critical, drained: "node002"},
 		"cloned":               {edits: narrow + cloned, targets: all, given: known, status: health.Critical, drained: "node002"},
+		"cloned and healthy":   {edits: cloned, targets: all, given: blind, status: health.Unknown},
 		"the clone's original": {edits: narrow + cloned, targets: "node003", given: known},
 		"named at last":        {before: stale, edits: "{match: node002, description: node002 mlx5_0}", targets: "node002", given: known},
 	} {
