@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -48,13 +49,11 @@ var managerCollector = collector{
 	collect: collectManager,
 }
 
-// collectManager asks by directed route, whatever is wrong with the LID: two
-// masters are just what makes LIDs collide.
 func collectManager(a *agent, ports []*discover.Port) {
 	p := ports[0]
 	m := Manager{PortID: p.ID(), Name: p.Node.DisplayName(), LID: p.LID, Unread: Silent}
 	if to, routed := p.Route(); routed {
-		info, err := smp.GetSMInfo(a.ctx, a.client, to)
+		info, err := a.askManager(to)
 		m.Unread = reasonFor(err)
 		switch {
 		case err != nil:
@@ -72,6 +71,22 @@ func collectManager(a *agent, ports []*discover.Port) {
 	defer a.mu.Unlock()
 	a.snapshot.Managers = append(a.snapshot.Managers, m)
 	slices.SortFunc(a.snapshot.Managers, func(a, b Manager) int { return a.Compare(b.PortID) })
+}
+
+// askManager asks by directed route, whatever is wrong with the LID: two masters
+// are just what makes LIDs collide. If that is lost and the LID is sound it asks
+// there, as sminfo does, so that one way that fails is not taken for a hung manager.
+func (a *agent) askManager(to mad.Route) (smp.SMInfo, error) {
+	if a.failure != "" {
+		return smp.GetSMInfo(a.ctx, a.client, to)
+	}
+	once := to
+	once.Steer = func(lost int) (mad.Path, bool) { return to.Path, lost == 0 }
+	info, err := smp.GetSMInfo(a.ctx, a.client, once)
+	if errors.Is(err, mad.ErrWithdrawn) || errors.Is(err, mad.ErrTimeout) {
+		return smp.GetSMInfo(a.ctx, a.client, mad.Route{LID: a.lid})
+	}
+	return info, err
 }
 
 // speaksElsewhere reports whether the manager with that port GUID is asked on its own port too.
