@@ -32,3 +32,24 @@ func Rising(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
 	}
 	return rising
 }
+
+// Undecided returns the ports whose bit errors come at a rate over a limit, but
+// are too few to make a finding. Only a longer wait can tell.
+func Undecided(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]bool {
+	j := newJudge(context.Background(), s, t)
+	undecided := map[discover.PortID]bool{}
+	for p := range j.readings() {
+		passed, ok := s.BitErrors(p.ID())
+		if !ok {
+			continue
+		}
+		for _, rate := range errorRates {
+			errors := rate.errors(passed)
+			severity, _ := j.rules(p).phy[rate.limit].exceeded(passed.Rate(errors))
+			if severity != OK && errors < fewestErrors {
+				undecided[p.ID()] = true
+			}
+		}
+	}
+	return undecided
+}

@@ -27,11 +27,13 @@ const physical pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCou
 type returns struct {
 	counters map[discover.PortID]pma.Set
 	others   map[discover.PortID][]string // messages about what is not cleared
+
+	undecided map[discover.PortID]bool // bit errors that are too few to judge, and too many to pass
 }
 
 // findReturns judges a snapshot whose baseline is the beginning of the wait.
 func findReturns(s *sweep.Snapshot, t *health.Thresholds) returns {
-	r := returns{counters: health.Rising(s, t), others: map[discover.PortID][]string{}}
+	r := returns{counters: health.Rising(s, t), others: map[discover.PortID][]string{}, undecided: health.Undecided(s, t)}
 	for id, counters := range trippedEitherWay(s, t) {
 		r.counters[id] |= counters
 	}
@@ -79,6 +81,8 @@ func (c *Cable) classify(back returns) {
 	case risen != nil && !gone:
 		c.Outcome, c.Message = Returned, "the errors are back: "+strings.Join(risen, ", ")
 		return
+	case slices.ContainsFunc(c.Ends, func(e *End) bool { return back.undecided[e.Port.ID()] }):
+		c.Outcome, c.Message = Idle, "bit errors came at a rate over the limit, but too few to tell; wait longer"
 	case c.countedBits() || carriedTraffic:
 		c.Outcome = Quiet
 		c.Message = fmt.Sprintf("%s: the bit error rate is below %.1e, with 95%% confidence", errs, c.BitErrorRate())
