@@ -63,7 +63,7 @@ func (m NameMap) Apply(f *discover.Fabric) { f.SetAliases(m) }
 // for a digit. One that ends in a space must be a whole word.
 var factoryStarts = []string{
 	"mt##### ", "connectx ", "connectx#", "bluefield ", "qlogic ", "voltaire ", "isr#",
-	"silverstorm ", "infiniscale ", "infinihost ", "localhost ",
+	"silverstorm ", "infiniscale ", "infinihost ", "localhost ", "mlx#_#",
 }
 
 func isWordByte(c byte) bool {
@@ -82,7 +82,7 @@ func isHostname(name string) bool {
 
 // isFactoryDescription reports whether text names a product and no particular node.
 func isFactoryDescription(text string) bool {
-	text = strings.ToLower(text)
+	text = strings.ToLower(strings.TrimSpace(text))
 	return strings.Contains(text, "mellanox technologies") ||
 		slices.ContainsFunc(factoryStarts, func(start string) bool { return beginsLike(text, start) })
 }

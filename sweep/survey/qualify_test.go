@@ -96,6 +96,7 @@ func TestWhoGetsDrained(t *testing.T) {
 		"a known rail":       {before: twoRails, edits: railBoots, targets: "node002", limits: "qualify: {ports: 2}", given: known},
 
 		"nameless":             {edits: booting, targets: "node002", given: blind, status: health.Unknown},
+		"only a device's name": {edits: "{match: node002, description: ' mlx5_0'}", targets: "node002", given: blind, status: health.Unknown},
 		"nameless but known":   {edits: narrow + booting, targets: "node002", given: known, status: health.Critical, drained: "node002"},
 		"another is nameless":  {edits: booting + ", {match: node003, unplug: true}", targets: all, given: known, status: health.Critical, drained: "node003"},
 		"nameless replacement": {edits: "{match: node002, guid: 0x77, description: localhost mlx5_0}", targets: "node002", given: known, status: health.Unknown},
