@@ -170,7 +170,7 @@ func (pl *plan) reportSwitchGone(a *absence) {
 	if n.Device.IsMultiPlane() && pl.asicsOf(n) == nil { // All its ASICs are gone.
 		name = cmp.Or(target.ShortName(n), name)
 	}
-	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: nodeEnd(n), Hosts: hostNames(a.behind...)}
+	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: nodeEnd(n)}
 	f.Message = fmt.Sprintf("switch %s is gone%s%s", name, a.whatLiesBehind(), pl.quoteRows(n.Ports...))
 	pl.add(f, advice{cause: "It has lost power, or all its cables.", action: "Check the switch's power and LEDs. " + pl.ifMeant()})
 }

@@ -145,7 +145,7 @@ func TestAcceptingOneCableOrSwitch(t *testing.T) {
 		t.Error("a discovery with a gap was accepted")
 	}
 	s.gives(s.sweepWith(accepting("leaf02/5"), lost), "resolved unreachable leaf02")
-	s.gives(s.night(lost), "warning missing leaf01 port 6", "warning missing leaf03 [node009 node010 node011 node012]", "resolved unreachable leaf02")
+	s.gives(s.night(lost), "warning missing leaf01 port 6", "warning missing leaf03", "resolved unreachable leaf02")
 	s.gives(s.sweepWith(accepting("leaf03"), lost))
 	s.gives(s.night(lost), "warning missing leaf01 port 6")
 	s.gives(s.sweepWith(accepting(), lost))
