@@ -39,7 +39,7 @@ func (r Report) findingTable(b *bufio.Writer) {
 // wayToTheRest serves the reader of a mail too, for whom a second sweep would find other increases.
 func (g *group) wayToTheRest() string {
 	if f := g.entries[0][0]; f.Increase != nil && !f.Since.IsZero() {
-		return "--all lists them, and later so does: ibsweep history --since 1d --all"
+		return "see ibsweep history --since 1d --all, or sweep with --all"
 	}
 	return "--all lists them, as does --format csv"
 }
@@ -95,7 +95,7 @@ func (r Report) writeAlone(b *bufio.Writer, e entry) {
 	case peer == health.End{} && (at == health.End{} || mentions(said, at)):
 	case peer == health.End{}:
 		writeIndented(b, "At: "+at.String(), screenWidth)
-	case !mentions(said, at) || !mentions(said, peer):
+	case !mentionsApart(said, at) || !mentions(said, peer):
 		writeIndented(b, "From "+e.ends(), screenWidth)
 	}
 	if e[0].LastDone != "" {
@@ -106,6 +106,13 @@ func (r Report) writeAlone(b *bufio.Writer, e entry) {
 // mentions tells port 1 from port 12.
 func mentions(text string, end health.End) bool {
 	return slices.ContainsFunc([]string{" ", ",", ":", ";"}, func(after string) bool { return strings.Contains(text, end.String()+after) })
+}
+
+// mentionsApart is mentions for a text that may name the node first and its port later.
+func mentionsApart(text string, end health.End) bool {
+	node := health.End{Name: end.Name, Shown: end.Shown}.String()
+	port := strings.TrimPrefix(end.String(), node)
+	return mentions(text, end) || end.Port != 0 && strings.HasPrefix(text, node+" ") && strings.Contains(text, ":"+port+" ")
 }
 
 // ends names the entry's cable, or its node.

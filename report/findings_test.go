@@ -54,3 +54,15 @@ func TestWorstAndWorseningComeFirst(t *testing.T) {
 		t.Error(mail)
 	}
 }
+
+func TestCableIsNotNamedTwice(t *testing.T) {
+	r := reportOn(t, scenarioFabric(smallTree+"edits: [{match: leaf01/5, counters: {SymbolErrorCounter: 20}}]"), nil)
+	f := &r.Verdict.Findings[0]
+	if mail := mailOf(t, r); !strings.Contains(mail, "From leaf01 port 5 to spine01") {
+		t.Error(mail)
+	}
+	f.Message = fmt.Sprintf("leaf01 has 3 of 4 uplinks: port 5 to %v has no link", f.Peer)
+	if mail := mailOf(t, r); strings.Contains(mail, "From ") {
+		t.Error(mail)
+	}
+}
