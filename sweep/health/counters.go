@@ -218,6 +218,13 @@ func (j *judge) checkSaturated() {
 			if j.qualifying && essential.Has(c) {
 				f.Severity = Critical
 			}
+			// One reboot can fill this counter, so it is only to be cleared.
+			if c == pma.PortXmitDiscards && r.Values.Nonzero().Has(pma.LinkDownedCounter) {
+				f.Hosts = nil
+				if j.qualifying {
+					f.Severity = Info
+				}
+			}
 			j.addIfCabled(p, f, advice{stuckCause, "Clear it and watch whether they return:", "recheck"})
 		}
 	}

@@ -105,25 +105,41 @@ const (
 	renewed
 )
 
+const (
+	renewing = `(replaced|swapped|exchanged|changed)`
+	part     = `(cable|module|optic|transceiver|fibre|fiber|aoc|dac|[oq]?sfp)`
+
+	// Words such as "the leaf02" or "switch-side" may say which part it was.
+	which = `((the|a|an|both|bad|faulty|old|optical|copper|\S*\d|\S+-(side|end)) )*`
+)
+
 var (
-	renewal   = lazy.Regexp(`(?i)\b(replaced|swapped|exchanged|changed|new) (the |a |an |both )?(cable|module|optic|transceiver|fibre|fiber|aoc|dac)|\b(cable|module|optic|transceiver|fibre|fiber|aoc|dac)s? (was |were )?(replaced|swapped|exchanged|changed)|^\W*replaced\s*($|[,;:.(])`)
+	renewal   = lazy.Regexp(`(?i)\b(` + renewing + `|new) ` + which + part + `|\b` + part + `s? (was |were )?` + renewing + `|^\W*replaced\s*($|[:(])`)
 	reseating = lazy.Regexp(`(?i)\b(re-?seat(ed)?|re-?plugged|cleaned)\b`)
 
 	// What is only intended, or denied, has not been done.
-	notDone = lazy.Regexp(`(?i)\b(not|never|will|todo|to do|needs?|ordered|waiting|please|should|must)\b|n't\b`)
+	notDone   = lazy.Regexp(`(?i)\b(no|not|never|will|todo|to do|needs?|ordered|on order|waiting|please|should|must)\b|n't\b`)
+	clauseEnd = lazy.Regexp(`(?i)[,;.]| but `)
 )
 
 func repairIn(e history.Event) repair {
-	done := !notDone().MatchString(e.Note)
 	switch {
-	case e.Kind == history.Module || done && renewal().MatchString(e.Note):
+	case e.Kind == history.Module:
 		return renewed
-	case done && reseating().MatchString(e.Note):
-		return reseated
 	case e.Kind == history.Recheck && e.Note == "":
 		return rechecked
 	}
-	return untouched
+	most := untouched
+	for _, clause := range clauseEnd().Split(e.Note, -1) {
+		switch {
+		case notDone().MatchString(clause):
+		case renewal().MatchString(clause):
+			most = renewed
+		case reseating().MatchString(clause):
+			most = max(most, reseated)
+		}
+	}
+	return most
 }
 
 // recallRepairs says what was last done to f's cable and, if the fault has outlived it, what to try next.

@@ -98,6 +98,30 @@ func TestDiscardsWhileDownAreNotJudged(t *testing.T) {
 	s.gives(s.after(2*time.Hour).qualify([]string{"node005"}, count("leaf02/1", "PortXmitDiscards", 41_000)), "warning counter leaf02 port 1 new [node005]")
 }
 
+func TestDiscardsThatARebootFilledDrainNobody(t *testing.T) {
+	s := newSite(t)
+	filled := []string{drops("leaf02/1", 1), count("leaf02/1", "PortXmitDiscards", 65535)}
+	s.gives(s.night(filled...), "warning saturated leaf02 port 1 new")
+	s.gives(s.after(2*time.Hour).qualify([]string{"node005"}, filled...))
+}
+
+func TestUnjudgedDiscardsResolveNothing(t *testing.T) {
+	s := newSite(t)
+	s.night(count("leaf02/5", "PortXmitDiscards", 900))
+	dropped := []string{drops("leaf02/5", 1), count("leaf02/5", "PortXmitDiscards", 1800)}
+	s.gives(s.night(dropped...))
+	s.gives(s.night(dropped...), "resolved counter leaf02 port 5")
+}
+
+func TestQualifyingMakesNoFaultWorse(t *testing.T) {
+	s := newSite(t, twoRails)
+	s.night(unplug("node007"))
+	v := s.after(2*time.Hour).qualify([]string{"node003"}, unplug("node007"))
+	if len(v.Findings) != 1 || v.Status != health.Critical || v.Findings[0].Worsening {
+		t.Errorf("got %+v", v.Findings)
+	}
+}
+
 func TestChronic(t *testing.T) {
 	s := newSite(t, twoRails)
 	week := func(n int) []string {

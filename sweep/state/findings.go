@@ -89,7 +89,7 @@ func (m *Memory) Track(s *sweep.Snapshot, t *health.Thresholds, v *health.Verdic
 		f := &v.Findings[i]
 		present[f.ID()] = true
 		if failing(*f) {
-			m.compare(f, s.Time)
+			m.compare(f, s)
 			alarms = append(alarms, f)
 		}
 	}
@@ -118,21 +118,24 @@ func (m *Memory) Track(s *sweep.Snapshot, t *health.Thresholds, v *health.Verdic
 func isRerun(o openFinding, now time.Time) bool { return now.Sub(o.LastSeen).Abs() < baselineAge }
 
 // compare marks f by what is known of it from earlier runs.
-func (m *Memory) compare(f *health.Finding, now time.Time) {
+func (m *Memory) compare(f *health.Finding, s *sweep.Snapshot) {
 	const longestTrend = 6
 	o, known := m.open[f.ID()]
 	if !known || o.Mended {
-		f.Since, f.New = now.Truncate(time.Second), true
+		f.Since, f.New = s.Time.Truncate(time.Second), true
 		return
 	}
 	old := o.Finding
 	f.Since, f.Episode, f.Trend = old.Since, old.Episode, old.Trend
-	if isRerun(o, now) {
+	if isRerun(o, s.Time) {
 		f.Worsening = old.Worsening
 		return
 	}
 	if old.Increase != nil && f.PerHour != nil {
 		f.Trend = append(slices.Clone(old.Trend[max(len(old.Trend)-longestTrend+1, 0):]), *old.Increase)
+	}
+	if o.Qualifying != s.Qualifying && f.Limit == nil {
+		old.Severity = f.Severity // The two jobs rank the same fault differently.
 	}
 	f.Worsening = worse(*f, old)
 }
@@ -172,7 +175,7 @@ func (m *Memory) settle(o openFinding, s *sweep.Snapshot, v *health.Verdict) []r
 		case f.Check == health.CheckSaturated && o.Doubted.IsZero(): // A clear on record is its remedy.
 		case change.AtLeast && change.Increase == 0: // It is stuck, which is a finding of its own.
 			return nil
-		case proved && !change.Cleared && !change.WasDown:
+		case proved && !change.Cleared && !change.WasDown && !excusedByDrop(heir, s):
 		case o.Doubted.IsZero() || s.Qualifying: // What is merely not disproved holds up no job.
 			return nil
 		default:
@@ -199,6 +202,13 @@ func onPresentDevice(f health.Finding, s *sweep.Snapshot) health.Finding {
 		f.At = health.EndOf(far.Peer)
 	}
 	return f
+}
+
+// excusedByDrop reports whether f is about discards, which went unjudged because its link dropped.
+func excusedByDrop(f health.Finding, s *sweep.Snapshot) bool {
+	near, _ := s.Change(f.At.ID(), pma.LinkDownedCounter)
+	far, _ := s.Change(f.Peer.ID(), pma.LinkDownedCounter)
+	return *f.Counter == pma.PortXmitDiscards && near.Increase+far.Increase > 0
 }
 
 func hasFinding(v *health.Verdict, id health.FindingID) bool {

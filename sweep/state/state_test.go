@@ -281,16 +281,21 @@ func TestReleasedFindingsKnowTheirPlan(t *testing.T) {
 
 func TestRepairsInNotes(t *testing.T) {
 	for note, want := range map[string]repair{
-		"Re-seated both ends":         reseated,
-		"cleaned the fibre, INC1":     reseated,
-		"replaced":                    renewed,
-		"replaced,INC124":             renewed,
-		"new cable":                   renewed,
-		"optics were swapped":         renewed,
-		"replaced the adapter":        untouched,
-		"not reseated yet":            untouched,
-		"new cable ordered":           untouched,
-		"rebooted the host yesterday": untouched,
+		"Re-seated both ends":            reseated,
+		"cleaned the fibre, INC1":        reseated,
+		"replaced":                       renewed,
+		"replaced,INC124":                renewed,
+		"new cable":                      renewed,
+		"optics were swapped":            renewed,
+		"replaced the adapter":           untouched,
+		"replaced the switch-side optic": renewed,
+		"swapped leaf02 QSFP56":          renewed,
+		"reseated, new cable ordered":    reseated,
+		"reseated but did not help":      reseated,
+		"no new cable in stock":          untouched,
+		"not reseated yet":               untouched,
+		"new cable ordered":              untouched,
+		"rebooted the host yesterday":    untouched,
 	} {
 		if got := repairIn(history.Event{Kind: history.Recheck, Note: note}); got != want {
 			t.Errorf("%q: got %d, want %d", note, got, want)

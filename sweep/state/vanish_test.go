@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -85,6 +86,23 @@ func TestQualifyDoesWithoutItsState(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPrologsAtOnceAllGiveTheVerdict(t *testing.T) {
+	s := newSite(t)
+	s.after(day).surveyor("{match: node001, width: 1x}")
+	access := survey.Access{Sim: filepath.Join(s.dir, "scenario.yaml"), Now: s.now}
+	var prologs sync.WaitGroup
+	for range 30 {
+		prologs.Go(func() {
+			r, err := survey.New(survey.Options{Access: access}).Qualify(t.Context(), s.options())
+			if err != nil || r.Verdict.Status != health.Critical {
+				t.Errorf("got %+v, %v", r, err)
+			}
+		})
+	}
+	prologs.Wait()
+	s.gives(s.sweep())
 }
 
 func TestAnotherToolsClearOnRecord(t *testing.T) {
