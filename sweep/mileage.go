@@ -13,7 +13,7 @@ import (
 type Mileage uint64
 
 func mileageOf(narrow pma.Values) Mileage {
-	counted := narrow.Known() & (pma.Traffic | pma.Of(pma.PortXmitWait))
+	counted := narrow.Known() & pma.Traffic
 	if counted == 0 {
 		return 0
 	}
