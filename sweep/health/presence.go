@@ -32,7 +32,13 @@ func (j *judge) checkHostsPresent(pl *plan) {
 			unexplained++
 		}
 	}
-	doubt := j.doubtAboutAbsence(unexplained)
+	unexplainedRails := 0
+	for _, h := range j.hosts {
+		if h.shortfall() > 0 && adaptersOf(h.name) == nil {
+			unexplainedRails += h.shortfall()
+		}
+	}
+	doubt := j.doubtAboutAbsence(unexplained, unexplainedRails)
 
 	for _, h := range j.hosts {
 		if h.shortfall() > 0 {
@@ -75,6 +81,8 @@ var (
 	tooManyAbsent = doubt{but: "more hosts are absent than the switches have free ports", answered: true, advice: advice{
 		cause: "A switch is off, or this host is cut off from it.", action: "Run ibsweep sweep, and give both --state or --expect so that they know each host's place.",
 	}}
+	leafLost = doubt{but: "more are absent than the leaves have empty places for", answered: true, advice: tooManyAbsent.advice}
+
 	loneSwitch = doubt{but: "only one switch was seen, with no more hosts than are absent", answered: true, advice: advice{
 		cause: "The switch of this host may have lost its uplinks.", action: tooManyAbsent.action,
 	}}
@@ -93,8 +101,8 @@ func clonedAdapter(n *discover.Node) doubt {
 	}}
 }
 
-// doubtAboutAbsence says why a host of unknown place, which is one of so many, may still be up.
-func (j *judge) doubtAboutAbsence(absent int) doubt {
+// doubtAboutAbsence says why a host or rail of unknown place, which is one of so many, may still be up.
+func (j *judge) doubtAboutAbsence(absent, absentRails int) doubt {
 	if !j.Fabric.Complete() || j.blind() {
 		return partlyUnseen
 	}
@@ -123,6 +131,8 @@ func (j *judge) doubtAboutAbsence(absent int) doubt {
 		return tooManyAbsent
 	case len(switches) == 1 && absent >= max(len(hosts), 2):
 		return loneSwitch
+	case len(switches) > 1 && vacanciesOf(j.Fabric).pointToLostLeaf(absent, absentRails):
+		return leafLost
 	}
 	return doubt{}
 }
