@@ -42,6 +42,16 @@ func TestHundredFindingsOfOneKindTakeAScreen(t *testing.T) {
 	}
 }
 
+func TestFewFindingsAreAllShownWhateverTheirActions(t *testing.T) {
+	r := reportOn(t, scenarioFabric("fattree: {leaves: 1, hosts: 4}\nedits: [{match: 'node*', width: 1x}]"), nil)
+	for i := range r.Verdict.Findings {
+		r.Verdict.Findings[i].Action = fmt.Sprint("Step ", i)
+	}
+	if mail := mailOf(t, r); strings.Count(mail, "Do: Step") != 4 {
+		t.Error(mail)
+	}
+}
+
 func TestWorstAndWorseningComeFirst(t *testing.T) {
 	r := reportOn(t, scenarioFabric(smallTree+`edits: [{match: node001, counters: {SymbolErrorCounter: 20}}, {match: node002, counters: {SymbolErrorCounter: 900}},
 		{match: node003, counters: {SymbolErrorCounter: 30}}, {match: node004, counters: {SymbolErrorCounter: 40}}, {match: node009, width: 1x}]`), nil)

@@ -15,6 +15,9 @@ import (
 const (
 	subjectsOfKind = 10
 	groupsOfKind   = 3
+
+	// So few subjects fit a screen even if each has a group of its own.
+	fewOfKind = 6
 )
 
 // A kind is findings that a reader takes as more of the same.
@@ -62,10 +65,14 @@ func groups(findings []health.Finding, all bool) []*group {
 	var ordered []*group
 	byAdvice := map[advice]*group{}
 	rooms := map[kind]room{}
-	for _, e := range entries(slices.SortedStableFunc(slices.Values(findings), byUrgency)) {
+	subjects, counts := entries(slices.SortedStableFunc(slices.Values(findings), byUrgency)), map[kind]int{}
+	for _, e := range subjects {
+		counts[kindOf(e[0])]++
+	}
+	for _, e := range subjects {
 		a, k := adviceOf(e[0]), kindOf(e[0])
 		g, used := byAdvice[a], rooms[k]
-		if !all && (used.subjects == subjectsOfKind || g == nil && len(used.groups) >= groupsOfKind) {
+		if !all && counts[k] > fewOfKind && (used.subjects == subjectsOfKind || g == nil && len(used.groups) >= groupsOfKind) {
 			used.groups[len(used.groups)-1].hidden++
 			continue
 		}
