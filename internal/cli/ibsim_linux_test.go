@@ -1,9 +1,15 @@
 package cli_test
 
 import (
+	"encoding/json"
+	"errors"
+	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -54,5 +60,42 @@ func TestKilledSweepsLeaveReadableState(t *testing.T) {
 		_ = cmd.Process.Kill() // it may have finished
 		_ = cmd.Wait()
 		whole = finish()
+	}
+}
+
+func TestRouteHasTheHopsOfIbtracert(t *testing.T) {
+	s := testenv.StartIbsim(t, testenv.Project("internal/cli/testdata/ibsim/fabric.net"))
+	s.Manage("node1")
+	cmd := exec.Command("ibsweep", "route", "node1", "node4", "--ibsim", "--format", "json")
+	cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME="+s.Socket, "SIM_HOST=node1")
+	out, err := cmd.Output()
+	var doc struct {
+		Routes []struct {
+			LID  int
+			Hops []struct {
+				From struct{ Port int }
+				To   struct{ Name string }
+			}
+		}
+	}
+	if err := errors.Join(err, json.Unmarshal(out, &doc)); err != nil || len(doc.Routes) != 2 {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for i, r := range doc.Routes {
+		back := doc.Routes[1-i]
+		printed, err := s.Upstream("node1", "ibtracert", fmt.Sprint(back.LID), fmt.Sprint(r.LID)).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		var ours, theirs []string
+		for _, hop := range r.Hops {
+			ours = append(ours, fmt.Sprint(hop.From.Port, " ", hop.To.Name))
+		}
+		for _, m := range regexp.MustCompile(`(?m)^\[(\d+)\] -> .*"(.*)"`).FindAllStringSubmatch(string(printed), -1) {
+			theirs = append(theirs, m[1]+" "+m[2])
+		}
+		if len(ours) != 4 || !slices.Equal(ours, theirs) {
+			t.Errorf("the hops are %q, and ibtracert's %q", ours, theirs)
+		}
 	}
 }
