@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"context"
 	"errors"
+	"runtime"
 	"time"
 )
 
@@ -157,6 +158,9 @@ func (c *Client) receive() {
 			c.land(f, p)
 		}
 		c.mu.Unlock()
+		// The slot is of no use until its next holder has sent, which on one thread
+		// would otherwise wait until every reply that has come was handled.
+		runtime.Gosched()
 	}
 }
 
