@@ -104,6 +104,10 @@ func (j *judge) record(a aspect, place discover.PortID, counters pma.Set) {
 	e := &j.whole.Evidence
 	ports := e.places[place.Node]
 	if missing := int(place.Port) + 1 - len(ports); missing > 0 {
+		// Room for all of a node's ports at once spares a copy for each.
+		if n := j.Fabric.Node(place.Node); n != nil {
+			missing = max(missing, int(n.NumPorts)+1-len(ports))
+		}
 		ports = append(ports, make([]made, missing)...)
 		e.places[place.Node] = ports
 	}

@@ -15,7 +15,7 @@ import (
 func (j *judge) cables(check Check) iter.Seq[*discover.Port] {
 	return func(yield func(*discover.Port) bool) {
 		for p := range j.readings() {
-			if !p.Cabled() || j.Reading(p.Peer) != nil && p.ID().Compare(p.Peer.ID()) > 0 {
+			if !p.Cabled() || p.Peer != nil && p.ID().Compare(p.Peer.ID()) > 0 && j.Reading(p.Peer) != nil {
 				continue
 			}
 			// A cable whose other end is silent has not been shown to be well.

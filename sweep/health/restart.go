@@ -184,9 +184,14 @@ func (j *judge) mayHaveRebooted(d *device) bool {
 
 // checkRestarts makes one finding for each device whose links all dropped.
 func (j *judge) checkRestarts() {
+	var recorded *discover.Node
 	for p := range j.readings() {
+		if p.Node == recorded || len(j.Prior.Samples) == 0 {
+			continue
+		}
 		if _, known := j.drops(p); known && (j.Scope == sweep.WholeFabric || p.Node.IsHost()) {
 			j.checked(aspect{check: CheckRestart}, discover.PortID{Node: p.Node.GUID})
+			recorded = p.Node
 		}
 	}
 	for _, r := range j.findRestarts().found {
