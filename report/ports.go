@@ -75,12 +75,16 @@ func (r Report) portTable(b *bufio.Writer, ports []*discover.Port) {
 		r.hostCableTable(b, ports)
 		return
 	}
-	t := newTable(column{"port", 22}, column{"peer", 22}, column{"link", 10}, column{"counters", 40})
-	for _, p := range ports {
-		row := r.portRow(p)
-		t.AppendRow(table.Row{row.At, row.Peer, linkText(p), row.text()})
+	// A table is laid out in memory, at a kilobyte for each row.
+	const mostRows = 20_000
+	for page := range slices.Chunk(ports, mostRows) {
+		t := newTable(column{"port", 22}, column{"peer", 22}, column{"link", 10}, column{"counters", 40})
+		for _, p := range page {
+			row := r.portRow(p)
+			t.AppendRow(table.Row{row.At, row.Peer, linkText(p), row.text()})
+		}
+		fmt.Fprintf(b, "\n%s\n", t.Render())
 	}
-	fmt.Fprintf(b, "\n%s\n", t.Render())
 }
 
 func linkText(p *discover.Port) string {

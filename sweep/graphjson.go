@@ -3,6 +3,7 @@ package sweep
 import (
 	"fmt"
 	"iter"
+	"reflect"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -69,6 +70,8 @@ type graphDecoder struct {
 	graph     discover.Builder
 	readings  map[discover.PortID]*Reading
 	inventory map[mad.GUID]Inventory
+
+	lastReading *Reading
 }
 
 func newGraphDecoder() *graphDecoder {
@@ -113,7 +116,11 @@ func (d *graphDecoder) addPort(n *discover.Node, in portJSON) error {
 	}
 	if r := in.Reading; r != nil {
 		printable((*string)(&r.Unread))
-		d.readings[p.ID()] = r
+		// The ports of a screened switch share one reading, as they did in the sweep.
+		if !r.Screened || !reflect.DeepEqual(r, d.lastReading) {
+			d.lastReading = r
+		}
+		d.readings[p.ID()] = d.lastReading
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -67,8 +68,7 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 	case "baseline_min_age_ns":
 		return r.Decode(&p.MinAge)
 	case "baseline":
-		p.Samples = map[discover.PortID][]Sample{}
-		return readList(r, p.addSamples)
+		return p.readSamples(r)
 	case "known_adapters":
 		return readList(r, func(a Adapter) error {
 			printable(&a.Host, &a.Name, &a.PCI)
@@ -91,6 +91,19 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 		return err
 	}
 	return r.skip() // A later release added it.
+}
+
+// readSamples lets neighbouring ports share equal samples, as most of a clean switch's do.
+func (p *Prior) readSamples(r *documentReader) error {
+	p.Samples = map[discover.PortID][]Sample{}
+	var last []Sample
+	return readList(r, func(in samplesJSON) error {
+		if !reflect.DeepEqual(in.Samples, last) {
+			last = slices.Clip(in.Samples)
+		}
+		in.Samples = last
+		return p.addSamples(in)
+	})
 }
 
 func (p *Prior) addSamples(in samplesJSON) error {

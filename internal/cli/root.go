@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ibsweep/ibsweep/internal/garbage"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -47,19 +48,17 @@ func Main() int {
 		os.Exit(exitUnknown)
 	})
 	root := NewCommand()
-	var ballast []byte
-	defer func() { runtime.KeepAlive(ballast) }()
+	restoreCollector := func() {}
+	defer func() { restoreCollector() }()
 	root.PersistentPreRun = func(cmd *cobra.Command, targets []string) {
 		// The work is waiting for packets, and more threads only pass wake-ups between
 		// them. One is faster, and leaves a compute node's other cores to its job.
 		if os.Getenv("GOMAXPROCS") == "" && cmd.Annotations[resident] == "" {
 			runtime.GOMAXPROCS(1)
 		}
-		// On a small heap the collector would scan every worker's stack dozens of times a
-		// second. This is never touched, so it counts towards the heap but takes no memory.
 		// A prolog is over before the first collection, which this would only bring about.
 		if isProlog := cmd.Name() == "qualify" && len(targets) == 0; !isProlog {
-			ballast = make([]byte, 16<<20)
+			restoreCollector = garbage.Limit()
 		}
 	}
 	return execute(ctx, root, commandLine(os.Args), os.Stdout, os.Stderr)

@@ -79,7 +79,6 @@ func (j *serveJob) run(cmd *cobra.Command, targets []string) error {
 		return err
 	}
 	defer listener.Close()
-	defer exporter.LimitGarbage()()
 
 	log := func(format string, args ...any) { warn(cmd, format, args...) }
 	opts.Warn = func(err error) { log("%v", err) }

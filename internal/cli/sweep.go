@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ibsweep/ibsweep/internal/exporter"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
@@ -104,9 +103,6 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	j.opts.Targets = targets
 	j.opts.Traffic = j.opts.Traffic || j.report.format == report.Prometheus
 	j.opts.AllCounters = j.report.ports
-	if j.opts.PHY { // The modules of a large fabric weigh more than its graph.
-		defer exporter.LimitGarbage()()
-	}
 	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
 		j.opts.Deliver = func(r *survey.Result) error {
 			rep := reportOf("sweep", r)

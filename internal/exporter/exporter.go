@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -55,17 +54,6 @@ func New(opts Options) *Exporter {
 		return latest == nil || latest.staleness() != ""
 	})
 	return e
-}
-
-// LimitGarbage makes the process collect its garbage early, unless GOGC is set, until
-// restore is called. A large fabric's graph and baselines are hundreds of megabytes,
-// and by default the heap would grow to twice that.
-func LimitGarbage() (restore func()) {
-	if os.Getenv("GOGC") != "" {
-		return func() {}
-	}
-	before := debug.SetGCPercent(30)
-	return func() { debug.SetGCPercent(before) }
 }
 
 // leastPatience keeps a busy host from making a short interval look stale.
