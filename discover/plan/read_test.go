@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -130,6 +131,47 @@ func TestWorkbook(t *testing.T) {
 	if len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "Sheet1, Old") {
 		t.Errorf("notes %q", p.Notes)
 	}
+}
+
+func TestFormulaWithoutAValueIsRefused(t *testing.T) {
+	for kind, refused := range map[string]bool{"": true, "str": false} {
+		f := excelize.NewFile()
+		err := errors.Join(
+			f.SetSheetRow("Sheet1", "A1", &[]string{"From", "From Port", "To", "To Port"}),
+			f.SetSheetRow("Sheet1", "A2", &[]string{"gpu001", "mlx5_0", "leaf01", "1"}),
+			f.SetCellFormula("Sheet1", "A3", `IF(B3="","",A2)`),
+		)
+		data, writeErr := f.WriteToBuffer()
+		if err := errors.Join(err, writeErr); err != nil {
+			t.Fatal(err)
+		}
+		_, err = plan.Read(bytes.NewReader(replaceInArchive(t, data.Bytes(), `r="A3" t="str"`, `r="A3" t="`+kind+`"`)), "p.xlsx", plan.Columns{})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "the formula in A3") {
+			t.Errorf("with the type %q: %v", kind, err)
+		}
+	}
+}
+
+func replaceInArchive(t *testing.T, data []byte, old, replacement string) []byte {
+	t.Helper()
+	in, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var buffer bytes.Buffer
+	out := zip.NewWriter(&buffer)
+	for _, member := range in.File {
+		text, readErr := fs.ReadFile(in, member.Name)
+		w, createErr := out.Create(member.Name)
+		_, writeErr := io.WriteString(w, strings.ReplaceAll(string(text), old, replacement))
+		if err := errors.Join(readErr, createErr, writeErr); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := out.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return buffer.Bytes()
 }
 
 func TestRefusals(t *testing.T) {

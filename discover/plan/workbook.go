@@ -18,6 +18,9 @@ import (
 // maxCells counts the empty cells too: a few bytes of a workbook can stand for thousands.
 const maxCells = 20_000_000
 
+// maxSearchedCells bounds the workbooks that are searched for formulas, which takes a whole sheet in memory.
+const maxSearchedCells = 1_000_000
+
 type workbook struct {
 	*excelize.File
 	plan    *Plan
@@ -101,6 +104,7 @@ func (w *workbook) readSheet(sheet string) (isPlan bool, err error) {
 	}
 	defer rows.Close()
 	t := newTable(w.plan, w.name+" sheet "+sheet, w.columns)
+	var blanks []cell
 	for line := 1; rows.Next() && (t.layout != nil || line <= maxTitleRows); line++ {
 		cells, err := rows.Columns()
 		if err != nil {
@@ -113,7 +117,62 @@ func (w *workbook) readSheet(sheet string) (isPlan bool, err error) {
 		if err := t.add(line, cells); err != nil {
 			return false, fmt.Errorf("row %d: %w", line, err)
 		}
+		if t.layout != nil && w.cells <= maxSearchedCells {
+			blanks = append(blanks, t.layout.blankEnds(line, cells)...)
+		}
 	}
 	t.finish()
-	return t.layout != nil, rows.Error()
+	if rows.Error() != nil || w.cells > maxSearchedCells || !w.hasFormulas() {
+		return t.layout != nil, rows.Error()
+	}
+	return t.layout != nil, w.refuseBareFormulas(sheet, blanks)
+}
+
+// hasFormulas spares most workbooks the search.
+func (w *workbook) hasFormulas() bool {
+	for _, part := range w.Pkg.Range {
+		if text, ok := part.([]byte); ok && bytes.Contains(text, []byte("</f>")) {
+			return true
+		}
+	}
+	return false
+}
+
+type cell struct {
+	column column
+	row    int
+}
+
+// blankEnds returns the cells of a row that should name a device or a port, and are empty.
+func (l *layout) blankEnds(row int, cells []string) (blanks []cell) {
+	for _, end := range l.ends {
+		for _, c := range end {
+			if c != 0 && c.of(cells) == "" {
+				blanks = append(blanks, cell{c, row})
+			}
+		}
+	}
+	return blanks
+}
+
+// refuseBareFormulas fails if a cell is empty only because the script that wrote
+// its formula worked out no value. Its cable would be dropped, or get the device above.
+func (w *workbook) refuseBareFormulas(sheet string, blanks []cell) error {
+	for _, blank := range blanks {
+		name, err := excelize.CoordinatesToCellName(int(blank.column), blank.row)
+		if err != nil {
+			return err
+		}
+		formula, formulaErr := w.GetCellFormula(sheet, name)
+		kind, kindErr := w.GetCellType(sheet, name)
+		merged, valueErr := w.GetCellValue(sheet, name) // that of the first cell, if several are merged
+		if err := errors.Join(formulaErr, kindErr, valueErr); err != nil {
+			return err
+		}
+		// A formula that was worked out to empty text has a type.
+		if formula != "" && merged == "" && kind == excelize.CellTypeUnset {
+			return fmt.Errorf("the formula in %s was saved without its value; open the file in a spreadsheet and save it again", name)
+		}
+	}
+	return nil
 }
