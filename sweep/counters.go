@@ -110,8 +110,8 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
 		return err
 	})
-	// A lost packet must not make a counter stuck, which drains its host.
-	if reason == Silent && values.Stuck()&pma.Errors != 0 {
+	// A lost or mangled packet, or the deadline, must not make a counter stuck, which drains its host.
+	if reason != "" && reason != Refused && values.Stuck()&pma.Errors != 0 {
 		return &Reading{Unread: reason}
 	}
 	reading := r.newReading(values.Only(portread.Standard | r.wanted))
