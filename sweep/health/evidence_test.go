@@ -2,6 +2,7 @@ package health_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -40,6 +41,28 @@ func TestAFindingIsCheckedOnlyWhereItCouldBeFoundAgain(t *testing.T) {
 					t.Errorf("checked is %v for %q", got, old.Message)
 				}
 			})
+		})
+	}
+}
+
+func TestALinksFaultIsNotResolvedByMovingToItsOtherEnd(t *testing.T) {
+	const tree = "fattree: {leaves: 1, hosts: 3}\nhost: node001\n"
+	rules := simtest.Thresholds(t, "links: {width: 4x, speed: HDR}")
+	for check, fault := range map[health.Check]string{
+		health.CheckState: "state: Initialize", health.CheckWidth: "width: 1x", health.CheckSpeed: "speed: EDR",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			judge := func(more string) health.Verdict {
+				return health.Judge(simtest.New(t, tree+more).Sweep(sweep.Options{}), rules)
+			}
+			halfSeen := judge("edits: [{match: node002, dead_sma: true, " + fault + "}]").Findings
+			old := halfSeen[slices.IndexFunc(halfSeen, func(f health.Finding) bool { return f.Check == check })]
+			if judge("edits: [{match: node002, "+fault+"}]").Checked(old) || !judge("").Checked(old) {
+				t.Errorf("only a sound link resolves %q", old.Message)
+			}
+			if check == health.CheckState && judge("no_sm: true").Checked(old) {
+				t.Errorf("losing the subnet manager resolves %q", old.Message)
+			}
 		})
 	}
 }

@@ -11,22 +11,24 @@ import (
 )
 
 // cables yields each cable that the snapshot is about, by the end that an
-// operator knows, and records that check was made on it.
+// operator knows, and records those in which check has found nothing.
 func (j *judge) cables(check Check) iter.Seq[*discover.Port] {
 	return func(yield func(*discover.Port) bool) {
 		for p := range j.readings() {
 			if !p.Cabled() || p.Peer != nil && p.ID().Compare(p.Peer.ID()) > 0 && j.Reading(p.Peer) != nil {
 				continue
 			}
-			// A cable whose other end is silent has not been shown to be well.
-			if p.Peer != nil && p.State != 0 && p.Peer.State != 0 {
-				j.checked(aspect{check: check}, p.ID(), p.Peer.ID())
-			}
 			if p.Peer != nil && p.Peer.Node.IsHost() && !p.Node.IsHost() {
 				p = p.Peer
 			}
+			before := len(j.whole.Findings)
 			if !yield(p) {
 				return
+			}
+			// A cable whose other end is silent has not been shown to be well. Nor has
+			// either end of one with a finding, which a run that saw less put at the other.
+			if len(j.whole.Findings) == before && p.Peer != nil && p.State != 0 && p.Peer.State != 0 {
+				j.checked(aspect{check: check}, p.ID(), p.Peer.ID())
 			}
 		}
 	}
@@ -35,8 +37,10 @@ func (j *judge) cables(check Check) iter.Seq[*discover.Port] {
 // checkStates reports the ports that should be Active and are not.
 func (j *judge) checkStates() {
 	j.eachSubnet(func(j *judge) {
-		for p := range j.cables(CheckState) {
-			j.checkState(p)
+		if !j.unmanaged() {
+			for p := range j.cables(CheckState) {
+				j.checkState(p)
+			}
 		}
 		if !j.qualifying {
 			j.checkLocalPort()
@@ -82,7 +86,7 @@ func (j *judge) awaitsManager(p *discover.Port) bool {
 
 func (j *judge) checkState(p *discover.Port) {
 	for _, end := range []*discover.Port{p, cmp.Or(p.Peer, p)} {
-		if end.State != smp.Initialize && end.State != smp.Armed || j.unmanaged() {
+		if end.State != smp.Initialize && end.State != smp.Armed {
 			continue
 		}
 		severity := Warning // a host that is booting passes through here
