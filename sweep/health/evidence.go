@@ -25,6 +25,7 @@ type aspect struct {
 	section  sweep.Section
 	metric   Metric
 	expected bool
+	byLane   bool
 }
 
 // An aspectSet has a bit for each index of [Evidence.aspects].
@@ -95,6 +96,17 @@ func (j *judge) checkedWhole(a aspect) {
 func (j *judge) checkedHost(a aspect, name string) {
 	e := &j.whole.Evidence
 	e.names[name] |= e.bit(a)
+}
+
+// doubtOtherForm takes back the evidence against f's fault as it would be found with
+// a lane if f has none, or without one if f has. Which it is depends only on whether
+// the module's lanes were mapped in that run.
+func (j *judge) doubtOtherForm(f Finding) {
+	other, e := f.ID().aspect, &j.whole.Evidence
+	other.byLane = !other.byLane
+	if ports := e.places[f.At.GUID]; int(f.At.Port) < len(ports) {
+		ports[f.At.Port].aspects &^= e.bit(other)
+	}
 }
 
 func (j *judge) record(a aspect, place discover.PortID, counters pma.Set) {

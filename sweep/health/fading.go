@@ -47,6 +47,7 @@ func (j *judge) checkFading() {
 			if !alarmed[f.ID()] {
 				alarmed[f.ID()] = true
 				j.add(f, j.adviseOnLight(p, m.Lane(i)))
+				j.doubtOtherForm(f)
 			}
 		}
 	}

@@ -178,7 +178,7 @@ func (f Finding) ID() FindingID {
 		id.counter = pma.Of(*f.Counter)
 	}
 	if f.Lane != nil {
-		id.lane = int(*f.Lane) + 1
+		id.aspect.byLane, id.lane = true, int(*f.Lane)+1
 	}
 	return id
 }

@@ -43,9 +43,13 @@ func (j *judge) checkModules() {
 		if !p.Cabled() || r.Outcome(sweep.SectionPHY) != sweep.WasRead && j.phyOf(p).Module == nil {
 			continue
 		}
-		// A module that measures nothing has replaced any that did.
-		for _, g := range laneGauges {
-			j.checked(aspect{check: CheckModule, metric: g.metric}, p.ID())
+		// A module that measures nothing has replaced any that did, but one that was
+		// read only in part may lack just the lane that is dark.
+		if r.Outcome(sweep.SectionPHY).Unread() == "" {
+			for _, g := range laneGauges {
+				j.checked(aspect{check: CheckModule, metric: g.metric}, p.ID())
+				j.checked(aspect{check: CheckModule, metric: g.metric, byLane: true}, p.ID())
+			}
 		}
 		for _, alarm := range j.laneAlarms(p) {
 			j.reportLane(p, alarm)
@@ -147,6 +151,7 @@ func (j *judge) reportLane(p *discover.Port, alarm laneAlarm) {
 		a.cause = sentences("The device does not say which of the module's lanes are this port's.", a.cause)
 	}
 	j.add(f, a)
+	j.doubtOtherForm(f)
 }
 
 // remedies has the advice for a port that is down.

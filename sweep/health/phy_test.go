@@ -228,6 +228,24 @@ func TestOneWeakLaneOfAnUnmappedTwinIsNotTwoFaults(t *testing.T) {
 	}
 }
 
+func TestAWeakLaneIsOneFaultWhetherOrNotItIsMapped(t *testing.T) {
+	lab := ndrLab(t, "{match: leaf01/6, phy: {rx_power: {2: -14}}}")
+	s := readPHY(lab, sweep.Options{})
+	mapped := health.Judge(s, nil)
+	s.Reading(lab.At("leaf01/6")).PHY.Module.Mapped = false
+	unmapped := health.Judge(s, nil)
+	withLane, without := mapped.Findings[0], unmapped.Findings[0]
+	if withLane.Lane == nil || without.Lane != nil {
+		t.Fatalf("got %q and %q", withLane.Message, without.Message)
+	}
+	if mapped.Checked(without) || unmapped.Checked(withLane) {
+		t.Error("one form of the finding resolves the other")
+	}
+	if mended := health.Judge(readPHY(ndrLab(t, ""), sweep.Options{}), nil); !mended.Checked(withLane) || !mended.Checked(without) {
+		t.Error("a sound module does not resolve both")
+	}
+}
+
 func TestRegistersThatAreNotOfferedAreANote(t *testing.T) {
 	for _, how := range []string{"none", "refused"} {
 		v := health.Judge(readPHY(ndrLab(t, "{match: leaf02, registers: "+how+"}"), sweep.Options{}), nil)
