@@ -64,6 +64,8 @@ func liveHeap() int {
 
 // The refreshes take a week of fake time, so that baselines age and are replaced.
 func TestMemoryAndGoroutinesStayLevel(t *testing.T) {
+	// The runtime keeps spare goroutines for each processor, which on many would pass for a leak.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		const every = 10 * time.Minute
 		handler := exporterOf(t, threeTiers(1), `faults: {drop: 0.01}
