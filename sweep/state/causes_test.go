@@ -164,6 +164,28 @@ func TestReplacedSwitchIsLearntAtOnce(t *testing.T) {
 	s.gives(s.night(replaced, unplug("leaf03/5")), "warning missing switch-001230 port 5 new")
 }
 
+func TestBitErrorsOutliveAClear(t *testing.T) {
+	t.Parallel()
+	s := siteIn(t, t.TempDir())
+	s.fabric, s.extras.PHY = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", true
+	counted := func(age string, rate float64) string {
+		return fmt.Sprintf("{match: leaf01/1, phy: {age: %s, symbol_ber: %v}}", age, rate)
+	}
+	const errors, resolved = "warning ber leaf01 port 1", "resolved ber leaf01 port 1"
+	s.gives(s.sweep(counted("24h", 3e-14)), errors+" new [node001]")
+
+	// At that rate a minute shows no error, so its quiet proves nothing, and drains nobody.
+	for _, age := range []string{"1s", "1m"} {
+		s.gives(s.night(counted(age, 3e-14)), errors)
+		s.gives(s.qualify([]string{"node001"}, counted(age, 3e-14)))
+	}
+	s.gives(s.night(counted("2h", 0)), resolved)
+
+	// At this one it would show dozens.
+	s.gives(s.night(counted("20h", 9e-13)), errors+" new [node001]")
+	s.gives(s.night(counted("2m", 0)), resolved)
+}
+
 func TestFadingLight(t *testing.T) {
 	t.Parallel()
 	s := siteIn(t, t.TempDir())

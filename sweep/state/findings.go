@@ -161,6 +161,12 @@ func (m *Memory) settle(o openFinding, s *sweep.Snapshot, v *health.Verdict) []r
 	f := o.Finding
 	f.New, f.Worsening, f.Hosts = false, false, nil
 	heir := onPresentDevice(f, s)
+	if passed, ok := s.BitErrors(heir.At.ID()); ok && !o.Mended && tooFewToShow(passed, f) {
+		if passed.Interval || s.Qualifying || hasBitErrors(v, heir.At) {
+			return nil
+		}
+		return []remark{{Finding: unproved(f), Fate: stands}}
+	}
 	if !v.Checked(heir) || stillUnplugged(heir, s) || heir.At != f.At && hasFinding(v, heir.ID()) {
 		return nil
 	}
@@ -190,6 +196,17 @@ func (m *Memory) settle(o openFinding, s *sweep.Snapshot, v *health.Verdict) []r
 // that a chronic finding rests on outlive any clear.
 func hiddenByClear(f health.Finding) bool {
 	return f.Counter != nil && f.Check.Watch() == health.WatchErrors && f.Check != health.CheckChronic
+}
+
+// tooFewToShow reports whether f is an error rate that so few bits could well have
+// passed without an error, as they may just after a clear or a restart.
+func tooFewToShow(passed sweep.BitErrors, f health.Finding) bool {
+	const expected = 10 // So many errors fail to make a rate once in 360 times.
+	return f.Check == health.CheckBER && f.Reading != nil && passed.Time < baselineAge && passed.Bits**f.Reading < expected
+}
+
+func hasBitErrors(v *health.Verdict, at health.End) bool {
+	return slices.ContainsFunc(v.Findings, func(f health.Finding) bool { return f.Check == health.CheckBER && f.At.ID() == at.ID() })
 }
 
 // onPresentDevice returns f as it would be found on the device that has replaced
