@@ -164,10 +164,16 @@ func TestReplacedSwitchIsLearntAtOnce(t *testing.T) {
 	s.gives(s.night(replaced, unplug("leaf03/5")), "warning missing switch-001230 port 5 new")
 }
 
-func TestBitErrorsOutliveAClear(t *testing.T) {
-	t.Parallel()
+// physicalSite sweeps with --phy a leaf that has a host on port 1 and an uplink on port 2.
+func physicalSite(t *testing.T) *site {
 	s := siteIn(t, t.TempDir())
 	s.fabric, s.extras.PHY = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", true
+	return s
+}
+
+func TestBitErrorsOutliveAClear(t *testing.T) {
+	t.Parallel()
+	s := physicalSite(t)
 	counted := func(age string, rate float64) string {
 		return fmt.Sprintf("{match: leaf01/1, phy: {age: %s, symbol_ber: %v}}", age, rate)
 	}
@@ -188,8 +194,7 @@ func TestBitErrorsOutliveAClear(t *testing.T) {
 
 func TestFadingLight(t *testing.T) {
 	t.Parallel()
-	s := siteIn(t, t.TempDir())
-	s.fabric, s.extras.PHY = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", true
+	s := physicalSite(t)
 	light := func(serial string, dBm float64) string {
 		return fmt.Sprintf("{match: leaf01/2, phy: {cable: transceiver, serial: %s, rx_power: {1: %v}}}", serial, dBm)
 	}
