@@ -18,9 +18,10 @@ import (
 // load on the fabric, and is large so that waits for silent nodes overlap.
 const Wide = 1024
 
-// How a paced pool grows.
+// How a paced pool grows. With fewer workers a walk's probes leave few switches
+// at a time, which tend to share neighbours, and so they queue at those.
 const (
-	narrow = 48
+	narrow = 256
 	pace   = 5 * time.Millisecond
 )
 

@@ -40,7 +40,7 @@ func TestPacedPoolGrowsOnlyWhileThereIsRoom(t *testing.T) {
 	for _, c := range []struct {
 		room     bool
 		from, to time.Duration
-	}{{true, time.Second, 1100 * time.Millisecond}, {false, 20 * time.Second, 22 * time.Second}} {
+	}{{true, time.Second, 1100 * time.Millisecond}, {false, 4 * time.Second, 4 * time.Second}} {
 		synctest.Test(t, func(t *testing.T) {
 			began, p := time.Now(), pool.NewPaced(func() bool { return c.room })
 			for range 1000 {
