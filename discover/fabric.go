@@ -97,30 +97,6 @@ func (f *Fabric) Links() iter.Seq[*Port] {
 	}
 }
 
-// Tiers returns each node's distance in cables from the nearest host: 0 for
-// hosts and routers, 1 for leaves, 2 for spines. Nodes that lead to no host
-// are left out.
-func (f *Fabric) Tiers() map[*Node]int {
-	tiers := map[*Node]int{}
-	var queue []*Node
-	for _, n := range f.Nodes {
-		if n.Type != smp.Switch && !n.Device.IsAggregationNode() {
-			tiers[n], queue = 0, append(queue, n)
-		}
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, p := range queue[0].Ports {
-			if p.Peer == nil || p.Peer.Node.Type != smp.Switch {
-				continue
-			}
-			if _, seen := tiers[p.Peer.Node]; !seen {
-				tiers[p.Peer.Node], queue = tiers[queue[0]]+1, append(queue, p.Peer.Node)
-			}
-		}
-	}
-	return tiers
-}
-
 // SharedLIDs returns each LID that more than one port answers to, with those
 // ports. A switch is represented by its port 0, and a port with planes by the first.
 func (f *Fabric) SharedLIDs() map[mad.LID][]*Port {
@@ -260,4 +236,9 @@ type PortID struct {
 // Compare orders ports by node and then by number.
 func (id PortID) Compare(other PortID) int {
 	return cmp.Or(cmp.Compare(id.Node, other.Node), cmp.Compare(id.Port, other.Port))
+}
+
+// Settled reports whether discovery saw what is behind p, or that nothing is. p may be nil.
+func (p *Port) Settled() bool {
+	return p != nil && (p.Peer != nil || p.State != 0 && p.Phys != smp.LinkUp)
 }

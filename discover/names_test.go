@@ -9,8 +9,8 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/topofile"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/internal/testenv"
-	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )

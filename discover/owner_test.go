@@ -10,8 +10,8 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/sim"
+	"github.com/ibsweep/ibsweep/internal/wire/keys"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/mad/keys"
 	"github.com/ibsweep/ibsweep/smp"
 )
 

@@ -198,7 +198,9 @@ func FuzzWalk(f *testing.F) {
 					t.Errorf("complete, although nothing is known behind %v", p)
 				}
 			}
-			_, _, _ = gaps(found), found.Tiers(), found.SharedLIDs()
+			_, _ = gaps(found), found.SharedLIDs()
 		})
 	})
 }
+
+func (responder) Planes() []mad.PortNum { return nil }

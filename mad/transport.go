@@ -27,26 +27,17 @@ type Transport interface {
 	// be lost. Any other error is final.
 	Receive() (Packet, error)
 
+	// Planes returns the planes by which a directed route can leave an XDR port,
+	// or nil for an ordinary port.
+	Planes() []PortNum
+
 	// Close ends a Receive in progress.
 	Close() error
 }
 
-// A PlaneTransport is on an adapter's port that is made of planes, as in XDR.
-type PlaneTransport interface {
-	Transport
-
-	// Planes returns the planes by which a directed route can leave.
-	Planes() []PortNum
-}
-
 // Planes returns the planes by which a directed route can leave, or nil if
 // the Client is on an ordinary port.
-func (c *Client) Planes() []PortNum {
-	if t, ok := c.transport.(PlaneTransport); ok {
-		return t.Planes()
-	}
-	return nil
-}
+func (c *Client) Planes() []PortNum { return c.transport.Planes() }
 
 // Errors that a request can end with, beside a [Status].
 var (

@@ -101,3 +101,5 @@ func (w *wire) times() (ms []int64) {
 	}
 	return ms
 }
+
+func (*wire) Planes() []mad.PortNum { return nil }

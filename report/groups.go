@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,24 +12,14 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
-	"github.com/ibsweep/ibsweep/sweep/recheck"
+	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
 // History is the record of past clears, oldest first.
 type History struct {
-	Entries   []HistoryEntry
+	Entries   []history.Entry
 	Time      time.Time
 	Simulated bool
-}
-
-// A HistoryEntry is a record and who made it.
-type HistoryEntry struct {
-	User string `json:"user"`
-	recheck.Record
-
-	Note  string            `json:"note,omitempty"`
-	Tool  string            `json:"tool,omitempty"`           // the compatible tool that cleared, if one did
-	Other map[string]uint64 `json:"other_counters,omitempty"` // that only a later release knows
 }
 
 // Write renders h as Table or JSON.
@@ -41,7 +30,7 @@ func (h History) Write(w io.Writer, format Format) error {
 func (h History) json(b *bufio.Writer) error {
 	return writeJSON(b, struct {
 		header
-		Records []HistoryEntry `json:"records"`
+		Records []history.Entry `json:"records"`
 	}{newHeader("history", h.Time, h.Simulated, ""), listOf(h.Entries)})
 }
 
@@ -52,7 +41,7 @@ func (h History) table(b *bufio.Writer) error {
 		// The Set for the 64-bit counters is worth a row only if they had moved since the one before.
 		repeats := e.Attribute != pma.PortCounters.String() && maps.Equal(shown[e.At.ID()], e.Extended)
 		if shown[e.At.ID()] = e.Extended; !repeats {
-			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + strings.TrimSuffix(e.User+", "+e.Tool, ", "), e.At.String() + "\n" + e.Peer.String(), e.erased()})
+			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + strings.TrimSuffix(e.User+", "+e.Tool, ", "), e.At.String() + "\n" + e.Peer.String(), erased(e)})
 		}
 	}
 	heading := count(len(h.Entries), "record", "records") + " in the journal"
@@ -65,7 +54,7 @@ func (h History) table(b *bufio.Writer) error {
 	return nil
 }
 
-func (e HistoryEntry) erased() string {
+func erased(e history.Entry) string {
 	var lines []string
 	for c := range pma.All.Each() {
 		narrow, wide := e.Counters[c], e.Extended[c]
@@ -78,11 +67,6 @@ func (e HistoryEntry) erased() string {
 			lines = append(lines, fmt.Sprintf("%v %d (64-bit: %d)", c, narrow, wide))
 		case narrow > 0:
 			lines = append(lines, fmt.Sprintf("%v %d", c, narrow))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.Other)) {
-		if e.Other[name] > 0 {
-			lines = append(lines, fmt.Sprintf("%s %d", name, e.Other[name]))
 		}
 	}
 	if lines == nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
@@ -88,14 +89,14 @@ func TestHostileNamesPutNoControlInAnyFormat(t *testing.T) {
 	for _, format := range []report.Format{report.Topo, report.Table, report.JSON, report.CSV, report.DOT} {
 		outputs[fmt.Sprint("discover ", format)] = topologyText(t, r, format)
 	}
-	detail, history := report.Detail{Snapshot: r.Snapshot}, report.History{Simulated: true}
+	detail, journal := report.Detail{Snapshot: r.Snapshot}, report.History{Simulated: true}
 	r.Snapshot.Inventory = map[mad.GUID]sweep.Inventory{}
 	for _, n := range r.Snapshot.Fabric.Nodes {
 		detail.Subjects, r.Snapshot.Inventory[n.GUID] = append(detail.Subjects, target.Match{Node: n}), sweep.Inventory{}
-		history.Entries = append(history.Entries, report.HistoryEntry{Record: recheck.Record{At: health.EndOf(n.Ports[0]), Attribute: "PortCounters"}})
+		journal.Entries = append(journal.Entries, history.Entry{Record: recheck.Record{At: health.EndOf(n.Ports[0]), Attribute: "PortCounters"}})
 	}
 	r.All = true
-	for name, write := range map[string]func(io.Writer, report.Format) error{"show": detail.Write, "history": history.Write, "inventory": report.Inventory(r).Write} {
+	for name, write := range map[string]func(io.Writer, report.Format) error{"show": detail.Write, "history": journal.Write, "inventory": report.Inventory(r).Write} {
 		for _, format := range []report.Format{report.Table, report.JSON} {
 			var text strings.Builder
 			if err := write(&text, format); err != nil {

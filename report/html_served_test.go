@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibsweep/ibsweep/internal/exporter"
+	"github.com/ibsweep/ibsweep/internal/serve"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -28,7 +28,7 @@ type reportServer struct {
 func serveReports(t *testing.T, first report.Report) (*reportServer, string) {
 	t.Helper()
 	s := &reportServer{next: make(chan *report.Report)}
-	e := exporter.New(exporter.Options{
+	e := serve.New(serve.Options{
 		Every: 10 * time.Millisecond,
 		Log:   func(string, ...any) {},
 		Refresh: func(ctx context.Context) (report.Report, error) {

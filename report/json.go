@@ -10,7 +10,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/ibsweep/ibsweep/discover/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -113,7 +112,7 @@ func hostAndAdapter(n *discover.Node) (host, adapter string) {
 	if !n.IsHost() {
 		return "", ""
 	}
-	short := target.ShortName(n)
+	short := n.ShortName()
 	for _, name := range []string{n.Alias, n.Description} {
 		if words := strings.Fields(name); len(words) > 1 && words[0] == short {
 			adapter = words[1]

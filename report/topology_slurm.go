@@ -7,8 +7,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/identity"
-	"github.com/ibsweep/ibsweep/internal/shape"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 )
 
 // Slurm is a fabric as the topology.conf of Slurm's tree plugin.
@@ -27,7 +26,7 @@ func (t Topology) slurm(b *bufio.Writer) error {
 	}
 	unnamed := 0
 	for _, n := range t.Fabric.Nodes {
-		if n.IsHost() && identity.Host(n) == "" {
+		if n.IsHost() && n.HostName() == "" {
 			unnamed++
 		}
 	}
@@ -71,7 +70,7 @@ func slurmNames(groups []*shape.Group) map[*shape.Group]string {
 
 func slurmName(n *discover.Node) string {
 	const longest = 56 // Slurm allows 64 characters
-	name := target.ShortName(n)
+	name := n.ShortName()
 	if name == "" || len(name) > longest {
 		// The last letter keeps a hostlist from taking the GUID's end for a number.
 		return fmt.Sprintf("ib%016xs", uint64(n.GUID))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/discover/topofile"
-	"github.com/ibsweep/ibsweep/internal/identity"
 	"github.com/ibsweep/ibsweep/internal/testenv"
 )
 
@@ -19,7 +18,7 @@ func TestSlurmctldLoadsTheTopologyOfARealFabric(t *testing.T) {
 	// Its login and management hosts are on the fabric, but are not Slurm's.
 	var compute []string
 	for _, n := range f.Nodes {
-		if name := identity.Host(n); strings.HasPrefix(name, "luna-") {
+		if name := n.HostName(); strings.HasPrefix(name, "luna-") {
 			compute = append(compute, name)
 		}
 	}

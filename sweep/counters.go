@@ -2,7 +2,7 @@ package sweep
 
 import (
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/portread"
+	"github.com/ibsweep/ibsweep/internal/fabric/portread"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 )

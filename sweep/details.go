@@ -2,10 +2,9 @@ package sweep
 
 import (
 	"cmp"
-	"context"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/portread"
+	"github.com/ibsweep/ibsweep/internal/fabric/portread"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
@@ -50,12 +49,4 @@ func collectDetails(a *agent, ports []*discover.Port) {
 		}
 		a.store(p, outcomeOf(failure), func(r *Reading) { r.Values = r.Values.With(details) })
 	}
-}
-
-// ReadDetails adds to s the counters that break PortRcvErrors and
-// PortXmitDiscards down by cause, for each port that lists one of the two.
-// [Options.Details] does the same without changing a finished snapshot.
-func (s *Snapshot) ReadDetails(ctx context.Context, c *mad.Client, of map[discover.PortID]pma.Set) {
-	opts := Options{Details: func(*Snapshot) map[discover.PortID]pma.Set { return of }}
-	newRunner(ctx, c, s, opts).run(detailsCollector)
 }

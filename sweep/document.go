@@ -12,8 +12,8 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/atomicfile"
-	"github.com/ibsweep/ibsweep/internal/textfile"
+	"github.com/ibsweep/ibsweep/internal/base/atomicfile"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 )
 
 // A document is one JSON object whose long lists are written and read an

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -38,8 +39,8 @@ func TestPartialSnapshotSurvivesSaving(t *testing.T) {
 		lab.Set("leaf02/1", pma.PortRcvErrors, 300)
 		lab.Recable("leaf02/5", "")
 		lab.Change(func() { lab.Node(lab.At("leaf03").Node).DeadSMA, lab.Node(lab.At("node002").Node).DeadPMA = true, true })
+		opts.Firmware = func(*discover.Node) bool { return true }
 		live := lab.Sweep(opts)
-		live.ReadFirmware(t.Context(), lab.Client, live.Fabric.Nodes)
 		want := health.Judge(live, nil)
 		if len(want.Findings) < 6 {
 			t.Fatalf("too few findings to prove anything: %q", simtest.Lines(want.Findings))
@@ -82,7 +83,7 @@ func TestLoadRefuses(t *testing.T) {
 	good := string(must(os.ReadFile(sample)))
 	var bomb bytes.Buffer
 	zw := gzip.NewWriter(&bomb)
-	must(zw.Write([]byte(`{"schema":1,"nodes":[` + strings.Repeat(" ", 64<<20))))
+	must(zw.Write([]byte(`{"schema":1,"nodes":[` + strings.Repeat(" ", 5<<20))))
 	if err := zw.Close(); err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"context"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -64,15 +63,4 @@ func collectFirmware(a *agent, ports []*discover.Port) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.snapshot.Inventory[n.GUID] = entry
-}
-
-// ReadFirmware fills s.Inventory for nodes, aggregation nodes aside.
-// [Options.Firmware] does the same without changing a finished snapshot.
-func (s *Snapshot) ReadFirmware(ctx context.Context, c *mad.Client, nodes []*discover.Node) {
-	wanted := map[mad.GUID]bool{}
-	for _, n := range nodes {
-		wanted[n.GUID] = true
-	}
-	opts := Options{Firmware: func(n *discover.Node) bool { return wanted[n.GUID] }}
-	newRunner(ctx, c, s, opts).run(firmwareCollector)
 }

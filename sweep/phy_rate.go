@@ -57,17 +57,6 @@ func (b BitErrors) worseThan(other BitErrors) bool {
 	return b.Rate(b.Raw) > 2*other.Rate(other.Raw)
 }
 
-// BitErrorsBetween returns what passed on a port from one snapshot to a later
-// one, if both have its counts and any bit did. If someone cleared the counts
-// in between, that is what passed since then.
-func BitErrorsBetween(before, after *Snapshot, id discover.PortID) (BitErrors, bool) {
-	earlier := before.counts(id)
-	if earlier == (mlx.Counts{}) {
-		return BitErrors{}, false
-	}
-	return after.bitErrorsSince(id, earlier, before.Time)
-}
-
 func (s *Snapshot) counts(id discover.PortID) mlx.Counts {
 	if r := s.Readings[id]; r != nil && r.PHY != nil {
 		return r.PHY.Counts

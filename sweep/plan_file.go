@@ -3,7 +3,7 @@ package sweep
 import (
 	"slices"
 
-	"github.com/ibsweep/ibsweep/discover/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 )
 
 // writePlan adds the plan to a document, a row at a time.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -167,12 +167,6 @@ func (p Prior) thinned(samples []Sample, next Sample) (kept []Sample, added bool
 	return kept, false
 }
 
-// Reset makes zero, at that time, the only baseline of counters that were cleared. A port
-// that has no baseline gets none. Copies of p stay as they were.
-func (p *Prior) Reset(id discover.PortID, counters pma.Set, at time.Time) {
-	p.Apply(Clear{Port: id, Time: at, Counters: counters})
-}
-
 // A Clear is the erasing of some of a port's counters.
 type Clear struct {
 	Port     discover.PortID
@@ -187,7 +181,8 @@ type Clear struct {
 	PHY mlx.Counts
 }
 
-// Apply is [Prior.Reset] for any number of clears.
+// Apply makes zero the baseline of the counters that were cleared. A port that has
+// no baseline gets none. Copies of p stay as they were.
 func (p *Prior) Apply(clears ...Clear) {
 	p.Samples = maps.Clone(p.Samples)
 	for _, c := range clears {

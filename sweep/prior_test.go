@@ -70,7 +70,7 @@ func TestResetKeepsOtherCounters(t *testing.T) {
 	s := readingAt(0, pma.SymbolErrorCounter, 5)
 	s.Readings[port].Values.Put(pma.PortXmitData, 9, false)
 	prior.Add(s)
-	prior.Reset(port, pma.Errors, epoch.Add(2*time.Hour))
+	prior.Apply(sweep.Clear{Port: port, Counters: pma.Errors, Time: epoch.Add(2 * time.Hour)})
 	s = readingAt(150*time.Minute, pma.SymbolErrorCounter, 20)
 	s.Readings[port].Values.Put(pma.PortXmitData, 10, false)
 	s.Prior = prior
@@ -105,7 +105,7 @@ func TestAddAndResetLeaveCopiesAlone(t *testing.T) {
 	s.Prior.Add(readingAt(0, pma.SymbolErrorCounter, 100))
 	added, reset := s.Prior, s.Prior
 	added.Add(s)
-	reset.Reset(port, pma.Errors, s.Time)
+	reset.Apply(sweep.Clear{Port: port, Counters: pma.Errors, Time: s.Time})
 	if got, _ := s.Change(port, pma.SymbolErrorCounter); got.Increase != 400 {
 		t.Errorf("the snapshot's own baseline moved: %+v", got)
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 )

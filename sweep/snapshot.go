@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/route"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"

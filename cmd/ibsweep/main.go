@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/ibsweep/ibsweep/internal/cli"
+	"github.com/ibsweep/ibsweep/cmd/ibsweep/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

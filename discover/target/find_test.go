@@ -120,7 +120,7 @@ func TestFactoryDescriptionsAreNoNames(t *testing.T) {
 		"MT25408 ConnectX": "", "mt25408": "", "ConnectX4 x": "", "connectx-5": "", "ISR9024D": "", "localhost.localdomain mlx5_0": "", "QLogic HCA": "",
 		"mt254 mlx5_0": "mt254", "mt254089 mlx5_0": "mt254089", "israel mlx5_0": "israel", "isr": "isr", "voltaire2 HCA-1": "voltaire2",
 	} {
-		if got := ShortName(&discover.Node{Type: smp.CA, Description: description}); got != want {
+		if got := (&discover.Node{Type: smp.CA, Description: description}).ShortName(); got != want {
 			t.Errorf("%s: %q", description, got)
 		}
 	}

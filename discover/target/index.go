@@ -53,7 +53,7 @@ func (x *Index) addNames(n *discover.Node) {
 			continue
 		}
 		x.addName(full, n)
-		short, device := split(n, full)
+		short, device := discover.SplitName(n.Type, full)
 		x.addHost(short, device, n)
 		// Schedulers know a host by its name without the domain.
 		if host, _, dotted := strings.Cut(short, "."); dotted && n.Type == smp.CA {
@@ -110,14 +110,14 @@ func (x *Index) addChassis(guid mad.GUID, asics []*discover.Node) {
 	for _, asic := range asics {
 		x.byGUID[guid] = append(x.byGUID[guid], Match{Node: asic})
 		if name == "" {
-			name = strings.ToLower(ShortName(asic))
+			name = strings.ToLower(asic.ShortName())
 		}
 	}
 	if name == "" {
 		return
 	}
 	for _, asic := range asics {
-		if ShortName(asic) == "" {
+		if asic.ShortName() == "" {
 			x.byName[name] = append(x.byName[name], asic)
 		}
 	}
@@ -198,7 +198,7 @@ func (x *Index) withoutDomain(text string) []*discover.Node {
 	if end := strings.IndexAny(text, ": "); end >= 0 {
 		host, device = text[:end], ":"+text[end+1:]
 	}
-	if len(host) > longestDomainName || !isHostname(host) {
+	if len(host) > longestDomainName || !discover.IsHostname(host) {
 		return nil
 	}
 	for dot := strings.LastIndexByte(host, '.'); dot > 0; dot = strings.LastIndexByte(host, '.') {
@@ -217,8 +217,8 @@ func (x *Index) withoutDomain(text string) []*discover.Node {
 }
 
 func callsItself(n *discover.Node, host string) bool {
-	alias, _ := split(n, n.Alias)
-	own, _ := split(n, n.Description)
+	alias, _ := discover.SplitName(n.Type, n.Alias)
+	own, _ := discover.SplitName(n.Type, n.Description)
 	return strings.EqualFold(alias, host) || strings.EqualFold(own, host) || alias+own == ""
 }
 
@@ -226,8 +226,8 @@ func callsItself(n *discover.Node, host string) bool {
 // and no other, and that needs no quoting in a shell. For one chip of a larger
 // switch that is such as "leaf01/U3".
 func (x *Index) Shortest(n *discover.Node) string {
-	short := ShortName(n)
-	_, device := split(n, n.Description)
+	short := n.ShortName()
+	_, device := discover.SplitName(n.Type, n.Description)
 	candidates := []string{short, short + ":" + device}
 	if n.Type != smp.CA {
 		candidates = append(candidates, n.DisplayName())
@@ -243,5 +243,5 @@ func (x *Index) Shortest(n *discover.Node) string {
 
 func needsNoQuotes(name string) bool {
 	first, rest, _ := strings.Cut(name, ":")
-	return isHostname(strings.ReplaceAll(first+rest, "/", "")) && isHostname(name[:1])
+	return discover.IsHostname(strings.ReplaceAll(first+rest, "/", "")) && discover.IsHostname(name[:1])
 }

@@ -20,7 +20,7 @@ import (
 	"unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -161,7 +161,7 @@ func (x *Index) words(element string) []string {
 
 // isOneName reports whether the spaces between an element's words belong to it.
 func (x *Index) isOneName(element string, words []string) bool {
-	if x.matchesAny(element) || isFactoryDescription(element) && !slices.ContainsFunc(words, x.matchesAny) {
+	if x.matchesAny(element) || discover.IsFactoryDescription(element) && !slices.ContainsFunc(words, x.matchesAny) {
 		return true
 	}
 	// Where no node is called "* storage", that must not come to mean every node.

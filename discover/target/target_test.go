@@ -87,7 +87,7 @@ func TestShortNames(t *testing.T) {
 	f := fabric()
 	var short, shortest []string
 	for _, n := range f.Nodes {
-		short, shortest = append(short, ShortName(n)), append(shortest, strings.Replace(NewIndex(f).Shortest(n), "000000000000000", "", 1))
+		short, shortest = append(short, n.ShortName()), append(shortest, strings.Replace(NewIndex(f).Shortest(n), "000000000000000", "", 1))
 	}
 	if got := strings.Join(short, "|"); got != "leaf-01|spine-a|node01|node01|node02.example.org||0x1||" {
 		t.Error(got)

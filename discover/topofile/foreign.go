@@ -7,7 +7,7 @@ import (
 	"io"
 	"regexp"
 
-	"github.com/ibsweep/ibsweep/internal/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 )
 
 const besideIt = "give the ibdiagnet2.ibnetdiscover or ibdiagnet2.db_csv beside it, or the output of ibnetdiscover"

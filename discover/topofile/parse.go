@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/lazy"
-	"github.com/ibsweep/ibsweep/internal/textfile"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 )
 
 // maxBytes is the size of the largest text that is read, after decompression.

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/internal/testenv"
-	"github.com/ibsweep/ibsweep/internal/textfile"
 )
 
 func must[T any](v T, err error) T {

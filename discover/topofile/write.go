@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/topotext"
+	"github.com/ibsweep/ibsweep/internal/fabric/topotext"
 	"github.com/ibsweep/ibsweep/smp"
 )
 

@@ -11,31 +11,31 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ibsweep/ibsweep/internal/clock"
-	"github.com/ibsweep/ibsweep/internal/pcap"
-	"github.com/ibsweep/ibsweep/internal/sa"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/internal/sim"
+	"github.com/ibsweep/ibsweep/internal/wire/keys"
+	"github.com/ibsweep/ibsweep/internal/wire/pcap"
+	"github.com/ibsweep/ibsweep/internal/wire/sa"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/mad/keys"
 	"github.com/ibsweep/ibsweep/mad/umad"
 )
 
-// Options has the fields of survey.Access, which documents them.
+// Options say which fabric to talk to, and how.
 type Options struct {
-	Adapter    string
-	Port       mad.PortNum
-	AllSubnets bool
-	Root       string
+	Adapter    string      // the local adapter, if not the best
+	Port       mad.PortNum // and its port
+	AllSubnets bool        // cover every subnet that the host has a rail on, unless a port is chosen
+	Root       string      // holds the host's sys and dev, as in a container
 
-	Sim   string
-	IBSim bool
-	Now   time.Time
+	Sim   string    // simulate "demo", or the fabric of an ibnetdiscover or scenario file
+	IBSim bool      // use a running ibsim
+	Now   time.Time // with a simulator, and only then, the time at which the clock starts
 
 	Client    mad.Options
-	MKeyFile  string
-	VSKeyFile string
-	PathSL    bool
-	TraceFile string
+	MKeyFile  string // one M_Key, or OpenSM's guid2mkey
+	VSKeyFile string // one key of the vendor class, or OpenSM's guid2vskey
+	PathSL    bool   // ask the subnet administrator for each path's service level
+	TraceFile string // record every packet, without keys, for Wireshark
 }
 
 // A Host is where ibsweep runs. It is safe for concurrent use.

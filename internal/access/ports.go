@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/ibsweep/ibsweep/internal/ibsim"
-	"github.com/ibsweep/ibsweep/internal/sa"
+	"github.com/ibsweep/ibsweep/internal/wire/ibsim"
+	"github.com/ibsweep/ibsweep/internal/wire/sa"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/prm"
+	"github.com/ibsweep/ibsweep/internal/wire/prm"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"

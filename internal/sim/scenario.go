@@ -15,7 +15,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/discover/topofile"
-	"github.com/ibsweep/ibsweep/internal/textfile"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )

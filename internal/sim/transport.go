@@ -57,7 +57,7 @@ func (f *Fabric) Open(local *discover.Port) mad.Transport {
 	return t
 }
 
-// Planes implements [mad.PlaneTransport].
+// Planes implements [mad.Transport].
 func (t *transport) Planes() []mad.PortNum { return t.planes }
 
 // check refuses what the kernel's write refuses.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibsweep/ibsweep/internal/prm"
+	"github.com/ibsweep/ibsweep/internal/wire/prm"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )

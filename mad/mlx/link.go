@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ibsweep/ibsweep/internal/prm"
+	"github.com/ibsweep/ibsweep/internal/wire/prm"
 )
 
 // Counts reads the bits and errors that p has received since the last clear,

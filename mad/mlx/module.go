@@ -8,7 +8,7 @@ import (
 	"time"
 	"unique"
 
-	"github.com/ibsweep/ibsweep/internal/prm"
+	"github.com/ibsweep/ibsweep/internal/wire/prm"
 	"github.com/ibsweep/ibsweep/mad"
 )
 

@@ -288,3 +288,5 @@ func FuzzRegisters(f *testing.F) {
 		}
 	})
 }
+
+func (*device) Planes() []mad.PortNum { return nil }

@@ -164,3 +164,5 @@ func FuzzReplies(f *testing.F) {
 		}
 	})
 }
+
+func (*agent) Planes() []mad.PortNum { return nil }

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 )
 
 // A PCIFunction is an adapter's place on the PCI bus. What sysfs lacks is zero.

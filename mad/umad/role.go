@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 )
 

@@ -154,7 +154,7 @@ func (t *transport) open(h Host, p Port) (*os.File, error) {
 	return f, nil
 }
 
-// Planes implements [mad.PlaneTransport].
+// Planes implements [mad.Transport].
 func (t *transport) Planes() []mad.PortNum { return slices.Sorted(maps.Keys(t.planes)) }
 
 // agentFor returns the agent that is to send p. The kernel lets a directed

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -138,15 +138,15 @@ func (a *absence) whatLiesBehind() string {
 	}
 	var parts []string
 	if switches > 0 {
-		parts = append(parts, count(switches, "switch", "switches"))
+		parts = append(parts, words.Count(switches, "switch", "switches"))
 	}
 	if hosts > 0 {
-		parts = append(parts, count(hosts, "adapter", "adapters"))
+		parts = append(parts, words.Count(hosts, "adapter", "adapters"))
 	}
 	if parts == nil {
 		return ""
 	}
-	return ", with " + list(parts) + " behind it"
+	return ", with " + words.List(parts) + " behind it"
 }
 
 func (pl *plan) reportGone(a *absence) {
@@ -168,7 +168,7 @@ func (pl *plan) reportGone(a *absence) {
 func (pl *plan) reportSwitchGone(a *absence) {
 	n, name := a.node, a.node.DisplayName()
 	if n.Device.IsMultiPlane() && pl.asicsOf(n) == nil { // All its ASICs are gone.
-		name = cmp.Or(target.ShortName(n), name)
+		name = cmp.Or(n.ShortName(), name)
 	}
 	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: nodeEnd(n)}
 	f.Message = fmt.Sprintf("switch %s is gone%s%s", name, a.whatLiesBehind(), pl.quoteRows(n.Ports...))
@@ -238,7 +238,7 @@ func (pl *plan) reportSilent(a *absence, places []*discover.Port) {
 	// It resolves when the node answers, whatever said that it should be there.
 	f := Finding{
 		Severity: Unknown, Check: CheckUnreachable, At: pl.nodeEnd(a.node),
-		Message: fmt.Sprintf("%s does not answer%s; its link is up at %s", a.node.DisplayName(), a.whatLiesBehind(), list(places)),
+		Message: fmt.Sprintf("%s does not answer%s; its link is up at %s", a.node.DisplayName(), a.whatLiesBehind(), words.List(places)),
 	}
 	if pl.isStandIn(a.node) {
 		f.At = EndOf(places[0])

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -30,7 +29,7 @@ func hostNames(nodes ...*discover.Node) (names []string) {
 		if !n.IsHost() {
 			continue
 		}
-		if name := target.ShortName(n); name != "" {
+		if name := n.ShortName(); name != "" {
 			name, _, _ = strings.Cut(name, ".") // Schedulers leave out the domain.
 			names = append(names, name)
 		}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	cableplan "github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/identity"
-	"github.com/ibsweep/ibsweep/internal/shape"
+	"github.com/ibsweep/ibsweep/internal/fabric/identity"
+	cableplan "github.com/ibsweep/ibsweep/internal/fabric/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -209,7 +209,7 @@ func (pl *plan) severity(remembered Severity) Severity {
 // severityOfLoss rates the loss of a port of planned node n. It is critical for a
 // host that is being qualified and cannot do without it.
 func (pl *plan) severityOfLoss(n *discover.Node) Severity {
-	if pl.qualifying && n.IsHost() && pl.seeks(n) && !pl.hostsWithEnough[target.ShortName(n)] {
+	if pl.qualifying && n.IsHost() && pl.seeks(n) && !pl.hostsWithEnough[n.ShortName()] {
 		return Critical
 	}
 	return pl.severity(Info)

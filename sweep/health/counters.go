@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -68,7 +69,7 @@ func (j *judge) checkCounters() {
 		}
 	}
 	if cleared != nil {
-		j.note("Someone else cleared counters since the baseline, on %s; they are judged from zero.", list(cleared))
+		j.note("Someone else cleared counters since the baseline, on %s; they are judged from zero.", words.List(cleared))
 	}
 }
 

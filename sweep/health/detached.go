@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -23,12 +24,12 @@ func (pl *plan) checkDetached() {
 	for _, n := range detached {
 		ends = append(ends, pl.nodeEnd(n))
 	}
-	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: ends[0], Message: list(ends) + " and all that they are cabled to are missing"}
+	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: ends[0], Message: words.List(ends) + " and all that they are cabled to are missing"}
 	hint := advice{cause: "They are off or named otherwise, or the --expect file describes another fabric.", action: "Check the file, and the choice of --ca and --port."}
 	switch {
 	case !pl.Fabric.Complete():
 		f.Severity, hint = Unknown, partlyUnseen.advice
-		f.Message = fmt.Sprintf("nothing was found of %s, but %s", list(ends), partlyUnseen.but)
+		f.Message = fmt.Sprintf("nothing was found of %s, but %s", words.List(ends), partlyUnseen.but)
 	case len(pl.Unswept) > 0:
 		f.Severity = Unknown
 		hint = advice{cause: "They may be on a subnet that was not swept.", action: "Run again with --all-subnets."}
@@ -79,7 +80,7 @@ func (pl *plan) reportDetachedLeaves(detached []*discover.Node) (rest []*discove
 	for _, leaf := range leaves {
 		f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: pl.nodeEnd(leaf)}
 		f.Message = fmt.Sprintf("%v is not on the fabric, nor is what the plan has on it: %s%s%s",
-			f.At, list(slices.Compact(hostsOn[leaf])), pl.nearestName(leaf), pl.quoteRows(leaf.Ports...))
+			f.At, words.List(slices.Compact(hostsOn[leaf])), pl.nearestName(leaf), pl.quoteRows(leaf.Ports...))
 		pl.add(f, advice{
 			cause:  "The switch is off or cut off, is on another network, or has another name.",
 			action: "Check its power, its uplinks and its name. " + pl.ifMeant(),

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -55,10 +54,10 @@ func (j *judge) deviceKeyOf(n *discover.Node) deviceKey {
 	case j.Scope == sweep.LocalHost && slices.Contains(j.Local, n.GUID):
 		return deviceKey{}
 	}
-	name := target.ShortName(n)
+	name := n.ShortName()
 	// A host that is booting has its factory description for a while.
 	if name == "" && j.Prior.Cabling != nil && j.Prior.Cabling.Node(n.GUID) != nil {
-		name = target.ShortName(j.Prior.Cabling.Node(n.GUID))
+		name = j.Prior.Cabling.Node(n.GUID).ShortName()
 	}
 	if name == "" {
 		return deviceKey{guid: n.GUID}
@@ -78,7 +77,7 @@ func (j *judge) devices() []*device {
 		d := byKey[key]
 		if d == nil {
 			d = &device{name: cmp.Or(key.name, n.DisplayName())}
-			if short := target.ShortName(n); short != "" && n.Type != smp.Switch {
+			if short := n.ShortName(); short != "" && n.Type != smp.Switch {
 				d.name = short
 			}
 			byKey[key] = d

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -62,7 +63,7 @@ func (j *judge) checkLIDs() {
 		}
 		j.add(Finding{
 			Severity: Critical, Check: CheckDuplicateLID, At: ends[0], Hosts: hostNames(nodes...),
-			Message: fmt.Sprintf("%s have the same LID, %d", list(ends), lid),
+			Message: fmt.Sprintf("%s have the same LID, %d", words.List(ends), lid),
 		}, advice{
 			cause:  "Two subnets were joined, or two subnet managers both think that they are master.",
 			action: "Make sure that one subnet manager is master, and have it reassign LIDs.",

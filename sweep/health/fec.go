@@ -1,6 +1,7 @@
 package health
 
 import (
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -37,11 +38,11 @@ func (j *judge) checkFEC() {
 	}
 	why := "they do not offer them"
 	if unknownMode > 0 {
-		why = count(unknownMode, "runs", "run") + " a mode whose counters have no public layout"
+		why = words.Count(unknownMode, "runs", "run") + " a mode whose counters have no public layout"
 	}
 	hint := ""
 	if !j.Has(sweep.SectionPHY) {
 		hint = " --phy reads their error rates in another way."
 	}
-	j.note("FEC counters could not be read on %d of %s: %s.%s", unsupported, count(ends, "port", "ports"), why, hint)
+	j.note("FEC counters could not be read on %d of %s: %s.%s", unsupported, words.Count(ends, "port", "ports"), why, hint)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	cableplan "github.com/ibsweep/ibsweep/discover/plan"
+	cableplan "github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"

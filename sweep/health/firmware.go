@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -109,7 +110,7 @@ func (j *judge) compareFirmware(b board, versions map[mlx.Version][]*discover.No
 		if slices.ContainsFunc(all, j.firmwareInScope) {
 			j.add(Finding{
 				Severity: Warning, Check: CheckFirmware, At: End{Name: b.String()},
-				Message: fmt.Sprintf("%v is split between firmware versions: %s", b, list(shares)),
+				Message: fmt.Sprintf("%v is split between firmware versions: %s", b, words.List(shares)),
 			}, advice{cause: "An update has reached only some of them.", action: "Finish it. ibsweep inventory --all lists each node, and firmware: in an override names the version that is wanted."})
 		}
 		return
@@ -141,7 +142,7 @@ func (j *judge) reportUnreadFirmware(unread map[sweep.Reason][]*discover.Node) {
 		}
 		f := Finding{
 			Severity: Unknown, Check: CheckUnread, Section: sweep.SectionFirmware,
-			Message: fmt.Sprintf("the firmware of %s was not read (%s)", list(ends), reason),
+			Message: fmt.Sprintf("the firmware of %s was not read (%s)", words.List(ends), reason),
 		}
 		if len(ends) == 1 {
 			f.At = ends[0]

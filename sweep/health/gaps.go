@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -64,7 +65,7 @@ func (j *judge) checkGaps() {
 		j.add(f, mute)
 	}
 	if elsewhere > 0 {
-		j.note("Discovery was incomplete in %s of the fabric, away from the targets.", count(elsewhere, "place", "places"))
+		j.note("Discovery was incomplete in %s of the fabric, away from the targets.", words.Count(elsewhere, "place", "places"))
 	}
 }
 

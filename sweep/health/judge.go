@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -92,7 +93,7 @@ func (j *judge) verdict(purpose job) Verdict {
 	j.Evidence = Evidence{places: make(map[mad.GUID][]made, len(j.Fabric.Nodes)), names: map[string]aspectSet{}}
 	j.Notes = slices.Clone(j.Snapshot.Notes)
 	if len(j.Unswept) > 0 {
-		j.note("Not swept: this host also has %s, on another subnet. Give --all-subnets, or choose one with --ca and --port.", list(j.Unswept))
+		j.note("Not swept: this host also has %s, on another subnet. Give --all-subnets, or choose one with --ca and --port.", words.List(j.Unswept))
 	}
 	if purpose == qualifying {
 		j.qualifying = true

@@ -198,8 +198,7 @@ func TestDetailsSharpenTheCause(t *testing.T) {
 	lab := simtest.Tree(t,
 		`{match: "node00[2-4]", counters: {PortRcvErrors: 40, PortLocalPhysicalErrors: 1, PortMalformedPktErrors: 39}}`,
 		"{match: node003, no_details: true}", "{match: node004, pma_capabilities: 0x200}")
-	s := lab.Sweep(sweep.Options{})
-	s.ReadDetails(t.Context(), lab.Client, health.Tripped(s, nil))
+	s := lab.Sweep(sweep.Options{Details: func(s *sweep.Snapshot) map[discover.PortID]pma.Set { return health.Tripped(s, nil) }})
 	for i, f := range health.Judge(s, nil).Findings {
 		if strings.Contains(f.Cause, "PortMalformedPktErrors is 39") != (i == 0) || f.Command != []string{"ibsweep show node002/1", "ibsweep recheck node003/1", "ibsweep recheck node004/1"}[i] {
 			t.Errorf("%v: %s %s", f.At, f.Cause, f.Action)
@@ -232,8 +231,7 @@ func TestFirmware(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				lab := simtest.Tree(t, tc.edits)
-				s := &sweep.Snapshot{Fabric: lab.Sweep(sweep.Options{}).Fabric}
-				s.ReadFirmware(t.Context(), lab.Client, s.Fabric.Nodes)
+				s := lab.Sweep(sweep.Options{Select: func(*discover.Port) bool { return false }, Firmware: func(*discover.Node) bool { return true }})
 				expect(t, health.JudgeInventory(s, nil), tc.want)
 			})
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -24,7 +25,7 @@ func (j *judge) checkManager() {
 	}
 	masters := j.Masters()
 	if len(masters) > 1 {
-		j.add(Finding{Severity: Critical, Check: CheckSM, Message: fmt.Sprintf("%d subnet managers are master: %s", len(masters), list(j.managerEnds(masters)))}, advice{
+		j.add(Finding{Severity: Critical, Check: CheckSM, Message: fmt.Sprintf("%d subnet managers are master: %s", len(masters), words.List(j.managerEnds(masters)))}, advice{
 			cause:  "Two subnets were joined, or the managers do not accept each other, as with different SM_Keys. Each undoes the other's LIDs and routes.",
 			action: "Stop all but one of them, and compare their configurations and logs.",
 		})
@@ -103,7 +104,7 @@ func (j *judge) checkNamedManager() *discover.Port {
 		}
 	case len(lids) > 1:
 		f.Message = fmt.Sprintf("ports disagree about the subnet manager: %d name LID %d, but LID %d is named by %s",
-			len(voters[lids[0]]), lids[0], lids[1], list(endsOfPorts(voters[lids[1]])))
+			len(voters[lids[0]]), lids[0], lids[1], words.List(endsOfPorts(voters[lids[1]])))
 		a = advice{cause: "A handover is under way, or two subnet managers both think that they are master.", action: "Run again; if it persists, compare the subnet managers' logs."}
 	default:
 		return named

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -63,7 +62,7 @@ func (pl *plan) checkSwap(a *discover.Port, reported map[*discover.Port]bool) bo
 	}
 	names := [2]string{pl.actualName(first), pl.actualName(second)}
 	if hosts := hostNames(first.Node, second.Node); len(hosts) == 2 {
-		names = [2]string{target.ShortName(first.Node), target.ShortName(second.Node)}
+		names = [2]string{first.Node.ShortName(), second.Node.ShortName()}
 	}
 	rows := pl.quoteRows(pl.planned[first], pl.planned[second])
 	f := about(first, pl.severity(Warning), CheckMiswired, "%s and %s are swapped%s", names[0], names[1], rows)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/lazy"
-	"github.com/ibsweep/ibsweep/internal/textfile"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 )

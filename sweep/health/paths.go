@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/route"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/smp"
 )
 

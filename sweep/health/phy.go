@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -129,12 +130,12 @@ func (j *judge) checkPHYUnread() {
 		}
 	}
 	if interrupted > 0 {
-		message := fmt.Sprintf("the physical layer of %s was not read: the sweep was cut short", count(interrupted, "cable end", "cable ends"))
+		message := fmt.Sprintf("the physical layer of %s was not read: the sweep was cut short", words.Count(interrupted, "cable end", "cable ends"))
 		j.add(Finding{Severity: Unknown, Check: CheckUnread, Section: sweep.SectionPHY, Message: message}, cutShort)
 	}
 	if unsupported > 0 {
 		slices.Sort(lacking)
-		j.note("Error rates could not be read on %d of %s: the registers are not offered by %s.", unsupported, count(ends, "cable end", "cable ends"), list(lacking))
+		j.note("Error rates could not be read on %d of %s: the registers are not offered by %s.", unsupported, words.Count(ends, "cable end", "cable ends"), words.List(lacking))
 	}
 }
 
@@ -157,7 +158,7 @@ func (j *judge) reportPHYUnread(ports []*discover.Port) {
 	f := about(p, Unknown, CheckUnread, "%v %s: %s not read", p, does, what)
 	if len(ports) > 1 {
 		f.At, f.Peer = nodeEnd(p.Node), End{}
-		f.Message = fmt.Sprintf("%s %s: %s of %s not read", p.Node.DisplayName(), does, what, count(len(ports), "port", "ports"))
+		f.Message = fmt.Sprintf("%s %s: %s of %s not read", p.Node.DisplayName(), does, what, words.Count(len(ports), "port", "ports"))
 	}
 	f.Section = sweep.SectionPHY
 	j.add(f, a)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -61,7 +62,7 @@ func (j *judge) checkModules() {
 	if unlit != nil {
 		slices.Sort(unlit)
 		j.note("Light was not judged on some lanes of %s, whose modules show none although the link is up: %s.",
-			count(len(unlit), "cable end", "cable ends"), list(unlit))
+			words.Count(len(unlit), "cable end", "cable ends"), words.List(unlit))
 	}
 	j.checkSurroundings()
 }

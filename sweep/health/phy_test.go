@@ -14,10 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/prm"
 	"github.com/ibsweep/ibsweep/internal/sim"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/internal/testenv"
+	"github.com/ibsweep/ibsweep/internal/wire/prm"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
@@ -277,7 +277,7 @@ func TestRateIsThatOfTheInterval(t *testing.T) {
 		if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || !v.Checked(old[0]) {
 			t.Errorf("checked again: %v\n%s", v.Checked(old[0]), diff)
 		}
-		if passed, ok := sweep.BitErrorsBetween(first, second, lab.At("leaf01/2").ID()); !ok || passed.Symbol != 15300 || passed.Time != time.Hour {
+		if passed, ok := second.BitErrors(lab.At("leaf01/2").ID()); !ok || passed.Symbol != 15300 || passed.Time != time.Hour {
 			t.Errorf("between the two: %+v", passed)
 		}
 		if health.Judge(lab.Sweep(sweep.Options{Prior: prior}), nil).Checked(old[0]) {

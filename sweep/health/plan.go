@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	cableplan "github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/words"
+	cableplan "github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -50,7 +51,7 @@ func (j *judge) compareWithRows() *plan {
 	j.addToTally(binding.Tally)
 	j.Notes = slices.Concat(j.Notes, rows.Notes, binding.Notes)
 	if others := countCables(pl.surplus()); others > 0 && !j.Prior.Required {
-		j.note("The plan says nothing about %s.", count(others, "further cable", "further cables"))
+		j.note("The plan says nothing about %s.", words.Count(others, "further cable", "further cables"))
 	}
 	return pl
 }
@@ -85,13 +86,13 @@ func (j *judge) checkPlan() {
 		if t.Cables != t.Distinct {
 			rows = fmt.Sprintf(" The plan has %d rows, as it lists cables more than once.", t.Cables)
 		}
-		j.Notes = slices.Insert(j.Notes, 0, fmt.Sprintf("As planned: %d of %s.%s", t.DistinctAsPlanned, count(t.Distinct, "cable", "cables"), rows))
+		j.Notes = slices.Insert(j.Notes, 0, fmt.Sprintf("As planned: %d of %s.%s", t.DistinctAsPlanned, words.Count(t.Distinct, "cable", "cables"), rows))
 	}
 	switch rows := j.Prior.Plan; {
 	case rows != nil && rows.Incomplete != nil:
 		j.add(Finding{
 			Severity: Warning, Check: CheckPlan, Expected: true, At: End{Name: expectedCabling},
-			Message: fmt.Sprintf("%s is incomplete by its own word (%s), so what it lacks is not compared", expectedCabling, list(rows.Incomplete)),
+			Message: fmt.Sprintf("%s is incomplete by its own word (%s), so what it lacks is not compared", expectedCabling, words.List(rows.Incomplete)),
 		}, advice{cause: "It was written while part of the fabric could not be seen.", action: "Write it again when ibsweep discover exits with 0."})
 	case j.Plan != nil:
 		j.checkedHost(aspect{check: CheckPlan, expected: true}, expectedCabling)
@@ -195,7 +196,7 @@ func (pl *plan) quoteRows(ports ...*discover.Port) string {
 	rows = slices.Compact(rows)
 	const most = 2
 	if len(rows) > most {
-		rows = []string{rows[0], count(len(rows)-1, "more row", "more rows")}
+		rows = []string{rows[0], words.Count(len(rows)-1, "more row", "more rows")}
 	}
 	return " [" + strings.Join(rows, "; ") + "]"
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/ibsweep/ibsweep/discover/plan"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/internal/sim"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/internal/testenv"
-	"github.com/ibsweep/ibsweep/internal/textfile"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -83,7 +84,7 @@ func (j *judge) checkBundle(p *discover.Port, rule setting[smp.Width]) bool {
 	case first < 0 || b.up[first] != p:
 	case rule.on && b.width() < rule.value && (b.down > 0 || !mayLackPlanes):
 		j.add(about(p, Critical, CheckWidth, "%v runs at %dx over %s, below the required %v",
-			p, uint8(b.width()), count(len(b.up), "plane", "planes"), rule.value), untrainedLanes)
+			p, uint8(b.width()), words.Count(len(b.up), "plane", "planes"), rule.value), untrainedLanes)
 	case !rule.on && b.down > 0 && (len(b.up) > 1 || p.Planes() != nil):
 		j.add(about(p, Critical, CheckWidth, "%v has a link on only %d of its %d planes", p, len(b.up), len(b.up)+b.down), untrainedLanes)
 	}

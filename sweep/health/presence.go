@@ -6,7 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/identity"
+	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )

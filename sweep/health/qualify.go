@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -52,7 +52,7 @@ func (h *host) shortfall() int {
 
 // hostName returns the name of the host that n is in, or "".
 func (j *judge) hostName(n *discover.Node) string {
-	return cmp.Or(j.whole.Owners[n.GUID], target.ShortName(n))
+	return cmp.Or(j.whole.Owners[n.GUID], n.ShortName())
 }
 
 // unfitHosts returns the hosts of f, with the owner of a misnamed adapter in
@@ -175,7 +175,7 @@ func (j *judge) checkHost(h *host) {
 		return
 	}
 	if inactive != nil {
-		f.Message += ": " + list(inactive)
+		f.Message += ": " + words.List(inactive)
 	}
 	if unsure < max(h.shortfall(), 1) {
 		j.addUnless(silence, f, cableOut)

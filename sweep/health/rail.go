@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -39,7 +40,7 @@ func (j *judge) checkDeadRails() {
 			told[p.ID()] = true
 			places = append(places, fmt.Sprintf("%v to %v", p, p.Peer))
 		}
-		f := about(dead[0], Warning, CheckMissing, "%s has %d of %d links up: none from %s", d.name, len(d.links)-len(dead), len(d.links), list(places))
+		f := about(dead[0], Warning, CheckMissing, "%s has %d of %d links up: none from %s", d.name, len(d.links)-len(dead), len(d.links), words.List(places))
 		warnings = append(warnings, f)
 	}
 	j.Findings = slices.DeleteFunc(j.Findings, func(f Finding) bool { return mentioned(f) && (told[f.At.ID()] || told[f.Peer.ID()]) })

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -28,7 +27,7 @@ func (pl *plan) findRecabledLeaves() map[*discover.Node]bool {
 				right++
 			default:
 				wrong++
-				hosts[target.ShortName(p.Peer.Node)] = true
+				hosts[p.Peer.Node.ShortName()] = true
 			}
 		}
 		if len(hosts) >= fewestHosts && wrong >= 3*right {

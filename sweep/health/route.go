@@ -3,7 +3,7 @@ package health
 import (
 	"fmt"
 
-	"github.com/ibsweep/ibsweep/discover/route"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/smp"
 )
 

@@ -4,8 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/identity"
-	"github.com/ibsweep/ibsweep/internal/shape"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -31,7 +30,7 @@ func (j *judge) checkShape() {
 			f.At, f.Peer = EndOf(e.Port), EndOf(e.Port.Peer)
 		}
 		if e.Rule == shape.MissingRail { // It is about the host, not the adapter that stands for it.
-			f.At.Name, f.At.Shown = identity.Host(e.Node), ""
+			f.At.Name, f.At.Shown = e.Node.HostName(), ""
 		}
 		j.add(f, advice{cause: e.Cause, action: e.Action})
 	}
@@ -72,7 +71,7 @@ func (j *judge) nodesWithCablingFaults() map[mad.GUID]bool {
 		}
 	}
 	for _, n := range j.Fabric.Nodes {
-		if len(hosts) > 0 && hosts[identity.Host(n)] {
+		if len(hosts) > 0 && hosts[n.HostName()] {
 			nodes[n.GUID] = true
 		}
 	}

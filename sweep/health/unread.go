@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -75,7 +76,7 @@ func (j *judge) checkUnread() {
 	}
 	for reason, ports := range general {
 		text := unreadText[reason]
-		j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("%s not read: %s", count(ports, "port was", "ports were"), text.does)}, text.advice)
+		j.add(Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("%s not read: %s", words.Count(ports, "port was", "ports were"), text.does)}, text.advice)
 	}
 	j.checkUnasked()
 	j.checkUncollected()
@@ -164,7 +165,7 @@ func (j *judge) checkUncollected() {
 	}
 	for _, counters := range slices.Sorted(maps.Keys(uncollected)) {
 		ports := uncollected[counters]
-		f := Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("no value for %v on %s", counters, list(ports))}
+		f := Finding{Severity: Unknown, Check: CheckUnread, Message: fmt.Sprintf("no value for %v on %s", counters, words.List(ports))}
 		if len(ports) == 1 {
 			f.At, f.Peer = EndOf(ports[0]), EndOf(ports[0].Peer)
 		}
@@ -188,9 +189,9 @@ func (j *judge) reportUnread(reason sweep.Reason, ports []*discover.Port, all bo
 	p, text := ports[0], unreadText[reason]
 	f := about(p, Unknown, CheckUnread, "%v %s", p, cmp.Or(text.does, "was not read: "+string(reason)))
 	if len(ports) > 1 || all && p.Node.Type == smp.Switch {
-		which := count(len(ports), "port", "ports")
+		which := words.Count(len(ports), "port", "ports")
 		if !all {
-			which = "ports " + list(portNumbers(ports))
+			which = "ports " + words.List(portNumbers(ports))
 		}
 		f.At, f.Peer = nodeEnd(p.Node), End{}
 		f.Message = fmt.Sprintf("%s %s: %s not read", p.Node.DisplayName(), cmp.Or(text.does, string(reason)), which)

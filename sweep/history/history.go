@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
 // A Kind says what happened. More may be added.
@@ -96,4 +98,34 @@ func (e Event) subject() string {
 		return e.Metric
 	}
 	return string(e.Check)
+}
+
+// A Query chooses events. The zero Query takes all.
+type Query struct {
+	// Targets are looked up among the nodes that the history knows, by their
+	// Names too. A cable is found from either end, and across a replaced device.
+	Targets []string
+	Names   target.NameMap
+
+	// Paths adds the cables and switches on the shortest paths between the targets' hosts.
+	Paths bool
+
+	// Errors are taken if any of their interval is between Since and Until.
+	Since, Until time.Time
+
+	// Newest, if set, limits the result to that many of the latest events.
+	Newest int
+}
+
+// A Signature says who did something, and why.
+type Signature struct {
+	User string `json:"user"`
+	Note string `json:"note,omitempty"`
+	Tool string `json:"tool,omitempty"` // the compatible tool, if it was one
+}
+
+// An Entry is the journal's record of one clear.
+type Entry struct {
+	Signature
+	recheck.Record
 }

@@ -6,8 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/identity"
+	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -76,7 +75,7 @@ func unregistered(functions []umad.PCIFunction) (adapters []sweep.Adapter) {
 func simulatedAdapters(s *sweep.Snapshot) (host string, adapters []sweep.Adapter) {
 	for _, guid := range s.Local {
 		n := s.Fabric.Node(guid)
-		host = cmp.Or(host, target.ShortName(n))
+		host = cmp.Or(host, n.ShortName())
 		adapters = append(adapters, sweep.Adapter{Name: cmp.Or(identity.Adapter(n), n.Name()), GUID: guid})
 	}
 	return host, adapters

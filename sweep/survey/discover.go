@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/plan"
 	"github.com/ibsweep/ibsweep/discover/topofile"
-	"github.com/ibsweep/ibsweep/internal/lazy"
-	"github.com/ibsweep/ibsweep/internal/textfile"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/internal/access"
-	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/internal/store"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
-	"github.com/ibsweep/ibsweep/sweep/state"
 )
 
 // maxNote is the most bytes in a note, which the journal repeats for every port.
@@ -21,12 +21,12 @@ const maxNote = 1000
 
 // History returns the events that a state directory has on record, oldest first.
 // It needs no fabric. The default directory is that of [ClearOptions].
-func (s *Surveyor) History(dir string, q state.Query) ([]history.Event, error) {
+func (s *Surveyor) History(dir string, q history.Query) ([]history.Event, error) {
 	path, err := s.host.JournalDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	return state.Events(path, s.named(q))
+	return store.Events(path, s.named(q))
 }
 
 // LastSweep returns up to when a state directory's history covers the whole fabric, or zero.
@@ -35,7 +35,7 @@ func (s *Surveyor) LastSweep(dir string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	return state.LastSweep(path)
+	return store.LastSweep(path)
 }
 
 // Note adds a note to the history of the targets' cables. It needs no fabric.
@@ -51,13 +51,13 @@ func (s *Surveyor) Note(dir, note string, targets ...string) error {
 	case by.Note == "" || len(targets) == 0:
 		return errors.New("--note needs some text, and a target")
 	}
-	return state.AddNote(path, s.named(state.Query{Targets: targets}), by, s.Now())
+	return store.AddNote(path, s.named(history.Query{Targets: targets}), by, s.Now())
 }
 
 // Now returns the time on the clock that the Surveyor dates its records by.
 func (s *Surveyor) Now() time.Time { return clock.Now(s.host.WithClock(context.Background())) }
 
-func (s *Surveyor) named(q state.Query) state.Query {
+func (s *Surveyor) named(q history.Query) history.Query {
 	if q.Names == nil {
 		q.Names = s.opts.Names
 	}
@@ -68,7 +68,7 @@ func (s *Surveyor) named(q state.Query) state.Query {
 type logbook struct {
 	surveyor *Surveyor
 	path     string
-	by       state.Signature
+	by       history.Signature
 	prior    sweep.Prior
 }
 
@@ -81,7 +81,7 @@ func (s *Surveyor) recallForClear(opts ClearOptions) (*logbook, error) {
 	if l.path, err = s.host.JournalDir(opts.State); err != nil {
 		return nil, err
 	}
-	if l.prior, err = state.Peek(l.path); err != nil {
+	if l.prior, err = store.Peek(l.path); err != nil {
 		return nil, fmt.Errorf("nothing was cleared: %w", err)
 	}
 	return l, nil
@@ -90,7 +90,7 @@ func (s *Surveyor) recallForClear(opts ClearOptions) (*logbook, error) {
 // clearOnRecord calls clearAll if the journal can be opened, and then resets the
 // baselines of the cables. It reports whether clearAll was called.
 func (l *logbook) clearOnRecord(o *observation, cables []*recheck.Cable, clearAll func(recheck.Recorder)) (tried bool, err error) {
-	journal, err := state.OpenJournal(l.path, l.by)
+	journal, err := store.OpenJournal(l.path, l.by)
 	if err != nil {
 		return false, err
 	}
@@ -98,26 +98,26 @@ func (l *logbook) clearOnRecord(o *observation, cables []*recheck.Cable, clearAl
 	if err := journal.Close(); err != nil {
 		return true, err
 	}
-	return true, l.excuseHistory(state.Cleared(l.path, o.Snapshot, cables))
+	return true, l.excuseHistory(store.Cleared(l.path, o.Snapshot, cables))
 }
 
 // rechecked records the verdicts.
 func (l *logbook) rechecked(ctx context.Context, o *observation, cables []*recheck.Cable) error {
-	return l.excuseHistory(state.Rechecked(l.path, o.Snapshot, cables, l.by, clock.Now(ctx)))
+	return l.excuseHistory(store.Rechecked(l.path, o.Snapshot, cables, l.by, clock.Now(ctx)))
 }
 
 // excuseHistory makes a warning of trouble with the history, which never costs a verdict.
 func (l *logbook) excuseHistory(err error) error {
-	if errors.Is(err, state.ErrHistory) {
+	if errors.Is(err, store.ErrHistory) {
 		l.surveyor.warn(err)
 		return nil
 	}
 	return err
 }
 
-func sign(note string) (state.Signature, error) {
+func sign(note string) (history.Signature, error) {
 	if len(note) > maxNote {
-		return state.Signature{}, fmt.Errorf("--note is longer than the limit of %d bytes", maxNote)
+		return history.Signature{}, fmt.Errorf("--note is longer than the limit of %d bytes", maxNote)
 	}
-	return state.Signature{User: access.Operator(), Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
+	return history.Signature{User: access.Operator(), Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/access"
-	"github.com/ibsweep/ibsweep/internal/clock"
-	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/sweep"

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"

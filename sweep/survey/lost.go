@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -48,7 +47,7 @@ func (c *connection) ownPorts(cabling *discover.Fabric, subnets []subnet) (own [
 	name := ""
 	for _, sub := range subnets {
 		if start := sub.fabric.Start; start != nil && start.Node.IsHost() && name == "" {
-			name = target.ShortName(start.Node)
+			name = start.Node.ShortName()
 		}
 	}
 	rails := slices.Concat(c.rails, c.spare)
@@ -57,7 +56,7 @@ func (c *connection) ownPorts(cabling *discover.Fabric, subnets []subnet) (own [
 			continue
 		}
 		isRail := p.GUID != 0 && slices.ContainsFunc(rails, func(r *rail) bool { return r.GUID == p.GUID })
-		if isRail || name != "" && target.ShortName(p.Node) == name {
+		if isRail || name != "" && p.Node.ShortName() == name {
 			own = append(own, p)
 		}
 	}

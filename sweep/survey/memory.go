@@ -9,13 +9,13 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
-	"github.com/ibsweep/ibsweep/sweep/state"
+	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
 // A memory is the use that a sweep or a qualification makes of a state directory.
 type memory struct {
 	surveyor   *Surveyor
-	known      *state.Memory // nil if there is no state, or none that can be used
+	known      *store.Memory // nil if there is no state, or none that can be used
 	accepting  bool
 	dispensing bool   // trouble with the state is only mentioned
 	trouble    string // why there is none that can be used
@@ -31,11 +31,11 @@ func (s *Surveyor) recall(opts SweepOptions, qualifying bool) (*memory, error) {
 	if opts.State == "" {
 		return m, nil
 	}
-	role := state.Keeper
+	role := store.Keeper
 	if qualifying || opts.Guest || !opts.whole() {
-		role = state.Guest
+		role = store.Guest
 	}
-	known, err := state.Open(s.host.StateDir(opts.State), role)
+	known, err := store.Open(s.host.StateDir(opts.State), role)
 	switch {
 	case err == nil:
 		m.known, known.Warn = known, s.warn

@@ -10,10 +10,10 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
-	"github.com/ibsweep/ibsweep/sweep/state"
+	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
 // The defaults of [MonitorOptions].
@@ -51,7 +51,7 @@ type Monitor struct {
 	thresholds *health.Thresholds
 	names      target.NameMap
 
-	known       *state.Resident
+	known       *store.Resident
 	last        *observation // nil if the next refresh must walk everything
 	walked      time.Time
 	modulesRead time.Time
@@ -69,7 +69,7 @@ func (s *Surveyor) Monitor(opts MonitorOptions) *Monitor {
 		dir = s.host.StateDir(dir)
 	}
 	return &Monitor{
-		known:    state.NewResident(dir, opts.Span),
+		known:    store.NewResident(dir, opts.Span),
 		surveyor: *s, opts: opts, thresholds: s.opts.Thresholds, names: s.opts.Names,
 		unsettled: map[discover.PortID]time.Time{}, spotChecks: spotChecks{},
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/identity"
+	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -77,7 +77,7 @@ func (sel Selection) uphold(claims []claim) (upheld []claim) {
 	}
 	asked := sel.asksFor(names)
 	for _, c := range claims {
-		nameless := target.ShortName(c.node) == ""
+		nameless := c.node.ShortName() == ""
 		claimAsked, ownAsked := asked[c.description()], asked[c.ownName()]
 		if nameless || c.borrowed || claimAsked && (c.firm || !ownAsked) {
 			upheld = append(upheld, c)
@@ -126,10 +126,10 @@ func gatherClaims(f, cabling *discover.Fabric, expected bool) (claims []claim) {
 			c.firm = mapsHostAndDevice(n)
 			c.borrowed = c.firm && inMap[ownAdapter]
 		case known != nil && (own == "" || expected || sharesPlace(known, n)):
-			c.host, c.device = target.ShortName(known), identity.Adapter(known)
+			c.host, c.device = known.ShortName(), identity.Adapter(known)
 			c.firm, c.borrowed = expected, inCabling[ownAdapter]
 		}
-		if c.host != "" && hostKey(c.host) != hostKey(target.ShortName(n)) {
+		if c.host != "" && hostKey(c.host) != hostKey(n.ShortName()) {
 			claims = append(claims, c)
 		}
 	}
@@ -188,7 +188,7 @@ func sharesPlace(known, n *discover.Node) bool {
 
 // named returns the host's name in an adapter's description or alias, or "".
 func named(text string) string {
-	return target.ShortName(&discover.Node{Type: smp.CA, Description: text})
+	return (&discover.Node{Type: smp.CA, Description: text}).ShortName()
 }
 
 func deviceIn(text string) string {

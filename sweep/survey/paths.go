@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/route"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )

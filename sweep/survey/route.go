@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/route"
-	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -143,7 +142,7 @@ func sameDevice(a, b *discover.Node) bool {
 	case a.Type == smp.Switch:
 		return a.Device.IsMultiPlane() && a.SystemGUID != 0 && a.SystemGUID == b.SystemGUID
 	}
-	return b.Type == a.Type && target.ShortName(a) != "" && target.ShortName(a) == target.ShortName(b)
+	return b.Type == a.Type && a.ShortName() != "" && a.ShortName() == b.ShortName()
 }
 
 func portsOn(f *discover.Fabric, ids []discover.PortID) (ports []*discover.Port) {

@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/ibsweep/ibsweep/sweep"
-	"github.com/ibsweep/ibsweep/sweep/ibdiag"
-	"github.com/ibsweep/ibsweep/sweep/state"
+	"github.com/ibsweep/ibsweep/sweep/internal/load/ibdiag"
+	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
 // Review judges a saved snapshot, and needs no fabric. The snapshot holds the
@@ -32,7 +32,7 @@ func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Com
 		}
 	}
 	result := &Result{Snapshot: snapshot, Verdict: s.judge(ctx, snapshot, 0)}
-	state.Recall(snapshot, s.opts.Thresholds, &result.Verdict)
+	store.Recall(snapshot, s.opts.Thresholds, &result.Verdict)
 	return result, nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/access"
-	"github.com/ibsweep/ibsweep/internal/pool"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"

@@ -12,8 +12,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/access"
-	"github.com/ibsweep/ibsweep/internal/clock"
-	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
@@ -47,23 +46,10 @@ type Options struct {
 	Warn func(error)
 }
 
-// Access says which fabric to talk to, and how.
-type Access struct {
-	Adapter    string      // the local adapter, if not the best
-	Port       mad.PortNum // and its port
-	AllSubnets bool        // cover every subnet that the host has a rail on, unless a port is chosen
-	Root       string      // holds the host's sys and dev, as in a container
-
-	Sim   string    // simulate "demo", or the fabric of an ibnetdiscover or scenario file
-	IBSim bool      // use a running ibsim
-	Now   time.Time // with a simulator, and only then, the time at which the clock starts
-
-	Client    mad.Options
-	MKeyFile  string // one M_Key, or OpenSM's guid2mkey
-	VSKeyFile string // one key of the vendor class, or OpenSM's guid2vskey
-	PathSL    bool   // ask the subnet administrator for each path's service level
-	TraceFile string // record every packet, without keys, for Wireshark
-}
+// Access says which fabric to talk to, and how. The zero value is the host's best
+// port. AllSubnets covers every subnet that the host has a rail on, and Sim
+// simulates "demo" or the fabric of a file.
+type Access = access.Options
 
 // Progress says how far a job has come.
 type Progress struct {
@@ -104,7 +90,7 @@ type Surveyor struct {
 func New(opts Options) *Surveyor {
 	// A site's own choice of port may follow the packaged timer's --all-subnets.
 	opts.AllSubnets = opts.AllSubnets && opts.Adapter == "" && opts.Port == 0
-	return &Surveyor{opts: opts, host: access.New(access.Options(opts.Access))}
+	return &Surveyor{opts: opts, host: access.New(opts.Access)}
 }
 
 // Close finishes the trace, if there is one.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/clock"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/mad/umad"

@@ -110,7 +110,7 @@ func (s *selection) addNamelessHosts(f *discover.Fabric, planned selection) {
 	for _, term := range planned.terms {
 		for _, m := range term.Matches {
 			n := f.Node(m.Node.GUID)
-			nameless := n != nil && n.IsHost() && target.ShortName(n) == ""
+			nameless := n != nil && n.IsHost() && n.ShortName() == ""
 			if !nameless || term.HasPort || !slices.ContainsFunc(m.Ports(), planned.has) {
 				continue
 			}

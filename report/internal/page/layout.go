@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/shape"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/mad"
 )
 

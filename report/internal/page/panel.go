@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -84,7 +83,7 @@ var nodeNouns = map[smp.NodeType]string{smp.Switch: "switch", smp.CA: "adapter",
 func (g *mapGraph) describeNode(n *mapNode, c Content, words *dictionary) panelNode {
 	out := panelNode{
 		Name:   n.name,
-		Short:  target.ShortName(n.Node),
+		Short:  n.Node.ShortName(),
 		GUID:   n.GUID,
 		Model:  words.word(n.Device.String() + " " + nodeNouns[n.Type]),
 		Seat:   n.seat().index,

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+	"github.com/ibsweep/ibsweep/sweep/survey"
+)
+
+const selectionHelp = `It takes the cables that have a counter stuck or over a limit, among the targets'
+if there are any. A target with /PORT is taken regardless. Both ends are cleared,
+and every value is in the journal before it is erased. Traffic counters stay.
+
+` + targetHelp
+
+const journalDirHelp = "`DIR` of the journal, the baselines and the history (default /var/lib/ibsweep for root, else in $XDG_STATE_HOME)"
+
+// A clearJob is what clear and recheck share.
+type clearJob struct {
+	surveyFlags
+	opts   survey.ClearOptions
+	output outputFlags
+}
+
+func clearCommand() *cobra.Command {
+	var j clearJob
+	var history bool
+	cmd := &cobra.Command{
+		Use:   "clear [TARGET...]",
+		Short: "Clear the error counters of faulty cables, on record",
+		Long:  "Clear the error counters of faulty cables. It exits 0 if every clear was verified.\n\n" + selectionHelp,
+		Example: `  ibsweep clear --dry-run
+  ibsweep clear leaf05/9
+  ibsweep clear --history node042`,
+		RunE: func(cmd *cobra.Command, targets []string) error {
+			j.opts.Targets = targets
+			return j.run(cmd, func(s *survey.Surveyor) error {
+				if history {
+					return j.printJournal(cmd, s)
+				}
+				r, err := s.Clear(cmd.Context(), j.opts)
+				if err := errors.Join(j.print(cmd, r), err); err != nil {
+					return err
+				}
+				return exitOfClear(r, len(targets) > 0)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&history, "history", false, "print the journal instead of clearing")
+	j.register(cmd)
+	return cmd
+}
+
+func recheckCommand() *cobra.Command {
+	var j clearJob
+	var wait time.Duration
+	var fail failOn
+	cmd := &cobra.Command{
+		Use:   "recheck [TARGET...]",
+		Short: "Clear faulty cables and watch whether the errors return",
+		Long: `Clear the error counters of faulty cables, wait, and read them again. Each cable
+comes out as returned (critical), quiet (OK), idle (warning: too little traffic
+passed to tell) or failed (unknown: not cleared, not read, or without a link).
+With --phy it judges by bit errors too, which need no traffic.
+
+` + selectionHelp,
+		Example: `  ibsweep recheck leaf05/9 --note "reseated both ends"
+  ibsweep recheck leaf05/9 --phy
+  ibsweep recheck --wait 10m
+  ibsweep recheck --sim demo --wait 2s`,
+		RunE: func(cmd *cobra.Command, targets []string) error {
+			j.opts.Targets = targets
+			return j.run(cmd, func(s *survey.Surveyor) error {
+				r, err := s.Recheck(cmd.Context(), j.opts, wait)
+				return fail.exit(r, errors.Join(j.print(cmd, r), err))
+			})
+		},
+	}
+	cmd.Flags().Var(within(&wait, time.Minute, 0, 24*time.Hour), "wait", "how long to watch")
+	fail.register(cmd, "warning")
+	j.register(cmd)
+	return cmd
+}
+
+func (j *clearJob) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVarP(&j.opts.DryRun, "dry-run", "n", false, "print the plan and clear nothing")
+	flags.Var(within(&j.opts.MaxCables, survey.DefaultMaxCables, 1, discover.MaxPorts), "max-cables", "refuse to clear more cables than this")
+	flags.StringVar(&j.opts.State, "state", "", journalDirHelp)
+	flags.StringVar(&j.opts.Note, "note", "", "`TEXT` that says what was done, for the cables' history")
+	j.output.register(cmd, report.Table, report.JSON, report.CSV, report.Line)
+	registerExtras(flags, &j.opts.Extras)
+	j.surveyFlags.register(flags)
+}
+
+func (j *clearJob) print(cmd *cobra.Command, r *survey.Result) error {
+	if r == nil {
+		return nil
+	}
+	rep := reportOf(cmd.Name(), r)
+	rep.Color = j.output.color(cmd)
+	return j.output.write(cmd, rep.Write)
+}
+
+func exitOfClear(r *survey.Result, hasTargets bool) error {
+	failed := slices.ContainsFunc(r.Cables, func(c *recheck.Cable) bool { return c.Outcome == recheck.Failed })
+	// A target that could not be read has not been cleared either.
+	unread := slices.ContainsFunc(r.Verdict.Findings, func(f health.Finding) bool { return f.Severity == health.Unknown })
+	if failed || unread && (hasTargets || r.Verdict.Coverage.PortsRead == 0 || r.Snapshot.Fabric.Interrupted()) {
+		return exitStatus(exitUnknown)
+	}
+	return nil
+}
+
+func (j *clearJob) printJournal(cmd *cobra.Command, s *survey.Surveyor) error {
+	entries, err := s.Journal(j.opts.State, j.opts.Targets...)
+	if err != nil {
+		return err
+	}
+	h := report.History{Time: time.Now(), Simulated: j.simulated(), Entries: entries}
+	return j.output.write(cmd, h.Write)
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/survey"
+)
+
+// mostEvents keeps a history without targets from filling the memory.
+const mostEvents = 200_000
+
+type historyJob struct {
+	surveyFlags
+	output                    outputFlags
+	state, since, until, note string
+	paths, all                bool
+}
+
+func historyCommand() *cobra.Command {
+	var j historyJob
+	cmd := &cobra.Command{
+		Use:   "history [TARGET...]",
+		Short: "Tell what cables have done, and what was done to them",
+		Long: `Print what the state directory has on record: errors, findings, clears, rechecks,
+notes, and changes of cabling, modules and light. It needs no fabric.
+
+A TARGET is a GUID or a name, optionally followed by /PORT, as for sweep. A TIME
+is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h or 7d.`,
+		Example: `  ibsweep history leaf05/9
+  ibsweep history leaf05/9 --note "replaced the cable, INC4711"
+  ibsweep history 'gpu[001-064]' --paths --since 2027-01-14T22:00 --until 2027-01-15T06:00`,
+		RunE: j.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&j.state, "state", "", journalDirHelp)
+	flags.StringVar(&j.since, "since", "", "only what happened from this `TIME` on")
+	flags.StringVar(&j.until, "until", "", "only what happened up to this `TIME`")
+	flags.BoolVar(&j.paths, "paths", false, "with hosts as targets, add every cable on a shortest path between them")
+	flags.StringVar(&j.note, "note", "", "first add this `TEXT` to the history of the targets' cables")
+	flags.BoolVar(&j.all, "all", false, "list every cable and event in the table, however many")
+	j.output.register(cmd, report.Table, report.JSON)
+	j.registerNameMap(flags)
+	j.registerFabric(flags) // A simulator's flag chooses its state.
+	hideFabricFlags(cmd)
+	return cmd
+}
+
+func (j *historyJob) run(cmd *cobra.Command, targets []string) error {
+	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
+		story := report.Story{Time: s.Now(), Simulated: j.simulated(), All: j.all}
+		q, err := j.query(targets, story.Time)
+		if err != nil {
+			return err
+		}
+		if cmd.Flags().Changed("note") {
+			if err := s.Note(j.state, j.note, targets...); err != nil {
+				return err
+			}
+		}
+		story.Events, err = s.History(j.state, q)
+		if err != nil {
+			return err
+		}
+		story.LastSweep, err = s.LastSweep(j.state)
+		if err != nil {
+			return err
+		}
+		if len(story.Events) == mostEvents {
+			story.Notes = append(story.Notes, fmt.Sprintf("These are only the latest %d events; give targets, --since or --until.", mostEvents))
+		}
+		return j.output.write(cmd, story.Write)
+	})
+}
+
+func (j *historyJob) query(targets []string, now time.Time) (q history.Query, err error) {
+	q = history.Query{Targets: targets, Paths: j.paths, Newest: mostEvents}
+	if q.Since, err = parseTime(j.since, now, false); err != nil {
+		return q, fmt.Errorf("--since: %w", err)
+	}
+	if q.Until, err = parseTime(j.until, now, true); err != nil {
+		return q, fmt.Errorf("--until: %w", err)
+	}
+	if !q.Until.IsZero() && q.Until.Before(q.Since) {
+		return q, errors.New("--until is before --since")
+	}
+	return q, nil
+}
+
+// parseTime reads a time as people, sacct and this program write it, or an age.
+// With endOfDay a bare date stands for its last second. Empty text is the zero time.
+func parseTime(text string, now time.Time, endOfDay bool) (time.Time, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if age, ok := parseAge(strings.ToLower(text)); ok {
+		return now.Add(-age), nil
+	}
+	if date, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		if endOfDay {
+			return date.AddDate(0, 0, 1).Add(-time.Second), nil
+		}
+		return date, nil
+	}
+	stamp := strings.Replace(strings.Replace(strings.ToUpper(text), " UTC", "Z", 1), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.ParseInLocation(layout, stamp, time.Local); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fmt.Errorf("%q is not a time such as 2027-01-15 or 2027-01-15T22:30, nor an age such as 36h or 7d", text)
+}
+
+func parseAge(text string) (time.Duration, bool) {
+	if digits, inDays := strings.CutSuffix(text, "d"); inDays {
+		days, err := strconv.ParseUint(digits, 10, 16)
+		return time.Duration(days) * 24 * time.Hour, err == nil
+	}
+	age, err := time.ParseDuration(text)
+	return age, err == nil && age >= 0
+}

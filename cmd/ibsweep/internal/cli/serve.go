@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/exporter-toolkit/web"
+	"github.com/spf13/cobra"
+
+	"github.com/ibsweep/ibsweep/internal/serve"
+	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/survey"
+)
+
+const defaultListen = "127.0.0.1:9858"
+
+type serveJob struct {
+	surveyFlags
+	monitor survey.MonitorOptions
+
+	listen, webConfig string
+	every             time.Duration
+	series            report.Series
+	ports             bool
+}
+
+func serveCommand() *cobra.Command {
+	j := new(serveJob)
+	cmd := &cobra.Command{
+		Use:   "serve [TARGET...]",
+		Short: "Keep sweeping, and serve the page, the report and metrics",
+		Long: `Sweep the fabric, keep the report current, and serve it: the page at /, and
+/report.json, /metrics and /healthz. A refresh reads the counters, and discovers
+again only where something has changed. No request sends a packet to the fabric.
+SIGHUP reads the thresholds and the name map again.
+
+` + targetHelp,
+		Example: `  ibsweep serve --sim demo --phy   # no InfiniBand needed
+  ibsweep serve --all-subnets --phy --state /var/lib/ibsweep
+  ibsweep serve --listen :9858 --web.config.file /etc/ibsweep/web.yaml`,
+		Annotations: map[string]string{resident: "yes"},
+		RunE:        j.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&j.listen, "listen", defaultListen, "host and port to listen on, as `ADDRESS`")
+	flags.StringVar(&j.webConfig, "web.config.file", "", "`FILE` that sets TLS and passwords, as for Prometheus's exporters")
+	flags.Var(within(&j.every, time.Minute, 10*time.Millisecond, 24*time.Hour), "every", "refresh this often")
+	flags.Var(within(&j.monitor.Span, survey.DefaultSpan, time.Second, 30*24*time.Hour), "span", "the time over which limits for new errors hold")
+	chooseFlag(cmd, &j.series, "series", "the metrics", report.LeanSeries, report.AllSeries, report.FindingSeries)
+	flags.BoolVar(&j.ports, "ports", false, "list every port with its counters in /report.json")
+	registerSweep(flags, &j.monitor.Sweep)
+	flags.Lookup("state").Usage = "start from the baselines, cabling and history in `DIR`, which is only read"
+	j.register(flags)
+	return cmd
+}
+
+func (j *serveJob) run(cmd *cobra.Command, targets []string) error {
+	// Until this is done, a reload would end the process.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	if j.every < time.Second && !j.simulated() {
+		return errors.New("--every must be at least 1s on a real fabric")
+	}
+	opts, err := j.options(cmd)
+	if err != nil {
+		return err
+	}
+	listener, err := j.openListener(cmd)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	log := func(format string, args ...any) { warn(cmd, format, args...) }
+	opts.Warn = func(err error) { log("%v", err) }
+	surveyor := survey.New(opts)
+	sweep := &j.monitor.Sweep
+	sweep.Targets = targets
+	sweep.Traffic = sweep.Traffic || j.series != report.FindingSeries
+	sweep.AllCounters = j.ports
+	monitor := surveyor.Monitor(j.monitor)
+	e := serve.New(serve.Options{
+		Refresh: func(ctx context.Context) (report.Report, error) { return j.refresh(ctx, surveyor, monitor) },
+		Every:   j.every,
+		Reload:  func() error { return j.reload(cmd, monitor) },
+		Hangups: hangups,
+		Log:     log,
+	})
+	err = e.Serve(cmd.Context(), listener, j.webConfig)
+	return cmp.Or(err, surveyor.Close())
+}
+
+// openListener listens, and says where.
+func (j *serveJob) openListener(cmd *cobra.Command) (net.Listener, error) {
+	if err := web.Validate(j.webConfig); err != nil {
+		return nil, fmt.Errorf("--web.config.file %s: %w", j.webConfig, err)
+	}
+	// An empty address would mean every interface, which nobody asks for that way.
+	if _, _, err := net.SplitHostPort(j.listen); err != nil {
+		return nil, fmt.Errorf("--listen is %q, not a host and port such as %s", j.listen, defaultListen)
+	}
+	listener, err := net.Listen("tcp", j.listen)
+	if err != nil {
+		return nil, err
+	}
+	address := listener.Addr().(*net.TCPAddr)
+	if j.webConfig != "" {
+		warn(cmd, "listening on %v, as %s says", address, j.webConfig)
+		return listener, nil
+	}
+	warn(cmd, "listening on http://%v/", address)
+	if !address.IP.IsLoopback() {
+		warn(cmd, "whoever can reach that address can read the report; --web.config.file sets TLS and passwords")
+	}
+	return listener, nil
+}
+
+func (j *serveJob) refresh(ctx context.Context, surveyor *survey.Surveyor, monitor *survey.Monitor) (report.Report, error) {
+	result, err := monitor.Refresh(ctx)
+	if err != nil {
+		return report.Report{}, err
+	}
+	r := reportOf("sweep", result)
+	r.Series, r.Ports = j.series, j.ports
+	r.Past = recentPast(surveyor, j.monitor.Sweep.State, result)
+	return r, nil
+}
+
+// reload changes nothing unless both files are good.
+func (j *serveJob) reload(cmd *cobra.Command, monitor *survey.Monitor) error {
+	opts, err := j.options(cmd)
+	if err != nil {
+		return err
+	}
+	monitor.SetThresholds(opts.Thresholds)
+	monitor.SetNames(opts.Names)
+	return nil
+}

@@ -1,0 +1,107 @@
+package discover
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// A Device is what has one power switch: a host with all its adapters, or a
+// switch with all the ASICs of its planes.
+type Device struct {
+	ID    DeviceID
+	Nodes []*Node // by GUID
+}
+
+// A DeviceID is equal for the nodes of one device.
+type DeviceID struct {
+	Host string   // the short name of a host that has one
+	GUID mad.GUID // of any other device
+}
+
+// IsASIC reports whether n is one of the ASICs of a multi-plane switch.
+func (n *Node) IsASIC() bool {
+	return n.Type == smp.Switch && n.Device.IsMultiPlane() && n.SystemGUID != 0
+}
+
+// Chassis returns the system GUID of a multi-plane switch, and else n's own GUID.
+func (n *Node) Chassis() mad.GUID {
+	if n.IsASIC() {
+		return n.SystemGUID
+	}
+	return n.GUID
+}
+
+// DeviceID returns the identity of the device that n is part of.
+func (n *Node) DeviceID() DeviceID {
+	if n.IsHost() {
+		if name := n.ShortName(); name != "" {
+			return DeviceID{Host: name}
+		}
+	}
+	return DeviceID{GUID: n.Chassis()}
+}
+
+// Devices groups the nodes of f, in the order of each device's first node.
+// idOf is [Node.DeviceID], unless the caller knows better whose an adapter is.
+func (f *Fabric) Devices(idOf func(*Node) DeviceID) []*Device {
+	var devices []*Device
+	byID := map[DeviceID]*Device{}
+	for _, n := range f.Nodes {
+		id := idOf(n)
+		if byID[id] == nil {
+			byID[id] = &Device{ID: id}
+			devices = append(devices, byID[id])
+		}
+		byID[id].Nodes = append(byID[id].Nodes, n)
+	}
+	return devices
+}
+
+// ASICs returns the ASICs of each multi-plane switch, by [Node.Chassis].
+func (f *Fabric) ASICs() map[mad.GUID][]*Node {
+	asics := map[mad.GUID][]*Node{}
+	for _, n := range f.Nodes {
+		if n.IsASIC() {
+			asics[n.Chassis()] = append(asics[n.Chassis()], n)
+		}
+	}
+	return asics
+}
+
+// CableID is equal for both ends of a link, and for all the planes of one cable.
+// A cable has the same port number on each ASIC of a multi-plane switch.
+func (p *Port) CableID() PortID {
+	near, far := p, cmp.Or(p.Peer, p)
+	switch {
+	case !far.Node.IsASIC() && near.Node.IsASIC():
+		far = near
+	case !near.Node.IsASIC() && far.Node.IsASIC():
+		near = far
+	}
+	return slices.MinFunc([]PortID{{near.Node.Chassis(), near.Number}, {far.Node.Chassis(), far.Number}}, PortID.Compare)
+}
+
+// A Cable is one link or, in XDR, a link for each plane. Each link is given as
+// [Fabric.Links] gives it.
+type Cable []*Port
+
+// Cables returns what can be unplugged: all links but those inside a switch.
+func (f *Fabric) Cables() []Cable {
+	var cables []Cable
+	index := map[PortID]int{}
+	for p := range f.Links() {
+		if p.Internal() || p.Backplane() {
+			continue
+		}
+		if i, known := index[p.CableID()]; known {
+			cables[i] = append(cables[i], p)
+		} else {
+			index[p.CableID()] = len(cables)
+			cables = append(cables, Cable{p})
+		}
+	}
+	return cables
+}

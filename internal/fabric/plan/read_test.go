@@ -1,0 +1,229 @@
+package plan_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
+	"github.com/ibsweep/ibsweep/internal/simtest"
+)
+
+func read(t testing.TB, text string, columns ...string) *plan.Plan {
+	t.Helper()
+	var named plan.Columns
+	copy(named[:], columns)
+	p, err := plan.Read(strings.NewReader(text), "dir/p.csv", named)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+func cablesOf(p *plan.Plan) (cables []string) {
+	for _, c := range p.Cables {
+		cables = append(cables, fmt.Sprint(c.From, " > ", c.To))
+	}
+	return cables
+}
+
+const twoRows = "gpu001,mlx5_0,leaf01,1\ngpu001,mlx5_1,leaf02,1\n"
+
+var twoCables = []string{"gpu001 mlx5_0 > leaf01 port 1", "gpu001 mlx5_1 > leaf02 port 1"}
+
+func TestPlansAsTheyAreDelivered(t *testing.T) {
+	const usual = "Source Device,Source Port,Dest Device,Dest Port\n"
+	for name, text := range map[string]string{
+		"plain":               usual + twoRows,
+		"a commented header":  "#StartDevice,StartPort,EndDevice,EndPort\n" + twoRows,
+		"from and to":         "FROM_DEVICE,FROM_PORT,TO_DEVICE,TO_PORT\n" + twoRows,
+		"A and Z":             "A-Node Name,A-Port,Z-Node Name,Z-Port\n" + twoRows,
+		"sides behind":        "Device A,Termination A,Device B,Termination B\n" + twoRows,
+		"host and switch":     "Host,HCA,Switch,Port\n" + twoRows,
+		"two header rows":     "Source,,Destination,\nName,HCA/Port,Name,Port\n" + twoRows,
+		"semicolons":          "\ufeffsep=;\r\nPod 1, hall 2;;;\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(usual+twoRows),
+		"tabs, to the right":  "\t\t" + strings.NewReplacer(",", "\t", "\n", "\n\t\t").Replace(usual+twoRows),
+		"padded":              strings.NewReplacer(",", " ,\u00a0 ", "\n", "\r").Replace(usual + twoRows),
+		"merged cells":        usual + "gpu001,mlx5_0,leaf01,1\n,mlx5_1,leaf02,1\n",
+		"another order":       "Dest Port,Dest Device,Source Port,Source Device\n1,leaf01,mlx5_0,gpu001\n1,leaf02,mlx5_1,gpu001\n",
+		"notes and remarks":   usual + "gpu001,mlx5_0,leaf01,1,3\" tray,\"two\nlines\"\nRack 2,,,\n#gpu009,mlx5_0,leaf05,1\n,,,\ngpu001,mlx5_1,leaf02,1",
+		"remarks in headings": "Source Device (hostname),Source Port (HCA),Dest Device (hostname),Dest Port (number)\n" + twoRows,
+		"connected to":        "Device,Port,Connected To,Connected Port\n" + twoRows,
+		"a wiki's table":      "|" + strings.NewReplacer(",", " | ", "\n", "|\n|").Replace(usual+"---,:--,--:,---\n"+twoRows),
+		"sides repeated":      "Source,,Destination,\nName,Port,Name,Port\n" + twoRows + "Source,,Destination,\n",
+		"other networks":      usual + "gpu001,eno1,tor1,3\ngpu001,BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
+		"two tables":          usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
+	} {
+		if got := cablesOf(read(t, text)); !slices.Equal(got, twoCables) {
+			t.Errorf("%s: read %q", name, got)
+		}
+	}
+}
+
+func TestNamedColumns(t *testing.T) {
+	for text, columns := range map[string][]string{
+		"Gerät,Anschluss,Gerät,Anschluss\n" + twoRows: {"gerät", "anschluss", "gerät", "anschluss"},
+		"Hall 2\nw,x,y,z\n" + twoRows:                 {"A", "B", "C", "D"},
+		twoRows:                                       {"A", "B", "C", "D"},
+	} {
+		if got := cablesOf(read(t, text, columns...)); !slices.Equal(got, twoCables) {
+			t.Errorf("%q: read %q", text, got)
+		}
+	}
+}
+
+func TestRowIsQuotedAndSkippedRowsAreSaid(t *testing.T) {
+	p := read(t, `Pod 1
+
+Label,Source Rack,Source Device,Source Port,Dest Device,Dest Port,Protocol
+#7,A3,GPU001,GPU001 mlx5_0,LEAF01,1/1/1,IB
+,,spare,,LEAF01,2,
+8,,GPU001,eno1,tor1,3,Ethernet
+`)
+	const want = "p.csv line 4: GPU001 mlx5_0 to LEAF01 port 1/1/1, Label #7, Source Rack A3, Protocol IB"
+	if len(p.Cables) != 1 || p.Cables[0].String() != want {
+		t.Errorf("read %v", p.Cables)
+	}
+	if len(p.Notes) != 2 || !strings.Contains(p.Notes[0], "one end") || !strings.Contains(p.Notes[0], "line 5") || !strings.Contains(p.Notes[1], "line 6") {
+		t.Errorf("notes %q", p.Notes)
+	}
+}
+
+func workbook(t testing.TB) []byte {
+	t.Helper()
+	f := excelize.NewFile()
+	header := []any{"Rack", "U", "Name", "HCA/Port", "Rack", "U", "Name", "Port"}
+	var errs []error
+	for sheet, row := range map[string][]any{
+		"Rail 0": {"A3", 22, "gpu001", "mlx5_0", "B1", 40, "leaf01", 1},
+		"Rail 1": {"A3", 22, "gpu001", "mlx5_1", "B1", 41, "leaf02", 1.0},
+		"Old":    {"A3", 22, "gpu001", "mlx5_0", "B1", 40, "leaf09", 1},
+	} {
+		_, err := f.NewSheet(sheet)
+		errs = append(errs, err, f.SetCellValue(sheet, "A1", "Pod 1"), f.SetSheetRow(sheet, "C3", &header), f.SetSheetRow(sheet, "C5", &row))
+	}
+	errs = append(errs, f.SetSheetVisible("Old", false))
+	data, err := f.WriteToBuffer()
+	if err := errors.Join(append(errs, err)...); err != nil {
+		t.Fatal(err)
+	}
+	return data.Bytes()
+}
+
+func TestWorkbook(t *testing.T) {
+	p, err := plan.Read(bytes.NewReader(workbook(t)), "p.xlsx", plan.Columns{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	slices.SortFunc(p.Cables, func(a, b plan.Cable) int { return strings.Compare(a.Source, b.Source) })
+	const first = "p.xlsx sheet Rail 0 line 5: gpu001 mlx5_0 to leaf01 port 1, Rack A3, U 22, Rack B1, U 40"
+	if !slices.Equal(cablesOf(p), twoCables) || p.Cables[0].String() != first {
+		t.Errorf("read %v", p.Cables)
+	}
+	if len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "Sheet1, Old") {
+		t.Errorf("notes %q", p.Notes)
+	}
+}
+
+func TestFormulaWithoutAValueIsRefused(t *testing.T) {
+	for kind, refused := range map[string]bool{"": true, "str": false} {
+		f := excelize.NewFile()
+		err := errors.Join(
+			f.SetSheetRow("Sheet1", "A1", &[]string{"From", "From Port", "To", "To Port"}),
+			f.SetSheetRow("Sheet1", "A2", &[]string{"gpu001", "mlx5_0", "leaf01", "1"}),
+			f.SetCellFormula("Sheet1", "A3", `IF(B3="","",A2)`),
+		)
+		data, writeErr := f.WriteToBuffer()
+		if err := errors.Join(err, writeErr); err != nil {
+			t.Fatal(err)
+		}
+		_, err = plan.Read(bytes.NewReader(replaceInArchive(t, data.Bytes(), `r="A3" t="str"`, `r="A3" t="`+kind+`"`)), "p.xlsx", plan.Columns{})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "the formula in A3") {
+			t.Errorf("with the type %q: %v", kind, err)
+		}
+	}
+}
+
+func replaceInArchive(t *testing.T, data []byte, old, replacement string) []byte {
+	t.Helper()
+	in, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var buffer bytes.Buffer
+	out := zip.NewWriter(&buffer)
+	for _, member := range in.File {
+		text, readErr := fs.ReadFile(in, member.Name)
+		w, createErr := out.Create(member.Name)
+		_, writeErr := io.WriteString(w, strings.ReplaceAll(string(text), old, replacement))
+		if err := errors.Join(readErr, createErr, writeErr); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := out.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return buffer.Bytes()
+}
+
+func TestRefusals(t *testing.T) {
+	const header = "From,From Port,To,To Port\n"
+	var bomb bytes.Buffer
+	archive := zip.NewWriter(&bomb)
+	_, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/workbook.xml", UncompressedSize64: 65 << 20})
+	if err := errors.Join(err, archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]string{
+		"a,b,c,d\n" + twoRows: "none of the first 100 rows",
+		header:                "no row below the header",
+		header + "a,1,b,1,\"open\n" + twoRows + "a,2,b,2,x\n":  "p:2: a quotation mark is not closed",
+		"Name,Port,Name,Port,,Name,Port,Name,Port\n" + twoRows: "p:1: the header has more than two ends",
+		"\xd0\xcf\x11\xe0":        "save it as plain xlsx",
+		string(workbook(t)[:900]): "cut short",
+		bomb.String():             "larger than the limit of 64 MB",
+	} {
+		if _, err := plan.Read(strings.NewReader(text), "p", plan.Columns{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: error %v, want %q", text, err, want)
+		}
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestEndlessInputIsRefused(t *testing.T) {
+	_, err := plan.Read(io.MultiReader(strings.NewReader("PK\x03\x04"), endless{}), "p", plan.Columns{})
+	if err == nil || !strings.Contains(err.Error(), "limit of 64 MB") {
+		t.Errorf("error %v", err)
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add([]byte("Host,HCA,Switch,Port\n" + twoRows + "gpu002,3,leaf03,1/1/2\nx,Blade 1_Port 2/3,leaf03,Port 9\n"))
+	f.Add([]byte("guid;name;port;peer_guid;peer_name;peer_port\n0x2c90300000040;a;1;0x9;b;2\n"))
+	f.Add(workbook(f))
+	fabric := simtest.RailOptimised(1)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := plan.Read(bytes.NewReader(data), "p", plan.Columns{})
+		if err != nil {
+			return
+		}
+		b, err := p.Bind(fabric)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if n := b.Tally; n.Cables != len(p.Cables) || n.Distinct > n.Cables || n.AsPlanned > n.Cables || n.DistinctAsPlanned > min(n.Distinct, n.AsPlanned) {
+			t.Errorf("tally %+v of %d rows", n, len(p.Cables))
+		}
+	})
+}

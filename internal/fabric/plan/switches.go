@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/identity"
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
+)
+
+// placeOnSwitch finds the ports of a switch that was found.
+func (b *binder) placeOnSwitch(d *device) {
+	chips := map[string]*discover.Node{}
+	for _, n := range d.nodes {
+		chips[partName(n)] = n
+	}
+	isDirector := len(d.nodes) > 1 && !d.nodes[0].Device.IsMultiPlane()
+	for _, e := range d.ends {
+		port, ok := parseSwitchPort(e.Port)
+		if isDirector && len(port.numbers) == 3 {
+			port = onDirector(port.numbers)
+		}
+		nodes := d.nodes
+		switch {
+		case !ok:
+			e.problem = noSuchPort(e.End)
+			continue
+		case chips[port.chip] != nil && port.chip != "":
+			nodes = []*discover.Node{chips[port.chip]}
+		case port.chip != "" && partName(d.nodes[0]) != "":
+			continue // the blade is absent
+		case isDirector:
+			e.problem = fmt.Sprintf("%s is a director, so its port %q needs a blade, as in Blade 16_Port 2/20", e.Device, e.Port)
+			continue
+		}
+		number := b.panels.number(nodes[0], port)
+		// A dump of ibdiagnet gives the labels of any model.
+		if i := slices.IndexFunc(nodes[0].Ports, func(p *discover.Port) bool { return number == 0 && strings.EqualFold(p.Label(), e.Port) }); i >= 0 {
+			number = nodes[0].Ports[i].Number
+		}
+		if number == 0 {
+			e.problem = noSuchPort(e.End)
+			continue
+		}
+		for _, n := range nodes {
+			e.sites = append(e.sites, site{n, number})
+		}
+	}
+}
+
+// recogniseSwitches finds, by their neighbours, the switches that do not bear the
+// plan's names yet. Those that a single cable vouches for come last.
+func (b *binder) recogniseSwitches() {
+	chassis := b.multiPlaneSwitches()
+	var names []string
+	for _, fewestCables := range []int{2, 1} {
+		queue := slices.Clone(b.devices)
+		waiting := map[*device]bool{}
+		for _, d := range queue {
+			waiting[d] = true
+		}
+		for ; len(queue) > 0; queue = queue[1:] {
+			d := queue[0]
+			waiting[d] = false
+			n := b.recognise(d, fewestCables)
+			if n == nil {
+				continue
+			}
+			nodes := chassis[n.SystemGUID]
+			if nodes == nil {
+				nodes = []*discover.Node{n}
+			}
+			b.assign(d, nodes)
+			b.placeOnSwitch(d)
+			names = append(names, fmt.Sprintf("%s is %v", d.name, n.GUID))
+			for _, e := range d.ends {
+				if neighbour := e.far.device; neighbour.nodes == nil && !waiting[neighbour] {
+					waiting[neighbour] = true
+					queue = append(queue, neighbour)
+				}
+			}
+		}
+	}
+	if names != nil {
+		b.notes = append(b.notes, "Switches that lack the plan's names were recognised by their neighbours: "+someOf(names)+".")
+	}
+}
+
+// recognise returns the switch that d's cables leave no doubt about, or nil.
+func (b *binder) recognise(d *device, fewestCables int) *discover.Node {
+	if d.nodes != nil {
+		return nil
+	}
+	var votes identity.Votes
+	onPlannedPort := false
+	for _, e := range d.ends {
+		occupant := e.occupant()
+		if occupant == nil {
+			continue
+		}
+		votes.Add(occupant.Node)
+		if port, ok := parseSwitchPort(e.Port); ok && b.panels.number(occupant.Node, port) == occupant.Number {
+			onPlannedPort = true
+		}
+	}
+	n, cables := votes.Winner()
+	switch {
+	case cables < fewestCables || !onPlannedPort || n.Type != smp.Switch || b.taken[n]:
+		return nil
+	case identity.FactoryNamed(n) || slices.Contains(d.namesakes, n):
+		return n
+	}
+	return nil
+}
+
+// multiPlaneSwitches returns the ASICs of each, in order, by system GUID.
+func (b *binder) multiPlaneSwitches() map[mad.GUID][]*discover.Node {
+	chassis := map[mad.GUID][]*discover.Node{}
+	for _, n := range b.fabric.Nodes {
+		if n.Type == smp.Switch && n.Device.IsMultiPlane() && n.SystemGUID != 0 {
+			chassis[n.SystemGUID] = append(chassis[n.SystemGUID], n)
+		}
+	}
+	return chassis
+}

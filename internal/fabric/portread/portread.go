@@ -1,0 +1,63 @@
+// Package portread reads a port's counters as real devices need them read. It
+// holds what the sweep and the compatible ibqueryerrors must agree on: when a
+// switch's sums stand for its ports, when the 64-bit counters are needed, and
+// which devices cannot be taken at their word.
+package portread
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/pma"
+)
+
+// Standard is what PortCounters brings without a further query, traffic aside.
+const Standard = pma.Errors | 1<<pma.PortXmitWait | 1<<pma.QP1Dropped
+
+// Widen completes a port's PortCounters with the 64-bit counters. It asks for
+// those only if traffic is wanted or a wanted counter is stuck. If that query
+// fails, the error comes with the values that still hold.
+func Widen(ctx context.Context, a pma.Agent, port mad.PortNum, narrow pma.Values, wanted pma.Set) (pma.Values, error) {
+	needed := wanted & (narrow.Stuck() | pma.Traffic)
+	if needed&a.Capabilities.Counters(pma.PortCountersExtended) == 0 {
+		return narrow, nil
+	}
+	wide, err := a.Read(ctx, pma.PortCountersExtended, port)
+	if err != nil {
+		// An agent with 64-bit traffic counters may leave the narrow ones at zero.
+		return narrow.Only(^pma.Traffic), err
+	}
+	return narrow.Widen(wide), nil
+}
+
+// DetailsOf returns the attribute that breaks a counter down by cause, if it has one.
+func DetailsOf(c pma.Counter) (pma.Attribute, bool) {
+	switch c {
+	case pma.PortRcvErrors:
+		return pma.PortRcvErrorDetails, true
+	case pma.PortXmitDiscards:
+		return pma.PortXmitDiscardDetails, true
+	}
+	return 0, false
+}
+
+// Lacks returns the details and FEC counters that are not worth asking of an
+// agent with these capabilities.
+//
+// The agent in Linux's mlx5 driver claims 64-bit traffic counters and nothing
+// else, and answers any attribute that it lacks with PortCounters and no
+// complaint. Should it ever claim more, [pma.Agent.Read] refuses those replies.
+func Lacks(caps pma.Capabilities) pma.Set {
+	if caps == pma.CapExtended {
+		return pma.Details | pma.FEC
+	}
+	return 0
+}
+
+// Refused reports whether err is an agent's answer, after which it is worth
+// asking on. An agent that refuses ClassPortInfo may still have the basic counters.
+func Refused(err error) bool {
+	var status mad.Status
+	return errors.As(err, &status) && status&mad.StatusBusy == 0
+}

@@ -1,0 +1,91 @@
+// Package ibdiag reads the ibdiagnet2.db_csv that NVIDIA's ibdiagnet leaves
+// behind as a [sweep.Snapshot]: its topology, rates, labels, counters and firmware.
+//
+// Columns are found by their names, and unknown sections are passed over. The
+// keys in a dump are never decoded, and no error quotes a cell.
+package ibdiag
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// maxBytes is the size of the largest dump that is read, after decompression.
+const maxBytes = 1024 * textfile.MB
+
+// ErrNotDump says that a file is something else, rather than a damaged dump.
+var ErrNotDump = errors.New("not an ibdiagnet2.db_csv")
+
+// Load reads a dump, which is compressed if its name ends in .gz. One that does
+// not say when it was made gets the time of the file.
+func Load(path string) (*sweep.Snapshot, error) {
+	s, err := textfile.Load(path, maxBytes, Read)
+	if err != nil || !s.Time.IsZero() {
+		return s, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	s.Time = info.ModTime().UTC()
+	s.Notes = append(s.Notes, "The dump does not say when it was made, so the time is that of the file.")
+	return s, nil
+}
+
+// Read reads a dump of at most 1024 MB. Errors begin with name and the line.
+// The snapshot's Time is zero if the dump gives none.
+func Read(r io.Reader, name string) (*sweep.Snapshot, error) {
+	d, err := scan(r, name)
+	if err != nil {
+		return nil, err
+	}
+	s := &sweep.Snapshot{Readings: map[discover.PortID]*sweep.Reading{}}
+	s.Fabric, err = d.fabric()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(d.readRun(s), d.readCounters(s), d.readFirmware(s)); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+var versionNumber = lazy.Regexp(`\d+(\.\d+)+`)
+
+// readRun leaves out the command line, which may hold keys.
+func (d *dump) readRun(s *sweep.Snapshot) error {
+	s.Source = "a dump of ibdiagnet"
+	s.Time = parseTime(d.timestamp)
+	return d.each(runSection, nil, func(r *row) error {
+		if version := versionNumber().FindString(r.text("ibdiagnetversion")); version != "" {
+			s.Source = fmt.Sprintf("a dump of ibdiagnet %.16s", version)
+		}
+		if made := parseTime(r.text("date")); !made.IsZero() {
+			s.Time = made
+		}
+		return nil
+	})
+}
+
+// parseTime reads "2025-03-31 23:43:18 UTC +0000" by its offset, as names of zones are ambiguous.
+func parseTime(text string) time.Time {
+	words := strings.Fields(text)
+	if len(words) < 3 {
+		return time.Time{}
+	}
+	made, err := time.Parse(time.DateTime+" -0700", words[0]+" "+words[1]+" "+words[len(words)-1])
+	if err != nil {
+		return time.Time{}
+	}
+	return made.UTC()
+}

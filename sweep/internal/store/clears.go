@@ -1,0 +1,222 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/internal/archive"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
+)
+
+// ErrHistory is wrapped by errors that cost only an entry in the history.
+var ErrHistory = errors.New("the history was left as it is, and lacks this run")
+
+// updateHistory runs change on the history, and then adds the journal's new records.
+func updateHistory(dir string, patience time.Duration, change func(*archive.Tx)) error {
+	var journalErr error
+	err := archive.Update(filepath.Join(dir, historyFile), patience, func(tx *archive.Tx) {
+		change(tx)
+		journalErr = importJournal(dir, tx)
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrHistory, err)
+	}
+	if journalErr != nil {
+		return fmt.Errorf("%w: %w", ErrHistory, journalErr)
+	}
+	return nil
+}
+
+// updateLedgers changes the sweeps' ledger and the guests', where they exist and needs says so.
+func updateLedgers(dir string, needs func(*ledger) bool, change func(*ledger)) error {
+	var errs []error
+	for _, folder := range []string{dir, filepath.Join(dir, guestFolder)} {
+		l, err := loadLedger(folder)
+		if err == nil && needs(l) {
+			err = l.update(longPatience, change)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func applyClears(dir string, clears []sweep.Clear) error {
+	return updateLedgers(dir, func(l *ledger) bool {
+		return slices.ContainsFunc(clears, func(c sweep.Clear) bool { return l.prior.Samples[c.Port] != nil })
+	}, func(l *ledger) { l.prior.Apply(clears...) })
+}
+
+// Cleared makes zero the baseline of the ends of cables whose clear was verified,
+// and records what they had counted. The snapshot is the one that they were planned from.
+func Cleared(dir string, s *sweep.Snapshot, cables []*recheck.Cable) error {
+	var clears []sweep.Clear
+	var ends []*recheck.End
+	for _, cable := range cables {
+		for _, e := range cable.Ends {
+			if !e.Cleared.IsZero() {
+				c := sweep.Clear{Port: e.Port.ID(), Time: e.Cleared, Counters: e.Counters()}
+				if r := s.Reading(e.Port); r != nil && r.PHY != nil {
+					c.PHY = r.PHY.Counts
+				}
+				clears = append(clears, c)
+				ends = append(ends, e)
+			}
+		}
+	}
+	if err := applyClears(dir, clears); err != nil {
+		return err
+	}
+	return updateHistory(dir, historyPatience, func(tx *archive.Tx) {
+		for _, e := range ends {
+			describe(tx, e.Port)
+			r := readingOf(e.Port, s)
+			r.recordIncreases(tx, r.values.Known()&recorded)
+			r.recordZeros(tx, e.Counters(), e.Cleared)
+		}
+	})
+}
+
+func describe(tx *archive.Tx, p *discover.Port) {
+	tx.Describe(p.Node)
+	if p.Peer != nil {
+		tx.Describe(p.Peer.Node)
+	}
+}
+
+// Rechecked records the verdicts of a recheck that ended at now. A quiet cable's
+// findings about errors end. Those of any other stay until a sweep can tell.
+func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by history.Signature, now time.Time) error {
+	cableAt := map[discover.PortID]*recheck.Cable{}
+	for _, cable := range cables {
+		for _, e := range cable.Ends {
+			cableAt[e.Port.ID()] = cable
+		}
+	}
+	watched := func(f health.Finding) *recheck.Cable {
+		cleared := f.Counter != nil && pma.Errors.Has(*f.Counter)
+		if f.Check.Watch() == health.WatchErrors && (cleared || f.Counter == nil && s.Has(sweep.SectionPHY)) {
+			return cableAt[f.At.ID()]
+		}
+		return nil
+	}
+	var mended []health.Finding
+	err := updateLedgers(dir, func(l *ledger) bool {
+		return slices.ContainsFunc(inOrder(l.open), func(o openFinding) bool { return watched(o.Finding) != nil })
+	}, func(l *ledger) {
+		for _, o := range inOrder(l.open) {
+			cable := watched(o.Finding)
+			if cable == nil {
+				continue
+			}
+			o.Mended = cable.Outcome == recheck.Quiet
+			if o.Mended {
+				mended = append(mended, o.Finding)
+				l.forgetNights(cable)
+			} else if cleared := cable.Ends[0].Cleared; !cleared.IsZero() {
+				o.Doubted = cleared
+			}
+			l.open[o.Finding.ID()] = o
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return updateHistory(dir, historyPatience, func(tx *archive.Tx) {
+		for _, cable := range cables {
+			p := cable.Ends[0].Port
+			describe(tx, p)
+			tx.Add(history.Event{
+				Time: now, Kind: history.Recheck, At: health.EndOf(p), Peer: health.EndOf(p.Peer),
+				Verdict: string(cable.Outcome), Message: cable.Message, Note: by.Note, User: by.User,
+			})
+		}
+		for _, f := range mended {
+			tx.Resolve(keyOf(f), now, "")
+		}
+	})
+}
+
+// forgetNights has a cable that was shown to be well begin its week afresh.
+func (l *ledger) forgetNights(cable *recheck.Cable) {
+	for _, e := range cable.Ends {
+		id := e.Port.ID()
+		setPast(l.prior.Past, id, sweep.Past{Light: l.prior.Past[id].Light})
+	}
+}
+
+// RecordClears puts on record what another tool is about to erase. Ports that
+// have no errors are left out, since such tools clear whole fabrics by the minute.
+func RecordClears(dir, user, tool string, records []recheck.Record) error {
+	records = slices.DeleteFunc(slices.Clone(records), func(r recheck.Record) bool { return erasedIn(r).Nonzero()&recorded == 0 })
+	if len(records) == 0 {
+		return nil
+	}
+	journal, err := OpenJournal(dir, history.Signature{User: user, Tool: tool})
+	if err != nil {
+		return err
+	}
+	return errors.Join(journal.recordAll(records), journal.Close())
+}
+
+// ConfirmClears carries what another tool has erased into the baselines, so that
+// the next sweep still counts it. The records hold only the counters that were cleared.
+func ConfirmClears(dir string, records []recheck.Record) error {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var clears []sweep.Clear
+	var readings []reading
+	for _, r := range records {
+		// A 64-bit error counter is believed only beside the narrow one, which this clear left alone.
+		erased := erasedIn(r).Only(recorded)
+		if erased.Nonzero() != 0 && r.Attribute != pma.PortCountersExtended.String() {
+			clears = append(clears, sweep.Clear{Port: r.At.ID(), Time: r.Time, Counters: erased.Known(), Unjudged: erased})
+			readings = append(readings, reading{at: r.At, peer: r.Peer, time: r.Time, values: erased})
+		}
+	}
+	if len(clears) == 0 {
+		return nil
+	}
+	before, err := Peek(dir)
+	if err != nil {
+		return err
+	}
+	if err := applyClears(dir, clears); err != nil {
+		return err
+	}
+	return updateHistory(dir, shortPatience, func(tx *archive.Tx) {
+		for _, r := range readings {
+			r.samples = before.Samples[r.at.ID()]
+			if before.Cabling != nil && r.peer.GUID == 0 && before.Cabling.Port(r.at.ID()) != nil {
+				r.peer = health.EndOf(before.Cabling.Port(r.at.ID()).Peer)
+			}
+			r.recordIncreases(tx, r.values.Nonzero())
+			r.recordZeros(tx, r.values.Nonzero(), r.time)
+		}
+	})
+}
+
+// erasedIn returns the values of a record as a sweep would have read them.
+func erasedIn(r recheck.Record) pma.Values {
+	var narrow, wide pma.Values
+	for c, n := range r.Counters {
+		narrow.Put(c, n, n == c.Max())
+	}
+	for c, n := range r.Extended {
+		wide.Put(c, n, false)
+	}
+	if narrow.Known() == 0 {
+		return wide
+	}
+	return narrow.Widen(wide)
+}

@@ -1,0 +1,257 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/internal/archive"
+)
+
+// Events returns what the history in dir holds, oldest first. It needs no
+// fabric, takes no lock of a sweep, and records nothing.
+func Events(dir string, q history.Query) ([]history.Event, error) {
+	known, err := loadAtlas(dir, q.Names)
+	if err != nil {
+		return nil, err
+	}
+	filter := archive.Filter{Since: q.Since, Until: q.Until, Newest: q.Newest}
+	var chosen choice
+	if len(q.Targets) > 0 {
+		chosen, err = known.choose(q)
+		if err != nil {
+			return nil, err
+		}
+		filter.Ports = chosen.ports()
+	}
+	var events []history.Event
+	err = archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) { events = tx.Events(filter) })
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range known.pending {
+		if !e.Time.Before(q.Since) && (q.Until.IsZero() || !e.Time.After(q.Until)) {
+			events = append(events, e)
+		}
+	}
+	if len(q.Targets) > 0 {
+		events = slices.DeleteFunc(events, func(e history.Event) bool { return !chosen.takes(e, known.Fabric) })
+	}
+	slices.SortStableFunc(events, func(a, b history.Event) int { return a.Time.Compare(b.Time) })
+	if q.Newest > 0 {
+		events = events[max(len(events)-q.Newest, 0):]
+	}
+	for i := range events {
+		events[i].At, events[i].Peer = known.named(events[i].At), known.named(events[i].Peer)
+	}
+	return events, nil
+}
+
+// LastSweep returns the time of the last whole sweep that the history in dir has, or zero.
+func LastSweep(dir string) (last time.Time, err error) {
+	err = archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+		if seconds := tx.Progress(lastSweep); seconds != 0 {
+			last = time.Unix(seconds, 0).UTC()
+		}
+	})
+	return last, err
+}
+
+// AddNote records a note on each cable of the query's targets, at now.
+func AddNote(dir string, q history.Query, by history.Signature, now time.Time) error {
+	const mostCables = 1024
+	known, err := loadAtlas(dir, q.Names)
+	if err != nil {
+		return err
+	}
+	chosen, err := known.choose(q)
+	if err != nil {
+		return err
+	}
+	subjects := chosen.cables(known.Fabric)
+	if len(subjects) > mostCables {
+		return fmt.Errorf("the note would go on %d cables, more than %d; name fewer", len(subjects), mostCables)
+	}
+	return archive.Update(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+		for _, p := range subjects {
+			describe(tx, p)
+			tx.Add(history.Event{Time: now, Kind: history.Note, At: health.EndOf(p), Peer: health.EndOf(p.Peer), Note: by.Note, User: by.User})
+		}
+	})
+}
+
+// An atlas is every node that a state directory has heard of, cabled as it is remembered.
+type atlas struct {
+	*discover.Fabric
+	pending []history.Event // of the journal, and not yet in the history
+}
+
+func loadAtlas(dir string, names target.NameMap) (atlas, error) {
+	if _, err := os.Stat(dir); err != nil {
+		return atlas{}, fmt.Errorf("there is no history: %w; give the --state of the sweeps", err)
+	}
+	var a atlas
+	var graph discover.Builder
+	var journalErr error
+	recorded := false
+	err := archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+		recorded = true
+		tx.Graph(&graph)
+		a.pending, _, journalErr = journalEvents(dir, tx.Progress)
+	})
+	if err != nil {
+		return a, fmt.Errorf("the history cannot be read, and was left as it is: %w", err)
+	}
+	if !recorded {
+		a.pending, _, journalErr = journalEvents(dir, func(string) int64 { return 0 })
+	}
+	if journalErr != nil {
+		return a, journalErr
+	}
+	if err := addRemembered(&graph, dir); err != nil {
+		return a, err
+	}
+	for _, e := range a.pending {
+		addEnd(&graph, e.At)
+		addEnd(&graph, e.Peer)
+	}
+	a.Fabric, err = graph.Fabric()
+	if err == nil {
+		names.Apply(a.Fabric)
+	}
+	return a, err
+}
+
+// addRemembered turns to the baselines for the cabling, if no sweep has yet put it in the history.
+func addRemembered(graph *discover.Builder, dir string) error {
+	cabled := false
+	err := archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) { cabled = tx.HasCabling() })
+	if err != nil || cabled {
+		return err
+	}
+	prior, err := Peek(dir)
+	if err != nil || prior.Cabling == nil {
+		return err
+	}
+	return graph.Merge(prior.Cabling)
+}
+
+// Named returns the ports that entries name, without links, for looking up targets.
+func Named(entries []history.Entry) (*discover.Fabric, error) {
+	var graph discover.Builder
+	for _, e := range slices.Backward(entries) { // A node goes by its latest name.
+		addEnd(&graph, e.At)
+		addEnd(&graph, e.Peer)
+	}
+	return graph.Fabric()
+}
+
+// addEnd adds a port that only the journal names. One that the builder refuses is not found by name.
+func addEnd(graph *discover.Builder, e health.End) {
+	n := graph.Node(e.GUID)
+	if n == nil && e.GUID != 0 {
+		n, _ = graph.AddNode(discover.Node{GUID: e.GUID, Type: smp.CA, Description: e.Name})
+	}
+	if n != nil {
+		n.NumPorts = max(n.NumPorts, e.Port)
+		_, _ = graph.AddPort(n, e.Port)
+	}
+}
+
+// named returns e with its node's latest name and its label.
+func (a atlas) named(e health.End) health.End {
+	n := a.Node(e.GUID)
+	if n == nil {
+		return e
+	}
+	return health.EndOf(&discover.Port{Node: n, Number: e.Port})
+}
+
+// A choice is the ports that a query asks about. Port 0 stands for a node itself.
+type choice struct {
+	asked map[discover.PortID]bool
+	near  map[discover.PortID]bool // their present peers, and the switches on their paths
+}
+
+func (a atlas) choose(q history.Query) (choice, error) {
+	c := choice{asked: map[discover.PortID]bool{}, near: map[discover.PortID]bool{}}
+	var hostPorts []*discover.Port
+	index := target.NewIndex(a.Fabric)
+	for _, text := range q.Targets {
+		terms, err := index.Find(text)
+		if err != nil {
+			return c, err
+		}
+		for _, term := range terms {
+			if len(term.Matches) == 0 {
+				return c, fmt.Errorf("%q matches no node or port that the history knows", term.Text)
+			}
+			for _, match := range term.Matches {
+				c.near[discover.PortID{Node: match.Node.GUID}] = true
+				for _, p := range match.Ports() {
+					c.add(p)
+					if p.Node.IsHost() && p.Peer != nil {
+						hostPorts = append(hostPorts, p)
+					}
+				}
+			}
+		}
+	}
+	if q.Paths && len(hostPorts) == 0 {
+		return c, errors.New("--paths needs hosts as targets")
+	}
+	if q.Paths {
+		for p := range route.Between(a.Fabric, hostPorts) {
+			c.add(p)
+		}
+	}
+	return c, nil
+}
+
+func (c choice) add(p *discover.Port) {
+	c.asked[p.ID()] = true
+	// That the device at either end restarted or was lost is part of a cable's story.
+	c.near[discover.PortID{Node: p.Node.GUID}] = true
+	if p.Peer != nil {
+		c.near[p.Peer.ID()] = true
+		c.near[discover.PortID{Node: p.Peer.Node.GUID}] = true
+	}
+}
+
+func (c choice) ports() []discover.PortID {
+	return slices.AppendSeq(slices.Collect(maps.Keys(c.asked)), maps.Keys(c.near))
+}
+
+// takes reports whether e is about a port that was asked for, or about its cable before a device was replaced.
+func (c choice) takes(e history.Event, f *discover.Fabric) bool {
+	at, peer := e.At.ID(), e.Peer.ID()
+	return c.asked[at] || c.asked[peer] || c.near[at] && !ofAnotherCable(e, []discover.PortID{at}, f) || c.near[peer] && !ofAnotherCable(e, []discover.PortID{peer}, f)
+}
+
+// cables returns one end of each cable that was asked for or, if none has a cable, the ports themselves.
+func (c choice) cables(f *discover.Fabric) (ends []*discover.Port) {
+	var bare []*discover.Port
+	for _, id := range slices.SortedFunc(maps.Keys(c.asked), discover.PortID.Compare) {
+		switch p := f.Port(id); {
+		case p.Internal():
+		case p.Peer == nil:
+			bare = append(bare, p)
+		case !c.asked[p.Peer.ID()] || id.Compare(p.Peer.ID()) < 0:
+			ends = append(ends, p)
+		}
+	}
+	if ends == nil {
+		return bare
+	}
+	return ends
+}

@@ -1,0 +1,232 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/internal/archive"
+)
+
+// recorded are the counters whose increases go into the history. Multicast raises
+// PortRcvSwitchRelayErrors on every port of a healthy fabric, so that is not one.
+const recorded = pma.Errors&^(1<<pma.PortRcvSwitchRelayErrors) | 1<<pma.FECUncorrectableBlocks
+
+// lastSweep names the time up to which the history covers the whole fabric.
+const lastSweep = "last-sweep"
+
+// historyPatience is how long a run waits for an operator's query to end.
+const historyPatience = 2 * time.Second
+
+func (m *Memory) historyPatience(s *sweep.Snapshot) time.Duration {
+	if s.Qualifying {
+		return shortPatience / 2
+	}
+	return historyPatience
+}
+
+// chronicles reports whether this run's findings and cabling go into the history.
+// A guest's shorter intervals would open and resolve them all day, so they do
+// only where no keeper is at work.
+func (m *Memory) chronicles(now time.Time) bool {
+	return m.role == Keeper || now.Sub(m.sweeps.swept) > 3*day
+}
+
+// record adds to the history what s shows to have changed. l has learnt s.
+func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.Event) error {
+	chronicles := m.chronicles(s.Time)
+	if !chronicles && m.accepted == nil {
+		cablingChanges = nil
+	}
+	var moved, lit []*discover.Port
+	// Increases that the history has missed are recorded with the present ones.
+	baselines := func(id discover.PortID) []sweep.Sample {
+		if missed, found := l.unrecorded[id]; found {
+			return []sweep.Sample{missed}
+		}
+		return s.Prior.Samples[id]
+	}
+	for id, r := range s.Readings {
+		if movedSince(baselines(id), r.Values) != 0 {
+			moved = append(moved, s.Fabric.Port(id))
+		}
+		if r.PHY != nil {
+			lit = append(lit, s.Fabric.Port(id))
+		}
+	}
+	// A prolog on a healthy host does not open the database at all.
+	news := len(moved)+len(lit)+len(cablingChanges) > 0 || chronicles && len(m.tracked)+len(m.ended) > 0
+	if !news && s.Scope != sweep.WholeFabric {
+		return nil
+	}
+	byID := func(a, b *discover.Port) int { return a.ID().Compare(b.ID()) }
+	slices.SortFunc(moved, byID)
+	slices.SortFunc(lit, byID)
+	err := updateHistory(m.dir, m.historyPatience(s), func(tx *archive.Tx) {
+		if s.Scope == sweep.WholeFabric && !s.Fabric.Interrupted() {
+			tx.SetProgress(lastSweep, s.Time.Unix())
+		}
+		if chronicles && l.prior.Cabling != nil {
+			tx.SetCabling(l.prior.Cabling)
+		}
+		for _, e := range cablingChanges {
+			tx.AddUnlessRepeated(e)
+		}
+		for _, p := range moved {
+			if s.Scope != sweep.WholeFabric {
+				describe(tx, p)
+			}
+			r := readingOf(p, s)
+			r.samples, r.frequent = baselines(p.ID()), m.role == Guest
+			r.recordIncreases(tx, movedSince(r.samples, r.values))
+		}
+		for _, p := range lit {
+			recordLevels(tx, p, s)
+		}
+		if chronicles {
+			m.recordFindings(tx, l, s.Time)
+			tx.RollUp(s.Time)
+		}
+	})
+	if err == nil {
+		maps.DeleteFunc(l.unrecorded, func(id discover.PortID, _ sweep.Sample) bool {
+			return s.Readings[id] != nil && s.Readings[id].Unread == "" || l.prior.Samples[id] == nil
+		})
+		return nil
+	}
+	for _, p := range moved {
+		samples := baselines(p.ID())
+		last := samples[len(samples)-1]
+		l.unrecorded[p.ID()] = sweep.Sample{Time: last.Time, Values: last.Values.Only(recorded)}
+	}
+	return err
+}
+
+// recordFindings makes the findings that are open in the history those that are open in l.
+func (m *Memory) recordFindings(tx *archive.Tx, l *ledger, now time.Time) {
+	stale := tx.OpenFindings()
+	for _, o := range inOrder(l.open) {
+		key := keyOf(o.Finding)
+		if !stale[key] && !o.Mended {
+			tx.Open(key, openingOf(o.Finding))
+		}
+		delete(stale, key)
+	}
+	proved := map[string]bool{}
+	for _, id := range m.ended {
+		o := m.open[id]
+		proved[keyOf(o.Finding)] = true
+	}
+	for _, key := range slices.Sorted(maps.Keys(stale)) {
+		if proved[key] {
+			tx.Resolve(key, now, "")
+		} else {
+			tx.Resolve(key, now, "no longer followed: accepted, out of sight, or ended while the history could not be written")
+		}
+	}
+}
+
+func openingOf(f health.Finding) history.Event {
+	e := history.Event{
+		Time: f.Since, Kind: history.Finding, At: f.At, Peer: f.Peer, Check: f.Check, Severity: f.Severity,
+		Episode: max(f.Episode, 1), Metric: string(f.Metric), Reading: f.Reading, Message: f.Message,
+	}
+	if f.Counter != nil {
+		e.Counter = f.Counter.String()
+	}
+	if f.Lane != nil {
+		e.Lane = new(int(*f.Lane))
+	}
+	return e
+}
+
+// movedSince returns the recorded counters that differ from one of samples.
+func movedSince(samples []sweep.Sample, values pma.Values) (moved pma.Set) {
+	for _, old := range samples {
+		for c := range ((old.Values.Nonzero() | values.Nonzero()) & old.Values.Known() & values.Known() & recorded).Each() {
+			then, _ := old.Values.Get(c)
+			if now, _ := values.Get(c); now != then {
+				moved |= pma.Of(c)
+			}
+		}
+	}
+	return moved
+}
+
+// A reading is a port's counters on their way into the history.
+type reading struct {
+	at, peer health.End
+	time     time.Time
+	values   pma.Values
+	samples  []sweep.Sample
+	frequent bool // such runs may come by the minute
+}
+
+func readingOf(p *discover.Port, s *sweep.Snapshot) reading {
+	r := reading{at: health.EndOf(p), peer: health.EndOf(p.Peer), time: s.Time, samples: s.Prior.Samples[p.ID()]}
+	if read := s.Reading(p); read != nil {
+		r.values = read.Values
+	}
+	if old := s.Prior.Cabling; p.Peer == nil && old != nil && old.Port(p.ID()) != nil {
+		r.peer = health.EndOf(old.Port(p.ID()).Peer)
+	}
+	return r
+}
+
+// start returns the value from which c's increase is not yet on record.
+func (r reading) start(tx *archive.Tx, c pma.Counter) (archive.Count, bool) {
+	last, found := tx.LastCount(r.at, c)
+	for _, sample := range slices.Backward(r.samples) {
+		value, known := sample.Values.Get(c)
+		switch {
+		case !known:
+			continue
+		case !found || sample.Time.Truncate(time.Second).After(last.Time) && value <= last.Value:
+			return archive.Count{Value: value, Time: sample.Time, Event: last.Event}, true
+		}
+		break
+	}
+	return last, found
+}
+
+// recordIncreases records how far the counters have risen since any run last recorded them.
+func (r reading) recordIncreases(tx *archive.Tx, counters pma.Set) {
+	var fell pma.Set
+	for c := range counters.Each() {
+		from, known := r.start(tx, c)
+		now, _ := r.values.Get(c)
+		stuck := r.values.Stuck().Has(c)
+		e := history.Event{Time: r.time, Kind: history.Errors, At: r.at, Peer: r.peer, Since: from.Time, Counter: c.String()}
+		switch {
+		case !known || now == from.Value || now < from.Value && (stuck || from.Time.After(r.time)):
+			continue // Or else a run that read later has been here first.
+		case now < from.Value:
+			e.Increase, from.Event = now, 0
+			fell |= pma.Of(c)
+		case from.Value < c.Max() && now > c.Max() && !pma.FEC.Has(c):
+			e.Increase = c.Max() - from.Value // The 64-bit counter need not have been cleared with the narrow one.
+		default:
+			e.Increase = now - from.Value
+		}
+		extended := e.Increase > 0 && r.frequent && tx.Extend(from.Event, e, time.Hour)
+		if e.Increase > 0 && !extended {
+			from.Event = tx.Add(e)
+		}
+		tx.SetCount(r.at, c, archive.Count{Value: now, Time: r.time, Event: from.Event})
+	}
+	if fell != 0 {
+		tx.Add(history.Event{Time: r.time, Kind: history.Clear, At: r.at, Peer: r.peer, Message: "found cleared, by another tool or a restart: " + fell.String()})
+	}
+}
+
+// recordZeros notes that counters were cleared, so that their fall is no news.
+func (r reading) recordZeros(tx *archive.Tx, counters pma.Set, at time.Time) {
+	for c := range (counters & recorded & r.values.Nonzero()).Each() {
+		tx.SetCount(r.at, c, archive.Count{Time: at})
+	}
+}
