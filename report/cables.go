@@ -9,6 +9,7 @@ import (
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -29,7 +30,7 @@ func (r Report) outcomes() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
 		}
 	}
-	return fmt.Sprintf("%s (%s)", count(len(r.Cables), "cable", "cables"), strings.Join(parts, ", "))
+	return fmt.Sprintf("%s (%s)", words.Count(len(r.Cables), "cable", "cables"), strings.Join(parts, ", "))
 }
 
 func (r Report) cablesWorstFirst() []*recheck.Cable {

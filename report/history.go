@@ -11,6 +11,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/history"
 )
@@ -44,7 +45,7 @@ func (h History) table(b *bufio.Writer) error {
 			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + strings.TrimSuffix(e.User+", "+e.Tool, ", "), e.At.String() + "\n" + e.Peer.String(), erased(e)})
 		}
 	}
-	heading := count(len(h.Entries), "record", "records") + " in the journal"
+	heading := words.Count(len(h.Entries), "record", "records") + " in the journal"
 	if h.Simulated {
 		heading += " of a SIMULATED fabric"
 	}

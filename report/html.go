@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/report/internal/page"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -29,7 +30,7 @@ func (r Report) html(b *bufio.Writer) error {
 	}
 	for i, subnet := range r.Verdict.Subnets {
 		own := s.Subnets[i]
-		summary := fmt.Sprintf("%v; read %d of %s", censusOf(own.Fabric), subnet.Coverage.PortsRead, count(subnet.Coverage.Ports, "port", "ports"))
+		summary := fmt.Sprintf("%v; read %d of %s", censusOf(own.Fabric), subnet.Coverage.PortsRead, words.Count(subnet.Coverage.Ports, "port", "ports"))
 		if own.Unreached != "" {
 			summary = "not reached"
 		}

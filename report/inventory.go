@@ -10,6 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -88,10 +89,10 @@ func (inv Inventory) table(b *bufio.Writer) error {
 	r, rows := Report(inv), inv.rows()
 	verdict := "no node differs from its like"
 	if alarms := r.alarms(); len(alarms) > 0 {
-		verdict = fmt.Sprintf("%s (%s)", count(len(alarms), "finding", "findings"), tally(alarms))
+		verdict = fmt.Sprintf("%s (%s)", words.Count(len(alarms), "finding", "findings"), tally(alarms))
 	}
 	read := len(slices.DeleteFunc(slices.Clone(rows), func(row deviceRow) bool { return row.Firmware == "" }))
-	r.heading(b, fmt.Sprintf("%s; read the firmware of %d of %s", verdict, read, count(len(rows), "node", "nodes")))
+	r.heading(b, fmt.Sprintf("%s; read the firmware of %d of %s", verdict, read, words.Count(len(rows), "node", "nodes")))
 
 	builds := newTable(column{"model", 28}, column{"psid", 16}, column{"firmware", 30}, column{"revision", 8}, column{"nodes", 6})
 	for rest := rows; len(rest) > 0; {

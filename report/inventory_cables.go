@@ -11,6 +11,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -127,11 +128,11 @@ func (inv CableInventory) table(b *bufio.Writer) error {
 			link = ""
 		}
 	}
-	verdict := count(len(rows), "cable", "cables")
+	verdict := words.Count(len(rows), "cable", "cables")
 	if alarms := r.alarms(); len(alarms) > 0 {
-		verdict += fmt.Sprintf(", %s (%s)", count(len(alarms), "finding", "findings"), tally(alarms))
+		verdict += fmt.Sprintf(", %s (%s)", words.Count(len(alarms), "finding", "findings"), tally(alarms))
 	}
-	r.heading(b, fmt.Sprintf("%s; read the modules of %d of %s", verdict, read, count(ends, "end", "ends")))
+	r.heading(b, fmt.Sprintf("%s; read the modules of %d of %s", verdict, read, words.Count(ends, "end", "ends")))
 
 	products := newTable(column{"vendor", 16}, column{"part", 16}, column{"kind", 14}, column{"firmware", 14}, column{"ends", 6})
 	byName := func(a, b product) int {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -18,7 +19,7 @@ func (r Report) Summary() string {
 			text += fmt.Sprintf(" (and %d more)", len(alarms)-1)
 		}
 		c := r.Verdict.Coverage
-		text += fmt.Sprintf("; read %d of %s", c.PortsRead, count(c.Ports, "port", "ports"))
+		text += fmt.Sprintf("; read %d of %s", c.PortsRead, words.Count(c.Ports, "port", "ports"))
 	}
 	if r.Snapshot.Scope == sweep.LocalHost {
 		for _, note := range r.Snapshot.Notes {

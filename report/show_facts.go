@@ -10,6 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -64,7 +65,7 @@ func (d Detail) nodeFacts() []fact {
 			return p.Node.Description
 		}},
 		{"Type", func(p *discover.Port) string {
-			return p.Node.Type.String() + ", " + count(int(p.Node.NumPorts), "port", "ports")
+			return p.Node.Type.String() + ", " + words.Count(int(p.Node.NumPorts), "port", "ports")
 		}},
 		{"Node GUID", func(p *discover.Port) string { return p.Node.GUID.String() }},
 		{"System GUID", func(p *discover.Port) string { return unlessZero(p.Node.SystemGUID) }},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 )
@@ -80,7 +81,7 @@ func (s Story) table(b *bufio.Writer) error {
 	all := chapters(s.Events)
 	heading := "Nothing is on record"
 	if len(all) > 0 {
-		heading = count(len(s.Events), "event", "events") + " on " + count(len(all), "cable or node", "cables or nodes")
+		heading = words.Count(len(s.Events), "event", "events") + " on " + words.Count(len(all), "cable or node", "cables or nodes")
 	}
 	if s.Simulated {
 		heading += ", in a SIMULATED fabric"
@@ -127,7 +128,7 @@ func (c *chapter) write(b *bufio.Writer, room int, now time.Time) {
 	}
 	hidden := max(len(c.events)-room, 0)
 	if hidden > 0 {
-		fmt.Fprintf(b, "  %s: --all lists them\n", count(hidden, "earlier event", "earlier events"))
+		fmt.Fprintf(b, "  %s: --all lists them\n", words.Count(hidden, "earlier event", "earlier events"))
 	}
 	for i, e := range c.events[hidden:] {
 		if e.Kind == history.Clear && c.noteFollows(hidden+i) {

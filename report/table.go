@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -60,7 +61,7 @@ func countSeverity(findings []health.Finding, severity health.Severity) (n int) 
 // headline is the verdict in a few words, without the status.
 func (r Report) headline() string {
 	c := r.Verdict.Coverage
-	coverage := fmt.Sprintf("read %d of %s", c.PortsRead, count(c.Ports, "port", "ports"))
+	coverage := fmt.Sprintf("read %d of %s", c.PortsRead, words.Count(c.Ports, "port", "ports"))
 	alarms := r.alarms()
 	switch {
 	case r.clears():
@@ -68,7 +69,7 @@ func (r Report) headline() string {
 	case len(alarms) == 0:
 		return "nothing to fix; " + coverage
 	}
-	return fmt.Sprintf("%s (%s)%s; %s", count(len(alarms), "finding", "findings"), tally(alarms), news(alarms), coverage)
+	return fmt.Sprintf("%s (%s)%s; %s", words.Count(len(alarms), "finding", "findings"), tally(alarms), news(alarms), coverage)
 }
 
 // news counts the findings that a reader of the last report does not know: ", 2 new, 1 worsening".
@@ -100,7 +101,7 @@ func (r Report) heading(b *bufio.Writer, headline string) {
 	if len(v.Subnets) > 1 {
 		for _, subnet := range v.Subnets {
 			c := subnet.Coverage
-			paragraph(b, "Subnet of %s: %s, read %d of %s", subnet.Source, r.paint(subnet.Status, subnet.Status.String()), c.PortsRead, count(c.Ports, "port", "ports"))
+			paragraph(b, "Subnet of %s: %s, read %d of %s", subnet.Source, r.paint(subnet.Status, subnet.Status.String()), c.PortsRead, words.Count(c.Ports, "port", "ports"))
 		}
 	}
 }
@@ -126,7 +127,7 @@ func (r Report) table(b *bufio.Writer) error {
 func (r Report) notes(b *bufio.Writer) {
 	notes := r.Verdict.Notes
 	if n := countSeverity(r.Verdict.Findings, health.Info); n > 0 && !r.All && !r.clears() {
-		notes = append(slices.Clone(notes), count(n, "info finding is", "info findings are")+" shown only with --all.")
+		notes = append(slices.Clone(notes), words.Count(n, "info finding is", "info findings are")+" shown only with --all.")
 	}
 	if len(notes) > 0 {
 		fmt.Fprintln(b)
@@ -137,11 +138,11 @@ func (r Report) notes(b *bufio.Writer) {
 }
 
 func describeFabric(c health.Coverage, simulated bool) string {
-	text := count(c.Switches, "switch", "switches") + ", " + count(c.CAs, "adapter", "adapters") + ", "
+	text := words.Count(c.Switches, "switch", "switches") + ", " + words.Count(c.CAs, "adapter", "adapters") + ", "
 	if c.Routers > 0 {
-		text += count(c.Routers, "router", "routers") + ", "
+		text += words.Count(c.Routers, "router", "routers") + ", "
 	}
-	text += count(c.Links, "link", "links")
+	text += words.Count(c.Links, "link", "links")
 	if simulated {
 		text = "SIMULATED fabric: " + text
 	}

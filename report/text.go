@@ -72,13 +72,6 @@ func (r Report) paint(severity health.Severity, word string) string {
 	return colors[severity].EscapeSeq() + strings.ToUpper(word) + text.Reset.EscapeSeq()
 }
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
 // size gives bytes in decimal units, as link rates are.
 func size(bytes float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/topofile"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -156,11 +157,11 @@ func censusOf(f *discover.Fabric) (c census) {
 }
 
 func (c census) String() string {
-	text := count(c.switches, "switch", "switches") + ", " + count(c.hosts, "host adapter", "host adapters") + ", "
+	text := words.Count(c.switches, "switch", "switches") + ", " + words.Count(c.hosts, "host adapter", "host adapters") + ", "
 	if c.routers > 0 {
-		text += count(c.routers, "router", "routers") + ", "
+		text += words.Count(c.routers, "router", "routers") + ", "
 	}
-	return text + count(c.cables, "cable", "cables")
+	return text + words.Count(c.cables, "cable", "cables")
 }
 
 func (t Topology) json(b *bufio.Writer) error {

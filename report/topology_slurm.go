@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 )
 
@@ -31,7 +32,7 @@ func (t Topology) slurm(b *bufio.Writer) error {
 		}
 	}
 	if unnamed > 0 {
-		fmt.Fprintf(b, "# Left out: %s without a host's name\n", count(unnamed, "adapter", "adapters"))
+		fmt.Fprintf(b, "# Left out: %s without a host's name\n", words.Count(unnamed, "adapter", "adapters"))
 	}
 	names := slurmNames(groups)
 	for _, g := range groups {

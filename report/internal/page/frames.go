@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ibsweep/ibsweep/internal/base/words"
 )
 
 // A mapFrame surrounds switches that are cabled alike.
@@ -35,14 +37,14 @@ func (d *mapDrawing) drawFrames(row []*mapGroup) {
 
 // captions returns what a frame could say, fullest first.
 func (group *mapGroup) captions() []string {
-	size := count(len(group.members), "switch", "switches")
+	size := words.Count(len(group.members), "switch", "switches")
 	contents := size
 	hosts := 0
 	for _, n := range group.members {
 		hosts += len(n.hosts)
 	}
 	if hosts > 0 {
-		contents += ", " + count(hosts, "host", "hosts")
+		contents += ", " + words.Count(hosts, "host", "hosts")
 	}
 	first, last := group.members[0], group.members[len(group.members)-1]
 	if first == last {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/mad"
 )
@@ -74,7 +75,7 @@ func (g *mapGraph) layOut(subnet, top int, wanted []*mapNode) *mapLayout {
 	for i := len(rows) - 1; i > 0; i-- {
 		if len(rows[i]) > 0 {
 			height := l.placeRow(l.rows[i], y)
-			l.names = append(l.names, mapRowName{y + height/2, l.rowName(i), count(len(rows[i]), "switch", "switches")})
+			l.names = append(l.names, mapRowName{y + height/2, l.rowName(i), words.Count(len(rows[i]), "switch", "switches")})
 			l.bottom = y + height
 			y = l.bottom + between
 		}
@@ -148,7 +149,7 @@ func (l *mapLayout) rowName(row int) string {
 	top := len(l.rows) - 1
 	switch {
 	case l.tiers.Root != nil:
-		return count(top-row, "hop", "hops")
+		return words.Count(top-row, "hop", "hops")
 	case top == 1:
 		return "Switches"
 	case row <= 3:

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -75,7 +76,7 @@ func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*workItem) *mapDrawing {
 		d.Notes = append(d.Notes, "Switches that are cabled alike share a frame, and a grey line is all the cables between two frames.")
 	}
 	if d.unnumbered > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("There is no room to number %s, so a small mark on a switch stands for those at its ports.", count(d.unnumbered, "job", "jobs")))
+		d.Notes = append(d.Notes, fmt.Sprintf("There is no room to number %s, so a small mark on a switch stands for those at its ports.", words.Count(d.unnumbered, "job", "jobs")))
 	}
 	return d
 }
@@ -150,7 +151,7 @@ func (n *mapNode) note(state look) string {
 	case state == lookUnread:
 		return "not all read"
 	case len(n.hosts) > 0:
-		return count(len(n.hosts), "host", "hosts")
+		return words.Count(len(n.hosts), "host", "hosts")
 	}
 	return ""
 }
@@ -220,7 +221,7 @@ func (d *mapDrawing) drawTrunks(g *mapGraph) {
 	widest := min(10, 1+math.Sqrt(float64(most))/2, 1+200/float64(len(order)+1))
 	for _, k := range order {
 		line, n := curveBetween(k.a.box, k.b.box, 0), counts[k]
-		t := mapTrunk{Path: line.String(), Title: count(n, "cable", "cables"), Absent: k.absent, Width: fmt.Sprintf("%.1f", max(1, widest*float64(n)/float64(most)))}
+		t := mapTrunk{Path: line.String(), Title: words.Count(n, "cable", "cables"), Absent: k.absent, Width: fmt.Sprintf("%.1f", max(1, widest*float64(n)/float64(most)))}
 		if len(order) <= 12 && n > 1 && !k.absent {
 			t.Count = t.Title
 			t.Middle = d.claimNear(line)
