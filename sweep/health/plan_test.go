@@ -17,6 +17,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/testenv"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/internal/load/planfile"
 )
 
 // hostPlan lists the 64 host cables of [simtest.Rails], with each leaf's ports counted from firstPort.
@@ -27,7 +28,7 @@ func hostPlan(firstPort int) sweep.Prior {
 		host, rail := i/4, i%4
 		fmt.Fprintf(&text, "gpu%03d,mlx5_%d,leaf%02d,%d\n", host+1, rail, host/8*4+rail+1, host%8+firstPort)
 	}
-	return sweep.Prior{Plan: must(plan.Read(strings.NewReader(text.String()), "p.csv", plan.Columns{}))}
+	return sweep.Prior{Plan: must(planfile.Read(strings.NewReader(text.String()), "p.csv", planfile.Columns{}))}
 }
 
 func drained(v health.Verdict) (hosts []string) {
@@ -101,7 +102,7 @@ func TestRealPlanHasItsFourFaults(t *testing.T) {
 	for _, name := range []string{"switch-to-host.ndt.gz", "switch-to-switch.ndt.gz"} {
 		path := testenv.Shared(t, "corpus/plans", name)
 		file := must(textfile.Open(path, textfile.MB))
-		rows.Add(must(plan.Read(file, filepath.Base(path), plan.Columns{})))
+		rows.Add(must(planfile.Read(file, filepath.Base(path), planfile.Columns{})))
 		if err := file.Close(); err != nil {
 			t.Fatal(err)
 		}

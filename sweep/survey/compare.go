@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/internal/load"
 )
 
 // A Comparison says what to hold a snapshot against, beside the thresholds.
@@ -24,7 +25,7 @@ func (s *Surveyor) compare(prior sweep.Prior, c Comparison, simulated bool, now 
 			return prior, err
 		}
 	}
-	prior, err = expect(prior, c)
+	prior, err = load.Expected(prior, c.Expect, c.Columns)
 	if err != nil {
 		return prior, err
 	}
@@ -35,7 +36,7 @@ func (s *Surveyor) compare(prior sweep.Prior, c Comparison, simulated bool, now 
 }
 
 func loadBaseline(path string, simulated bool, now time.Time) (prior sweep.Prior, err error) {
-	old, err := loadSnapshot(path)
+	old, err := load.Snapshot(path)
 	switch {
 	case err != nil:
 		return prior, err

@@ -3,18 +3,16 @@ package survey
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/ibsweep/ibsweep/sweep"
-	"github.com/ibsweep/ibsweep/sweep/internal/load/ibdiag"
+	"github.com/ibsweep/ibsweep/sweep/internal/load"
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
 // Review judges a saved snapshot, and needs no fabric. The snapshot holds the
 // baseline and the cabling that the live run had, unless c gives others.
 func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Comparison) (*Result, error) {
-	snapshot, err := loadSnapshot(path)
+	snapshot, err := load.Snapshot(path)
 	if err != nil {
 		return nil, err
 	}
@@ -53,22 +51,4 @@ func restrict(snapshot *sweep.Snapshot, sel Selection) error {
 		return errNoCable
 	}
 	return nil
-}
-
-// loadSnapshot reads what --save wrote, or a dump of ibdiagnet. A file that is
-// neither fails with [sweep.ErrNotJSON].
-func loadSnapshot(path string) (*sweep.Snapshot, error) {
-	snapshot, err := sweep.Load(path)
-	if !errors.Is(err, sweep.ErrNotJSON) {
-		return snapshot, err
-	}
-	// What has been taken from a pipe is gone, and the rest would be misread.
-	if info, statErr := os.Stat(path); statErr == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		return nil, fmt.Errorf("%s: only a snapshot can be read from a pipe; save anything else to a file first", path)
-	}
-	dump, dumpErr := ibdiag.Load(path)
-	if errors.Is(dumpErr, ibdiag.ErrNotDump) {
-		return nil, fmt.Errorf("%w, nor an ibdiagnet2.db_csv", err)
-	}
-	return dump, dumpErr
 }

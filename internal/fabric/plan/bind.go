@@ -178,7 +178,7 @@ func placesOf(rows []*row) string {
 	for i, r := range rows {
 		lines = append(lines, r.Line)
 		if i == len(rows)-1 || rows[i+1].Source != r.Source {
-			places = append(places, linesOf(r.Source, lines))
+			places = append(places, LinesOf(r.Source, lines))
 			lines = nil
 		}
 	}
@@ -196,4 +196,21 @@ func andMore(n int) string {
 		return ""
 	}
 	return fmt.Sprintf(" and %d more", n)
+}
+
+// LinesOf returns "p2p.csv lines 3, 9".
+func LinesOf(source string, lines []int) string {
+	const most = 20
+	if len(lines) == 1 {
+		return fmt.Sprintf("%s line %d", source, lines[0])
+	}
+	var numbers []string
+	for _, line := range lines[:min(len(lines), most)] {
+		numbers = append(numbers, fmt.Sprint(line))
+	}
+	text := source + " lines " + strings.Join(numbers, ", ")
+	if len(lines) > most {
+		text += fmt.Sprintf(" and %d more", len(lines)-most)
+	}
+	return text
 }

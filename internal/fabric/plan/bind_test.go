@@ -13,11 +13,15 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-const header = "From,From Port,To,To Port\n"
-
+// bind takes rows of "device,port,device,port", as if they were below the header of p.csv.
 func bind(t testing.TB, f *discover.Fabric, rows string) *plan.Binding {
 	t.Helper()
-	b, err := read(t, header+rows).Bind(f)
+	var p plan.Plan
+	for i, row := range strings.Split(strings.TrimSpace(rows), "\n") {
+		c := strings.Split(row, ",")
+		p.Cables = append(p.Cables, plan.Cable{From: plan.End{Device: c[0], Port: c[1]}, To: plan.End{Device: c[2], Port: c[3]}, Source: "p.csv", Line: i + 2})
+	}
+	b, err := p.Bind(f)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A speller suggests what a name that fits no node may have been meant to be.
@@ -67,7 +68,7 @@ func closest(name string, candidates []string) (best string) {
 // withoutPadding makes "GPU-007" and "gpu7" the same.
 func withoutPadding(name string) string {
 	var bare []rune
-	for _, r := range fold(name) {
+	for _, r := range Fold(name) {
 		if r != '0' || len(bare) > 0 && isDigit(bare[len(bare)-1]) {
 			bare = append(bare, r)
 		}
@@ -94,4 +95,14 @@ func editDistance(a, b string) int {
 		}
 	}
 	return costs[len(b)]
+}
+
+// Fold keeps the letters and digits of a name or a heading, in lower case.
+func Fold(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
 }

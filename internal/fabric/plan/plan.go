@@ -1,8 +1,7 @@
-// Package plan reads cabling plans, and binds their names to the nodes of a fabric.
+// Package plan binds the names in a cabling plan to the nodes of a fabric.
 //
 // A plan is a table with a row for each cable: a device and a port at each end,
-// and anything else beside them. It may be CSV, TSV or an xlsx workbook, and may
-// cover only part of a fabric.
+// and anything else beside them. It may cover only part of a fabric.
 package plan
 
 import (

@@ -1,9 +1,12 @@
-package survey
+// Package load reads the files that a run is given: snapshots, dumps of
+// ibdiagnet, topologies and cabling plans.
+package load
 
 import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -14,7 +17,27 @@ import (
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/internal/load/ibdiag"
+	"github.com/ibsweep/ibsweep/sweep/internal/load/planfile"
 )
+
+// Snapshot reads what --save wrote, or a dump of ibdiagnet. A file that is
+// neither fails with [sweep.ErrNotJSON].
+func Snapshot(path string) (*sweep.Snapshot, error) {
+	snapshot, err := sweep.Load(path)
+	if !errors.Is(err, sweep.ErrNotJSON) {
+		return snapshot, err
+	}
+	// What has been taken from a pipe is gone, and the rest would be misread.
+	if info, statErr := os.Stat(path); statErr == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil, fmt.Errorf("%s: only a snapshot can be read from a pipe; save anything else to a file first", path)
+	}
+	dump, dumpErr := ibdiag.Load(path)
+	if errors.Is(dumpErr, ibdiag.ErrNotDump) {
+		return nil, fmt.Errorf("%w, nor an ibdiagnet2.db_csv", err)
+	}
+	return dump, dumpErr
+}
 
 // An expectation is all that the --expect files say.
 type expectation struct {
@@ -22,22 +45,23 @@ type expectation struct {
 	topologies []*discover.Fabric
 }
 
-// expect puts the files of c in the place of any that prior was compared with.
+// Expected puts the files at paths in the place of any that prior was compared with.
+// columns are the headings of a plan's devices and ports, or nil for the usual ones.
 // Remembered cabling stays beside a plan, which may cover only part of the fabric.
-func expect(prior sweep.Prior, c Comparison) (sweep.Prior, error) {
-	var columns plan.Columns
+func Expected(prior sweep.Prior, paths, columns []string) (sweep.Prior, error) {
+	var named planfile.Columns
 	switch {
-	case c.Columns != nil && (len(c.Columns) != len(columns) || slices.Contains(c.Columns, "")):
+	case columns != nil && (len(columns) != len(named) || slices.Contains(columns, "")):
 		return prior, errors.New("--columns takes four headings or letters: a device and its port, and the other device and its port")
-	case c.Columns != nil && c.Expect == nil:
+	case columns != nil && paths == nil:
 		return prior, errors.New("--columns is about a plan, so it needs --expect")
-	case len(c.Expect) == 0:
+	case len(paths) == 0:
 		return prior, nil
 	}
-	copy(columns[:], c.Columns)
+	copy(named[:], columns)
 	var e expectation
-	for _, path := range c.Expect {
-		if err := e.load(path, columns); err != nil {
+	for _, path := range paths {
+		if err := e.load(path, named); err != nil {
 			return prior, err
 		}
 	}
@@ -57,8 +81,8 @@ func expect(prior sweep.Prior, c Comparison) (sweep.Prior, error) {
 var tableSuffix = lazy.Regexp(`(?i)\.(csv|tsv|ndt|xlsx)(\.gz)?$`)
 
 // load reads a snapshot, a dump, a plan or a topology, whichever the file holds.
-func (e *expectation) load(path string, columns plan.Columns) error {
-	snapshot, err := loadSnapshot(path)
+func (e *expectation) load(path string, columns planfile.Columns) error {
+	snapshot, err := Snapshot(path)
 	if err == nil {
 		e.addTopology(snapshot.Fabric, path)
 	}
@@ -66,11 +90,11 @@ func (e *expectation) load(path string, columns plan.Columns) error {
 		return err
 	}
 	const largestTopology = 256 * textfile.MB
-	rows, planErr := textfile.Load(path, largestTopology, func(r io.Reader, name string) (*plan.Plan, error) { return plan.Read(r, name, columns) })
+	rows, planErr := textfile.Load(path, largestTopology, func(r io.Reader, name string) (*plan.Plan, error) { return planfile.Read(r, name, columns) })
 	if planErr == nil {
 		e.rows.Add(rows)
 	}
-	if !errors.Is(planErr, plan.ErrNoHeader) {
+	if !errors.Is(planErr, planfile.ErrNoHeader) {
 		return planErr
 	}
 	f, err := topofile.ReadFile(path)
@@ -78,7 +102,7 @@ func (e *expectation) load(path string, columns plan.Columns) error {
 	switch {
 	case err == nil:
 		e.addTopology(f, path)
-	case columns != plan.Columns{} && (isUnknown || tableSuffix().MatchString(path)):
+	case columns != planfile.Columns{} && (isUnknown || tableSuffix().MatchString(path)):
 		return fmt.Errorf("%w; no row has all the headings of --columns, %q", planErr, columns)
 	case tableSuffix().MatchString(path):
 		return fmt.Errorf("%w; name the four columns with --columns", planErr)

@@ -1,4 +1,4 @@
-package plan
+package planfile
 
 import (
 	"cmp"
@@ -7,23 +7,24 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
 // A table turns the rows of one file or sheet into cables.
 type table struct {
-	plan    *Plan
+	plan    *plan.Plan
 	source  string
 	columns Columns
 	layout  *layout // nil above the header
 
-	previous []string // the last row above the header
-	above    [2]End   // the last cable's ends
-	oneEnded []int    // lines
-	foreign  []int    // lines of cables that are not InfiniBand
+	previous []string    // the last row above the header
+	above    [2]plan.End // the last cable's ends
+	oneEnded []int       // lines
+	foreign  []int       // lines of cables that are not InfiniBand
 }
 
-func newTable(p *Plan, source string, columns Columns) *table {
+func newTable(p *plan.Plan, source string, columns Columns) *table {
 	return &table{plan: p, source: smp.Printable(source), columns: columns}
 }
 
@@ -37,29 +38,29 @@ func (t *table) add(line int, cells []string) error {
 	if t.isComment(cells) {
 		return nil
 	}
-	ends := [2]End{t.end(0, cells), t.end(1, cells)}
+	ends := [2]plan.End{t.end(0, cells), t.end(1, cells)}
 	switch {
 	case ends[0].Port == "" && ends[1].Port == "" && !namesTwoDevices(ends): // a blank row, or a heading within the table
 	case ends[0].Device == "" || ends[1].Device == "":
 		t.oneEnded = append(t.oneEnded, line)
-		t.above = [2]End{cmp.Or(ends[0], t.above[0]), cmp.Or(ends[1], t.above[1])}
+		t.above = [2]plan.End{cmp.Or(ends[0], t.above[0]), cmp.Or(ends[1], t.above[1])}
 	case t.layout.isForeign(cells, ends):
 		t.foreign = append(t.foreign, line)
 		t.above = ends
 	case len(t.plan.Cables) == maxCables:
 		return fmt.Errorf("more than the limit of %d cables", maxCables)
 	default:
-		t.plan.Cables = append(t.plan.Cables, Cable{From: ends[0], To: ends[1], Source: t.source, Line: line, Details: t.details(cells)})
+		t.plan.Cables = append(t.plan.Cables, plan.Cable{From: ends[0], To: ends[1], Source: t.source, Line: line, Details: t.details(cells)})
 		t.above = ends
 	}
 	return nil
 }
 
 // namesTwoDevices is false for the "Source" and "Destination" above a header.
-func namesTwoDevices(ends [2]End) bool {
-	return !slices.ContainsFunc(ends[:], func(e End) bool {
+func namesTwoDevices(ends [2]plan.End) bool {
+	return !slices.ContainsFunc(ends[:], func(e plan.End) bool {
 		_, isHeading := meaningOf(e.Device)
-		return e.Device == "" || isHeading && !strings.ContainsFunc(e.Device, isDigit)
+		return e.Device == "" || isHeading && !hasDigit(e.Device)
 	})
 }
 
@@ -82,7 +83,7 @@ func (t *table) readHeader(cells []string) (isHeader bool, err error) {
 		found, err = usualLayout(cells)
 	}
 	if found != nil {
-		t.layout, t.above = found, [2]End{}
+		t.layout, t.above = found, [2]plan.End{}
 	}
 	return found != nil, err
 }
@@ -90,9 +91,11 @@ func (t *table) readHeader(cells []string) (isHeader bool, err error) {
 // hasNumberedPort tells most cables from a header at little cost.
 func (l *layout) hasNumberedPort(cells []string) bool {
 	return slices.ContainsFunc(l.ends[:], func(e endColumns) bool {
-		return strings.ContainsFunc(e[portRole].of(cells), isDigit)
+		return hasDigit(e[portRole].of(cells))
 	})
 }
+
+func hasDigit(cell string) bool { return strings.ContainsAny(cell, "0123456789") }
 
 // isComment is false for a row that merely begins with a label such as "#12".
 func (t *table) isComment(cells []string) bool {
@@ -107,9 +110,9 @@ func isPlaceholder(cell string) bool {
 	return isRule || slices.Contains(placeholders, strings.ToLower(cell))
 }
 
-func (t *table) end(side int, cells []string) End {
+func (t *table) end(side int, cells []string) plan.End {
 	columns := t.layout.ends[side]
-	e := End{Device: columns[deviceRole].of(cells), Port: columns[portRole].of(cells)}
+	e := plan.End{Device: columns[deviceRole].of(cells), Port: columns[portRole].of(cells)}
 	if isPlaceholder(e.Port) {
 		e.Port = ""
 	}
@@ -121,7 +124,7 @@ func (t *table) end(side int, cells []string) End {
 	}
 	switch {
 	case isPlaceholder(e.Device) && e.GUID == 0:
-		return End{}
+		return plan.End{}
 	case e.Device == "" && e.Port != "":
 		// Of cells that are merged down a column, only the first has the name.
 		e.Device, e.GUID = t.above[side].Device, t.above[side].GUID
@@ -136,7 +139,7 @@ var (
 )
 
 // isForeign reports whether a row is about another network, by its own word or else by its ports.
-func (l *layout) isForeign(cells []string, ends [2]End) bool {
+func (l *layout) isForeign(cells []string, ends [2]plan.End) bool {
 	saysInfiniBand := false
 	for _, c := range l.protocols {
 		switch protocol := c.of(cells); {
@@ -146,7 +149,10 @@ func (l *layout) isForeign(cells []string, ends [2]End) bool {
 			return true
 		}
 	}
-	return !saysInfiniBand && (otherPort().MatchString(ends[0].port()) || otherPort().MatchString(ends[1].port()))
+	return !saysInfiniBand && slices.ContainsFunc(ends[:], func(e plan.End) bool {
+		// Unlike e.Port, this is without the device's name, which some plans repeat.
+		return otherPort().MatchString(strings.TrimSpace(strings.TrimPrefix(e.String(), e.Device)))
+	})
 }
 
 // details quotes the row's other cells, as far as a finding has room for them.
@@ -170,28 +176,11 @@ func (t *table) finish() {
 	case t.layout.discovered: // it lists a port whose peer did not answer
 		t.plan.Incomplete = append(t.plan.Incomplete, t.source)
 	default:
-		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows with only one end are not compared: %s.", linesOf(t.source, t.oneEnded)))
+		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows with only one end are not compared: %s.", plan.LinesOf(t.source, t.oneEnded)))
 	}
 	if t.foreign != nil {
-		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows for other networks than InfiniBand are not compared: %s.", linesOf(t.source, t.foreign)))
+		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows for other networks than InfiniBand are not compared: %s.", plan.LinesOf(t.source, t.foreign)))
 	}
-}
-
-// linesOf returns "p2p.csv lines 3, 9".
-func linesOf(source string, lines []int) string {
-	const most = 20
-	if len(lines) == 1 {
-		return fmt.Sprintf("%s line %d", source, lines[0])
-	}
-	var numbers []string
-	for _, line := range lines[:min(len(lines), most)] {
-		numbers = append(numbers, fmt.Sprint(line))
-	}
-	text := source + " lines " + strings.Join(numbers, ", ")
-	if len(lines) > most {
-		text += fmt.Sprintf(" and %d more", len(lines)-most)
-	}
-	return text
 }
 
 // clean returns a cell as short printable text with single spaces.

@@ -1,4 +1,4 @@
-package plan
+package planfile
 
 import (
 	"archive/zip"
@@ -12,6 +12,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -23,13 +24,13 @@ const maxSearchedCells = 1_000_000
 
 type workbook struct {
 	*excelize.File
-	plan    *Plan
+	plan    *plan.Plan
 	name    string
 	columns Columns
 	cells   int
 }
 
-func readWorkbook(r io.Reader, name string, columns Columns) (p *Plan, err error) {
+func readWorkbook(r io.Reader, name string, columns Columns) (p *plan.Plan, err error) {
 	// excelize trusts the indices that it finds in a file.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -41,7 +42,7 @@ func readWorkbook(r io.Reader, name string, columns Columns) (p *Plan, err error
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	defer file.Close()
-	w := workbook{File: file, plan: new(Plan), name: filepath.Base(name), columns: columns}
+	w := workbook{File: file, plan: new(plan.Plan), name: filepath.Base(name), columns: columns}
 	sheets := w.GetSheetList()
 	var skipped []string
 	for _, sheet := range sheets {

@@ -1,4 +1,4 @@
-package plan_test
+package planfile_test
 
 import (
 	"archive/zip"
@@ -15,13 +15,14 @@ import (
 
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/internal/simtest"
+	"github.com/ibsweep/ibsweep/sweep/internal/load/planfile"
 )
 
 func read(t testing.TB, text string, columns ...string) *plan.Plan {
 	t.Helper()
-	var named plan.Columns
+	var named planfile.Columns
 	copy(named[:], columns)
-	p, err := plan.Read(strings.NewReader(text), "dir/p.csv", named)
+	p, err := planfile.Read(strings.NewReader(text), "dir/p.csv", named)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +60,7 @@ func TestPlansAsTheyAreDelivered(t *testing.T) {
 		"connected to":        "Device,Port,Connected To,Connected Port\n" + twoRows,
 		"a wiki's table":      "|" + strings.NewReplacer(",", " | ", "\n", "|\n|").Replace(usual+"---,:--,--:,---\n"+twoRows),
 		"sides repeated":      "Source,,Destination,\nName,Port,Name,Port\n" + twoRows + "Source,,Destination,\n",
-		"other networks":      usual + "gpu001,eno1,tor1,3\ngpu001,BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
+		"other networks":      usual + "gpu001,eno1,tor1,3\ngpu001,gpu001 BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
 		"two tables":          usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
 	} {
 		if got := cablesOf(read(t, text)); !slices.Equal(got, twoCables) {
@@ -119,7 +120,7 @@ func workbook(t testing.TB) []byte {
 }
 
 func TestWorkbook(t *testing.T) {
-	p, err := plan.Read(bytes.NewReader(workbook(t)), "p.xlsx", plan.Columns{})
+	p, err := planfile.Read(bytes.NewReader(workbook(t)), "p.xlsx", planfile.Columns{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,7 +146,7 @@ func TestFormulaWithoutAValueIsRefused(t *testing.T) {
 		if err := errors.Join(err, writeErr); err != nil {
 			t.Fatal(err)
 		}
-		_, err = plan.Read(bytes.NewReader(replaceInArchive(t, data.Bytes(), `r="A3" t="str"`, `r="A3" t="`+kind+`"`)), "p.xlsx", plan.Columns{})
+		_, err = planfile.Read(bytes.NewReader(replaceInArchive(t, data.Bytes(), `r="A3" t="str"`, `r="A3" t="`+kind+`"`)), "p.xlsx", planfile.Columns{})
 		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "the formula in A3") {
 			t.Errorf("with the type %q: %v", kind, err)
 		}
@@ -191,7 +192,7 @@ func TestRefusals(t *testing.T) {
 		string(workbook(t)[:900]): "cut short",
 		bomb.String():             "larger than the limit of 64 MB",
 	} {
-		if _, err := plan.Read(strings.NewReader(text), "p", plan.Columns{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := planfile.Read(strings.NewReader(text), "p", planfile.Columns{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: error %v, want %q", text, err, want)
 		}
 	}
@@ -202,7 +203,7 @@ type endless struct{}
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestEndlessInputIsRefused(t *testing.T) {
-	_, err := plan.Read(io.MultiReader(strings.NewReader("PK\x03\x04"), endless{}), "p", plan.Columns{})
+	_, err := planfile.Read(io.MultiReader(strings.NewReader("PK\x03\x04"), endless{}), "p", planfile.Columns{})
 	if err == nil || !strings.Contains(err.Error(), "limit of 64 MB") {
 		t.Errorf("error %v", err)
 	}
@@ -214,7 +215,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(workbook(f))
 	fabric := simtest.RailOptimised(1)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := plan.Read(bytes.NewReader(data), "p", plan.Columns{})
+		p, err := planfile.Read(bytes.NewReader(data), "p", planfile.Columns{})
 		if err != nil {
 			return
 		}

@@ -1,4 +1,5 @@
-package plan
+// Package planfile reads cabling plans from CSV, TSV and xlsx files.
+package planfile
 
 import (
 	"bufio"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 )
 
 // The limits of one file.
@@ -28,7 +30,7 @@ var ErrNoHeader = fmt.Errorf("none of the first %d rows names a device and a por
 type Columns [4]string
 
 // Read reads a plan of at most 64 MB and 500,000 rows. Errors begin with name.
-func Read(r io.Reader, name string, columns Columns) (*Plan, error) {
+func Read(r io.Reader, name string, columns Columns) (*plan.Plan, error) {
 	buffered := bufio.NewReader(r)
 	magic, _ := buffered.Peek(4) // a fault shows again when the rest is read
 	switch string(magic) {
@@ -40,7 +42,7 @@ func Read(r io.Reader, name string, columns Columns) (*Plan, error) {
 	return readText(buffered, name, columns)
 }
 
-func readText(r io.Reader, name string, columns Columns) (*Plan, error) {
+func readText(r io.Reader, name string, columns Columns) (*plan.Plan, error) {
 	// The head decides, so that a large file of another kind is not read to its end.
 	const headBytes = 256 << 10
 	text := bufio.NewReaderSize(textfile.NewReader(r, maxBytes), headBytes)
@@ -56,7 +58,7 @@ func readText(r io.Reader, name string, columns Columns) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	t := newTable(new(Plan), filepath.Base(name), columns)
+	t := newTable(new(plan.Plan), filepath.Base(name), columns)
 	for records := newCSVReader(all, separator); ; {
 		cells, err := records.Read()
 		if errors.Is(err, io.EOF) {
@@ -77,7 +79,7 @@ func readText(r io.Reader, name string, columns Columns) (*Plan, error) {
 	return nonEmpty(t.plan, name)
 }
 
-func nonEmpty(p *Plan, name string) (*Plan, error) {
+func nonEmpty(p *plan.Plan, name string) (*plan.Plan, error) {
 	if len(p.Cables) == 0 {
 		return nil, fmt.Errorf("%s: no row below the header has both ends of an InfiniBand cable", name)
 	}
@@ -97,7 +99,7 @@ func newCSVReader(text []byte, separator rune) *csv.Reader {
 // findSeparator returns the one with which the text has a header.
 func findSeparator(head []byte, columns Columns) (separator rune, found bool) {
 	for _, separator := range ",;\t|" {
-		t, records := newTable(new(Plan), "", columns), newCSVReader(head, separator)
+		t, records := newTable(new(plan.Plan), "", columns), newCSVReader(head, separator)
 		for range maxTitleRows {
 			cells, err := records.Read()
 			if err != nil {

@@ -1,12 +1,13 @@
-package plan
+package planfile
 
 import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/xuri/excelize/v2"
+
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 )
 
 // A role is what a column says about one end of a cable.
@@ -20,7 +21,7 @@ const (
 	roleCount
 )
 
-// The usual headings, as fold leaves them. Of those for one role, the earlier is preferred.
+// The usual headings, as [plan.Fold] leaves them. Of those for one role, the earlier is preferred.
 var (
 	roleWords = [roleCount][]string{
 		deviceRole: {
@@ -78,7 +79,7 @@ func newLayout(ends [2]endColumns, header []string) *layout {
 	var words []string
 	for _, cell := range header {
 		l.headings = append(l.headings, strings.TrimLeft(clean(cell), "# "))
-		words = append(words, fold(cell))
+		words = append(words, plan.Fold(cell))
 	}
 	l.discovered = slices.Contains(words, "peerguid") && slices.Contains(words, "simulated")
 	for i, word := range words {
@@ -99,16 +100,6 @@ func (l *layout) lastColumn() int {
 	return int(max(slices.Max(l.ends[0][:]), slices.Max(l.ends[1][:]))) - 1
 }
 
-// fold keeps a heading's letters and digits, in lower case.
-func fold(heading string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, heading)
-}
-
 // A meaning is what a usual heading stands for.
 type meaning struct {
 	side int // an index of sideWords, or noSide
@@ -120,9 +111,9 @@ const noSide = 2
 
 // meaningOf passes over a remark in brackets, unless that is the side, as in "Port (A)".
 func meaningOf(heading string) (meaning, bool) {
-	m, ok := meaningOfWord(fold(heading))
+	m, ok := meaningOfWord(plan.Fold(heading))
 	if before, _, hasRemark := strings.Cut(heading, "("); hasRemark && !ok {
-		return meaningOfWord(fold(before))
+		return meaningOfWord(plan.Fold(before))
 	}
 	return m, ok
 }
@@ -204,11 +195,11 @@ func (c Columns) named(cells []string) *layout {
 	}
 	var words []string
 	for _, cell := range cells {
-		words = append(words, fold(cell))
+		words = append(words, plan.Fold(cell))
 	}
 	var found [4]column
 	for i, heading := range c {
-		at := slices.Index(words, fold(heading))
+		at := slices.Index(words, plan.Fold(heading))
 		if at < 0 {
 			return nil
 		}
