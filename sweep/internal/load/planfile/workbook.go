@@ -74,20 +74,14 @@ func openWorkbook(r io.Reader) (*excelize.File, error) {
 	if len(data) > maxBytes {
 		return nil, textfile.TooLargeError(maxBytes)
 	}
-	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil {
-		return nil, fmt.Errorf("the workbook is damaged or cut short: %w", err)
-	}
-	unpacked := uint64(0)
-	for _, member := range archive.File {
-		unpacked += min(member.UncompressedSize64, maxBytes+1)
-	}
-	if unpacked > maxBytes {
-		return nil, fmt.Errorf("unpacked, it is %w", textfile.TooLargeError(maxBytes))
-	}
 	// With equal limits, no sheet is unpacked into a temporary file.
 	file, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxBytes, UnzipXMLSizeLimit: maxBytes})
-	if err != nil || file.SheetCount == 0 {
+	switch {
+	case errors.Is(err, zip.ErrFormat):
+		return nil, fmt.Errorf("the workbook is damaged or cut short: %w", err)
+	case err != nil && strings.HasPrefix(err.Error(), "unzip size exceeds"): // it has no type of its own
+		return nil, fmt.Errorf("unpacked, it is %w", textfile.TooLargeError(maxBytes))
+	case err != nil || file.SheetCount == 0:
 		return nil, errors.Join(errors.New("not an xlsx workbook; save it as xlsx or CSV"), err)
 	}
 	return file, nil
