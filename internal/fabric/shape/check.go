@@ -2,7 +2,6 @@ package shape
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -75,14 +74,6 @@ func usual[T comparable](values []T) (value T, ok bool) {
 	return value, false
 }
 
-// chassisOf is the same for all ASICs of a multi-plane switch, and else n's own.
-func chassisOf(n *discover.Node) mad.GUID {
-	if n.Device.IsMultiPlane() && n.SystemGUID != 0 {
-		return n.SystemGUID
-	}
-	return n.GUID
-}
-
 // oncePerChassis drops what the further planes of a switch repeat: they have one cable.
 func oncePerChassis(exceptions []Exception) []Exception {
 	type subject struct {
@@ -92,7 +83,7 @@ func oncePerChassis(exceptions []Exception) []Exception {
 	}
 	seen := map[subject]bool{}
 	return filter(exceptions, func(e Exception) bool {
-		s := subject{rule: e.Rule, chassis: chassisOf(e.Node)}
+		s := subject{rule: e.Rule, chassis: e.Node.Chassis()}
 		if e.Port != nil {
 			s.port = e.Port.Number
 		}
@@ -100,18 +91,6 @@ func oncePerChassis(exceptions []Exception) []Exception {
 		seen[s] = true
 		return !repeated
 	})
-}
-
-// list joins up to six items, and counts the rest.
-func list(items []string) string {
-	const most = 6
-	switch {
-	case len(items) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	case len(items) > 1:
-		return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-	}
-	return strings.Join(items, "")
 }
 
 // span returns "from 3 to 18", or "14 each", for a number that the items have.

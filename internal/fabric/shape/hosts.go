@@ -20,7 +20,7 @@ type host struct {
 	names []string                  // of the rails, sorted
 }
 
-func (h *host) leaf(rail string) mad.GUID { return chassisOf(h.rails[rail].Peer.Node) }
+func (h *host) leaf(rail string) mad.GUID { return h.rails[rail].Peer.Node.Chassis() }
 
 // railSet is the same for hosts that have the same rails.
 func (h *host) railSet() string { return strings.Join(h.names, " ") }
@@ -199,7 +199,7 @@ func (s *series) misplaced(h *host, like unit) (found []misplacement) {
 		if like != nil {
 			should = like[0].rails[rail].Peer.Node
 		}
-		if should != nil && chassisOf(should) != h.leaf(rail) {
+		if should != nil && should.Chassis() != h.leaf(rail) {
 			found = append(found, misplacement{rail, h.rails[rail], should})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad"
 )
@@ -54,7 +55,7 @@ func (c *checker) leavesWithUnnamedAdapters() map[mad.GUID]bool {
 	leaves := map[mad.GUID]bool{}
 	for p := range c.fabric.Ports() {
 		if p.Peer != nil && p.Node.IsHost() && identity.FactoryNamed(p.Node) {
-			leaves[chassisOf(p.Peer.Node)] = true
+			leaves[p.Peer.Node.Chassis()] = true
 		}
 	}
 	return leaves
@@ -99,10 +100,10 @@ func (c *checker) reportMissingRails(s *series, alike []*host, like unit, unname
 		if s.having[h.railSet()] == 1 || s.oneLeaf || like != nil && like[0].hasAll(s.rails) {
 			e.Hosts = []*discover.Node{e.Node}
 		}
-		e.Message = fmt.Sprintf("%s has %d of the %d rails of its like: it lacks %s", h.name, len(h.names), len(s.rails), list(missing))
+		e.Message = fmt.Sprintf("%s has %d of the %d rails of its like: it lacks %s", h.name, len(h.names), len(s.rails), words.List(missing))
 		e.Cause, e.Action = "A cable is out or dead, or the adapter is down.", "Check the cable, and run ibsweep local on the host."
 	} else {
-		e.Message = fmt.Sprintf("%s have %d of the %d rails of their like: each lacks %s", target.Hostlist(hostNames), len(h.names), len(s.rails), list(missing))
+		e.Message = fmt.Sprintf("%s have %d of the %d rails of their like: each lacks %s", target.Hostlist(hostNames), len(h.names), len(s.rails), words.List(missing))
 		e.Cause, e.Action = "They share their leaves, so the leaf of that rail may be down or not cabled.", "Check that leaf and its cables."
 	}
 	c.exceptions = append(c.exceptions, e)
@@ -118,8 +119,8 @@ func (c *checker) reportCrossings(crossings []crossing) {
 		for _, m := range x.rails {
 			places = append(places, fmt.Sprintf("%s on %v instead of %s", m.rail, m.port.Peer, m.should.DisplayName()))
 		}
-		message := fmt.Sprintf("%s has %s", x.host.name, list(places))
-		own := move{chassisOf(first.should), x.host.leaf(first.rail)}
+		message := fmt.Sprintf("%s has %s", x.host.name, words.List(places))
+		own := move{first.should.Chassis(), x.host.leaf(first.rail)}
 		reverse := move{own.to, own.from}
 		if i, found := unpaired[reverse]; found && len(x.rails) == 1 {
 			delete(unpaired, reverse)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -207,12 +208,12 @@ func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, like []*u
 	if lacking <= c.stray[u.Node] {
 		return
 	}
-	message := fmt.Sprintf("%s has %d uplinks where its like have %d: %s", u.DisplayName(), u.up, want, list(differences))
+	message := fmt.Sprintf("%s has %d uplinks where its like have %d: %s", u.DisplayName(), u.up, want, words.List(differences))
 	switch {
 	case u.up < want && (isSlight(lacking, want) || u.needsAsMany(like)):
 		c.reportUplinks(u, message, "A cable is unplugged, dead or was never laid.", "Look for dark ports among its uplinks.")
 	case u.up >= want && isSlight(lacking, want):
-		message = fmt.Sprintf("%s has its uplinks unlike the others: %s", u.DisplayName(), list(differences))
+		message = fmt.Sprintf("%s has its uplinks unlike the others: %s", u.DisplayName(), words.List(differences))
 		c.reportUplinks(u, message, "A cable was plugged into the wrong switch.", "Move it to the switch that lacks one.")
 	}
 }
