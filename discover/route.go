@@ -177,13 +177,10 @@ func (w *walker) resume() (resumed bool) {
 	if far == nil {
 		return false
 	}
-	seen := map[*Node]bool{w.start.Node: true}
-	for queue := []*Node{w.start.Node}; len(queue) > 0; queue = queue[1:] {
-		for _, p := range queue[0].Ports {
-			if p.forwards() && p.Peer != nil && p.Peer.Node.Type == smp.Switch && !seen[p.Peer.Node] {
-				p.Peer.Node.path = queue[0].path.Via(p.Number)
-				seen[p.Peer.Node], queue = true, append(queue, p.Peer.Node)
-			}
+	deadEnd := func(p *Port) bool { return !p.forwards() || p.Peer.Node.Type != smp.Switch }
+	for n, via := range Reachable([]*Node{w.start.Node}, deadEnd) {
+		if via != nil {
+			n.path = via.Node.path.Via(via.Number)
 		}
 	}
 	for _, p := range far {

@@ -59,13 +59,10 @@ func (inv CableInventory) end(p *discover.Port) pluggedEnd {
 
 // socket identifies where p's cable is plugged in. The planes of a cable share it.
 func socket(p *discover.Port) discover.PortID {
-	if n := p.Node; n.Type == smp.Switch && n.Device.IsMultiPlane() {
-		return discover.PortID{Node: cmp.Or(n.SystemGUID, n.GUID), Port: p.Number}
-	}
 	if planes := p.Planes(); planes != nil {
 		return planes[0].ID()
 	}
-	return p.ID()
+	return discover.PortID{Node: p.Node.Chassis(), Port: p.Number}
 }
 
 func (inv CableInventory) rows() []cableRow {

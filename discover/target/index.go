@@ -32,15 +32,11 @@ func NewIndex(f *discover.Fabric) *Index {
 		byLID:     make(map[mad.LID][]Match, len(f.Nodes)),
 	}
 	x.patterns = sync.OnceValue(func() *patternIndex { return newPatternIndex(x.byName) })
-	chassis := map[mad.GUID][]*discover.Node{}
 	for _, n := range f.Nodes {
 		x.addNames(n)
 		x.addAddresses(n)
-		if n.Type == smp.Switch && n.Device.IsMultiPlane() && n.SystemGUID != 0 {
-			chassis[n.SystemGUID] = append(chassis[n.SystemGUID], n)
-		}
 	}
-	for guid, asics := range chassis {
+	for guid, asics := range f.ASICs() {
 		x.addChassis(guid, asics)
 	}
 	return x

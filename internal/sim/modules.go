@@ -48,17 +48,14 @@ func (e end) firstSlot() int {
 
 // cage identifies the port's module. The ASICs of one switch share their cages.
 func (e end) cage() uint64 {
-	box, number := e.Node.GUID, uint64(e.Number)
-	switch {
-	case e.Node.Type == smp.Switch && e.Node.Device.IsMultiPlane():
-		box = cmp.Or(e.Node.SystemGUID, box)
-	case e.Planes() != nil:
+	number := uint64(e.Number)
+	if e.Planes() != nil {
 		number = 1
 	}
 	if e.twin() {
 		number = (number + 1) / 2
 	}
-	return rand.NewPCG(uint64(box), number).Uint64()
+	return rand.NewPCG(uint64(e.Node.Chassis()), number).Uint64()
 }
 
 // spread returns a number from 0 up to 1 that depends only on the module and the arguments.

@@ -195,7 +195,7 @@ func (b *binder) named(name string) (nodes []*discover.Node) {
 // host or the chips of one switch.
 func areOneDevice(nodes []*discover.Node) bool {
 	for i := 1; i < len(nodes); i++ {
-		if nodes[i].Device.IsMultiPlane() && nodes[i].SystemGUID != 0 && nodes[i].SystemGUID == nodes[0].SystemGUID {
+		if nodes[i].IsASIC() && nodes[i].SystemGUID == nodes[0].SystemGUID {
 			continue
 		}
 		before := partName(nodes[i-1])

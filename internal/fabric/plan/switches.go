@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
-	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -54,7 +53,7 @@ func (b *binder) placeOnSwitch(d *device) {
 // recogniseSwitches finds, by their neighbours, the switches that do not bear the
 // plan's names yet. Those that a single cable vouches for come last.
 func (b *binder) recogniseSwitches() {
-	chassis := b.multiPlaneSwitches()
+	chassis := b.fabric.ASICs()
 	var names []string
 	for _, fewestCables := range []int{2, 1} {
 		queue := slices.Clone(b.devices)
@@ -114,15 +113,4 @@ func (b *binder) recognise(d *device, fewestCables int) *discover.Node {
 		return n
 	}
 	return nil
-}
-
-// multiPlaneSwitches returns the ASICs of each, in order, by system GUID.
-func (b *binder) multiPlaneSwitches() map[mad.GUID][]*discover.Node {
-	chassis := map[mad.GUID][]*discover.Node{}
-	for _, n := range b.fabric.Nodes {
-		if n.Type == smp.Switch && n.Device.IsMultiPlane() && n.SystemGUID != 0 {
-			chassis[n.SystemGUID] = append(chassis[n.SystemGUID], n)
-		}
-	}
-	return chassis
 }

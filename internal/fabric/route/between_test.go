@@ -49,12 +49,9 @@ func cable(a, b *discover.Node) *discover.Port {
 
 func distances(from *discover.Node) map[*discover.Node]int {
 	found := map[*discover.Node]int{from: 0}
-	for queue := []*discover.Node{from}; len(queue) > 0; queue = queue[1:] {
-		for _, p := range queue[0].Ports {
-			if _, seen := found[p.Peer.Node]; !seen {
-				found[p.Peer.Node] = found[queue[0]] + 1
-				queue = append(queue, p.Peer.Node)
-			}
+	for n, via := range discover.Reachable([]*discover.Node{from}, nil) {
+		if via != nil {
+			found[n] = found[via.Node] + 1
 		}
 	}
 	return found
