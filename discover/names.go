@@ -126,9 +126,10 @@ func (p *Port) Label() string {
 }
 
 // String returns "leaf01 port 3", or with a label "leaf01 port 35 (1/18/1)".
-func (p *Port) String() string { return p.Node.DisplayName() + " " + p.place() }
+func (p *Port) String() string { return p.Node.DisplayName() + " " + p.Place() }
 
-func (p *Port) place() string {
+// Place returns "port 3", or with a label "port 35 (1/18/1)".
+func (p *Port) Place() string {
 	if label := p.Label(); label != "" {
 		return fmt.Sprintf("port %d (%s)", p.Number, label)
 	}
@@ -146,7 +147,7 @@ func (f *Fabric) nodeName(guid mad.GUID) string {
 // portPlace is "port 35 (1/18/1)" for a port that f may lack.
 func (f *Fabric) portPlace(id PortID) string {
 	if p := f.Port(id); p != nil {
-		return p.place()
+		return p.Place()
 	}
 	return fmt.Sprintf("port %d", id.Port)
 }

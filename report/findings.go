@@ -81,38 +81,20 @@ func (r Report) writeHeading(b *bufio.Writer, severity health.Severity, text str
 
 // writeAlone says all about a subject that shares its advice with no other.
 func (r Report) writeAlone(b *bufio.Writer, e entry) {
-	said := ""
 	for i, f := range e {
-		text := f.Message + r.marks(f)
-		if i == 0 {
+		if text := f.Message + r.marks(f); i == 0 {
 			r.writeHeading(b, f.Severity, text)
 		} else {
 			writeIndented(b, text, screenWidth)
 		}
-		said += f.Message + " "
 	}
-	switch at, peer := e[0].At, e[0].Peer; {
-	case peer == health.End{} && (at == health.End{} || mentions(said, at)):
-	case peer == health.End{}:
-		writeIndented(b, "At: "+at.String(), screenWidth)
-	case !mentionsApart(said, at) || !mentions(said, peer):
+	bothNamed := slices.ContainsFunc(e, func(f health.Finding) bool { return f.Wording.NamesBothEnds || f.At == e[0].Peer })
+	if e[0].Peer != (health.End{}) && !bothNamed {
 		writeIndented(b, "From "+e.ends(), screenWidth)
 	}
 	if e[0].LastDone != "" {
 		writeIndented(b, "Last time: "+e[0].LastDone, proseWidth)
 	}
-}
-
-// mentions tells port 1 from port 12.
-func mentions(text string, end health.End) bool {
-	return slices.ContainsFunc([]string{" ", ",", ":", ";"}, func(after string) bool { return strings.Contains(text, end.String()+after) })
-}
-
-// mentionsApart is mentions for a text that may name the node first and its port later.
-func mentionsApart(text string, end health.End) bool {
-	node := health.End{Name: end.Name, Shown: end.Shown}.String()
-	port := strings.TrimPrefix(end.String(), node)
-	return mentions(text, end) || end.Port != 0 && strings.HasPrefix(text, node+" ") && strings.Contains(text, ":"+port+" ")
 }
 
 // ends names the entry's cable, or its node.
@@ -125,19 +107,15 @@ func (e entry) ends() string {
 
 // writeTogether gives each subject of a group a line.
 func (r Report) writeTogether(b *bufio.Writer, g *group) {
-	what := "cables"
-	if slices.ContainsFunc(g.entries, func(e entry) bool { return e[0].At.Port == 0 }) {
-		what = "places"
-	}
-	heading := fmt.Sprintf("%d %s with one cause", len(g.entries), what)
+	heading := fmt.Sprintf("%d %s with the same cause", len(g.entries), g.subjects())
 	if g.hidden > 0 {
-		heading = fmt.Sprintf("%d %s of one kind, the worst first", len(g.entries)+g.hidden, what)
+		heading = fmt.Sprintf("%d %s with similar faults; the worst %d are listed", len(g.entries)+g.hidden, g.subjects(), len(g.entries))
 	}
 	r.writeHeading(b, g.severity, heading)
 	for _, e := range g.entries {
 		writeIndented(b, e.line()+r.marks(e[0]), screenWidth)
-		if own := detail().FindString(e[0].Cause); own != "" && (r.All || len(g.entries) <= fewCables) {
-			writeLine(b, "    ", 4, strings.TrimSpace(own), screenWidth)
+		if own := e[0].Wording.Detail; own != "" && (r.All || len(g.entries) <= fewCables) {
+			writeLine(b, "    ", 4, own, screenWidth)
 		}
 		if e[0].LastDone != "" {
 			writeLine(b, "    ", 4, "Last time: "+e[0].LastDone, screenWidth)
@@ -145,38 +123,34 @@ func (r Report) writeTogether(b *bufio.Writer, g *group) {
 	}
 }
 
-// line says in few words where an entry is and what is wrong there.
-func (e entry) line() string {
-	first := e[0]
-	var parts []string
-	for _, f := range e {
-		parts = append(parts, brief(f, first.At))
+// subjects says what the group's entries are about.
+func (g *group) subjects() string {
+	switch {
+	case !slices.ContainsFunc(g.entries, func(e entry) bool { return e[0].At.Port == 0 }):
+		return "cables"
+	case !slices.ContainsFunc(g.entries, func(e entry) bool { return e[0].At.Port != 0 || e[0].At.GUID == 0 }):
+		return "devices"
 	}
-	text := strings.Join(parts, "; ")
-	if first.At == (health.End{}) || mentions(text+" ", first.At) || first.At.Port != 0 && mentions(text+" ", first.Peer) {
-		return first.Message + strings.TrimPrefix(text, parts[0])
-	}
-	return e.ends() + ": " + text
+	return "findings"
 }
 
-// brief is f's message for a line that begins with near.
-func brief(f health.Finding, near health.End) string {
-	switch {
-	case f.At != near && f.Check == health.CheckCounter:
-		return brief(f, f.At) + " at the far end"
-	case f.At != near:
-		return f.Message
-	case f.Check == health.CheckSaturated && f.Counter != nil:
-		return f.Counter.String() + " is stuck"
-	case f.Check == health.CheckCounter && f.Increase != nil && strings.Contains(f.Message, fmt.Sprintf(" rose by %d ", *f.Increase)):
-		text := fmt.Sprintf("%v +%d", f.Counter, *f.Increase)
-		if strings.Contains(f.Message, "is now down") {
-			text += ", now down"
-		}
-		return text
+// line says in few words where an entry is and what is wrong there.
+func (e entry) line() string {
+	parts := []string{e[0].Message}
+	if brief := e[0].Wording.Brief; brief != "" && e[0].At.Port != 0 {
+		parts[0] = e.ends() + ": " + brief
 	}
-	where := near.String() + " "
-	return strings.TrimSpace(strings.Replace(strings.TrimPrefix(f.Message+" ", where), " on "+where, " ", 1))
+	for _, f := range e[1:] {
+		switch {
+		case f.Wording.Brief == "":
+			parts = append(parts, f.Message)
+		case f.At == e[0].At:
+			parts = append(parts, f.Wording.Brief)
+		default:
+			parts = append(parts, f.Wording.Brief+" at the far end")
+		}
+	}
+	return strings.Join(parts, "; ")
 }
 
 // marks says what the state knows about f.
@@ -221,22 +195,20 @@ func (g *group) writeAdvice(b *bufio.Writer) {
 // commands returns the lines to paste for the group. Many that differ only in their target become one.
 func (g *group) commands() []string {
 	var commands, targets []string
-	verbs := map[string]bool{}
+	first, alike := g.entries[0][0].Wording, true
 	for _, e := range g.entries {
-		command := e[0].Command
-		if i := strings.LastIndexByte(command, ' '); i > 0 && !slices.Contains(commands, command) {
-			commands, targets = append(commands, command), append(targets, command[i+1:])
-			verbs[command[:i]] = true
+		if f := e[0]; f.Command != "" && !slices.Contains(commands, f.Command) {
+			commands, targets = append(commands, f.Command), append(targets, f.Wording.Target)
+			alike = alike && f.Wording.Verb == first.Verb && f.Wording.Flags == first.Flags
 		}
 	}
-	if len(commands) <= fewCables || len(verbs) > 1 {
+	switch {
+	case len(commands) <= fewCables || !alike:
 		return commands
-	}
-	verb := strings.TrimSuffix(commands[0], " "+targets[0])
-	if strings.HasPrefix(verb, "ibsweep show") { // It takes one target.
+	case first.Verb == "show": // It takes one target.
 		return []string{commands[0], "# and so on for the others"}
 	}
-	lines := []string{verb}
+	lines := []string{strings.TrimSpace("ibsweep " + first.Verb + " " + first.Flags)}
 	for _, target := range targets {
 		last := len(lines) - 1
 		if len(lines[last])+len(target) > proseWidth-8 {

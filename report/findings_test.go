@@ -34,7 +34,7 @@ func TestHundredFindingsOfOneKindTakeAScreen(t *testing.T) {
 		// Nor do they take more if each has an action of its own.
 		r.All = false
 		for i := range r.Verdict.Findings {
-			r.Verdict.Findings[i].Action = fmt.Sprint("Step ", i)
+			r.Verdict.Findings[i].Wording.Action = fmt.Sprint("Step ", i)
 		}
 		if mail := mailOf(t, r); strings.Count(mail, "\n") > 36 || !strings.Contains(mail, "and 97 more") {
 			t.Errorf("%s:\n%s", name, mail)
@@ -45,7 +45,7 @@ func TestHundredFindingsOfOneKindTakeAScreen(t *testing.T) {
 func TestFewFindingsAreAllShownWhateverTheirActions(t *testing.T) {
 	r := reportOn(t, scenarioFabric("fattree: {leaves: 1, hosts: 4}\nedits: [{match: 'node*', width: 1x}]"), nil)
 	for i := range r.Verdict.Findings {
-		r.Verdict.Findings[i].Action = fmt.Sprint("Step ", i)
+		r.Verdict.Findings[i].Wording.Action = fmt.Sprint("Step ", i)
 	}
 	if mail := mailOf(t, r); strings.Count(mail, "Do: Step") != 4 {
 		t.Error(mail)
@@ -67,12 +67,11 @@ func TestWorstAndWorseningComeFirst(t *testing.T) {
 
 func TestCableIsNotNamedTwice(t *testing.T) {
 	r := reportOn(t, scenarioFabric(smallTree+"edits: [{match: leaf01/5, counters: {SymbolErrorCounter: 20}}]"), nil)
-	f := &r.Verdict.Findings[0]
 	if mail := mailOf(t, r); !strings.Contains(mail, "From leaf01 port 5 to spine01") {
 		t.Error(mail)
 	}
-	f.Message = fmt.Sprintf("leaf01 has 3 of 4 uplinks: port 5 to %v has no link", f.Peer)
-	if mail := mailOf(t, r); strings.Contains(mail, "From ") {
+	r = reportOn(t, scenarioFabric(smallTree+"edits: [{match: leaf01/5, unplug: true}]"), r.Snapshot.Fabric)
+	if mail := mailOf(t, r); strings.Contains(mail, "From ") || !strings.Contains(mail, "has no link") {
 		t.Error(mail)
 	}
 }

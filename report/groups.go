@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -23,7 +21,7 @@ const (
 // A kind is findings that a reader takes as more of the same.
 type kind struct {
 	severity health.Severity
-	check    health.Check
+	check    health.CheckName
 	counter  pma.Set
 	metric   health.Metric
 }
@@ -48,11 +46,8 @@ type advice struct {
 	cause, action string
 }
 
-// detail is the end of a cause that differs from cable to cable: a count, the last drop, the modules.
-var detail = lazy.Regexp(` (Port\w+ is \d+\.|The link (was last dropped|last went down)|(Modules?|Cable): ).*$`)
-
 func adviceOf(f health.Finding) advice {
-	return advice{f.Severity, detail().ReplaceAllString(f.Cause, ""), strings.TrimSuffix(f.Action, " "+f.Command)}
+	return advice{f.Severity, f.Wording.Cause, f.Wording.Action}
 }
 
 // groups arranges findings for reading, the most urgent first. Without all it

@@ -90,9 +90,9 @@ func TestHostileNamesPutNoControlInAnyFormat(t *testing.T) {
 		outputs[fmt.Sprint("discover ", format)] = topologyText(t, r, format)
 	}
 	detail, journal := report.Detail{Snapshot: r.Snapshot}, report.History{Simulated: true}
-	r.Snapshot.Inventory = map[mad.GUID]sweep.Inventory{}
+	r.Snapshot.NodeReadings = map[mad.GUID]sweep.NodeReading{}
 	for _, n := range r.Snapshot.Fabric.Nodes {
-		detail.Subjects, r.Snapshot.Inventory[n.GUID] = append(detail.Subjects, target.Match{Node: n}), sweep.Inventory{}
+		detail.Subjects, r.Snapshot.NodeReadings[n.GUID] = append(detail.Subjects, target.Match{Node: n}), sweep.NodeReading{}
 		journal.Entries = append(journal.Entries, history.Entry{Record: recheck.Record{At: health.EndOf(n.Ports[0]), Attribute: "PortCounters"}})
 	}
 	r.All = true

@@ -43,10 +43,17 @@ type deviceRow struct {
 }
 
 func deviceOf(s *sweep.Snapshot, n *discover.Node) deviceRow {
-	entry, asked := s.Inventory[n.GUID]
-	row := deviceRow{GUID: n.GUID, SystemGUID: n.SystemGUID, Type: n.Type, Name: n.Name(), Model: n.Device.String(), Unavailable: entry.Unread}
-	if fw := entry.Firmware; asked && entry.Unread == "" {
+	r := s.NodeReadings[n.GUID]
+	row := deviceRow{GUID: n.GUID, SystemGUID: n.SystemGUID, Type: n.Type, Name: n.Name(), Model: n.Device.String()}
+	switch outcome, fw := r.Outcomes[sweep.SectionFirmware], r.Firmware; {
+	case outcome == sweep.WasRead:
 		row.Revision, row.Firmware, row.Date, row.PSID, row.Uptime = fmt.Sprintf("0x%x", fw.Revision), fw.Version.String(), fw.Date, fw.PSID, &fw.Uptime
+	case outcome != sweep.Unsupported:
+		row.Unavailable = outcome.Unread()
+	case n.Device.IsMellanox():
+		row.Unavailable = sweep.Refused
+	default:
+		row.Unavailable = sweep.OtherVendor
 	}
 	return row
 }
@@ -77,7 +84,7 @@ func compareBuilds(a, b deviceRow) int {
 func (inv Inventory) rows() []deviceRow {
 	rows := []deviceRow{}
 	for _, n := range inv.Snapshot.Fabric.Nodes {
-		if _, asked := inv.Snapshot.Inventory[n.GUID]; asked {
+		if _, asked := inv.Snapshot.NodeReadings[n.GUID]; asked {
 			rows = append(rows, deviceOf(inv.Snapshot, n))
 		}
 	}

@@ -41,7 +41,7 @@ func reportOn(t *testing.T, source fabricSource, expected *discover.Fabric) (r r
 			t.Fatal(err)
 		}
 		s := simtest.Attach(t, f).Sweep(sweep.Options{
-			Wanted: pma.Traffic | pma.FEC | pma.Of(pma.PortXmitWait), Prior: sweep.Prior{Cabling: expected, Required: expected != nil},
+			Sections: []sweep.Section{sweep.SectionFEC}, Wanted: pma.Traffic | pma.Of(pma.PortXmitWait), Prior: sweep.Prior{Cabling: expected, Required: expected != nil},
 		})
 		s.Source = f.Local[0].String()
 		r = report.Report{Snapshot: s, Verdict: health.Judge(s, nil), Drain: health.Warning}

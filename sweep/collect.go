@@ -13,19 +13,18 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A collector reads one section.
+// A collector reads one section. It has the functions that go with its subject.
 type collector struct {
-	section Section
+	SectionInfo
 
-	// class is that of its queries. An agent that has gone silent in a class is
-	// not waited for again, by this collector or by another.
-	class mad.Class
+	// wants says which ports to ask, and readPorts asks one agent about its share
+	// of them, one query at a time, and stores the results.
+	wants     func(*runner) func(*discover.Port) bool
+	readPorts func(*agent, []*discover.Port)
 
-	// wants returns which ports to ask, or nil if the run is not to read the section.
-	wants func(*runner) func(*discover.Port) bool
-
-	// collect asks one agent about its ports, one query at a time, and stores the results.
-	collect func(*agent, []*discover.Port)
+	// readNode and readSubnet fill in their own field.
+	readNode   func(*agent, *discover.Node, *NodeReading) Outcome
+	readSubnet func(*runner, *SubnetReading) Outcome
 }
 
 // A runner runs collectors on a snapshot that is being made. It owns the address
@@ -55,25 +54,54 @@ func newRunner(ctx context.Context, c *mad.Client, s *Snapshot, opts Options) *r
 	}
 }
 
-func (r *runner) run(collectors ...collector) {
+func (r *runner) run() {
 	for _, c := range collectors {
-		if wanted := c.wants(r); wanted != nil {
-			r.collect(c, wanted)
+		if !r.snapshot.Has(c.Section) {
+			continue
+		}
+		switch c.Per {
+		case PerPort:
+			r.collect(c, c.wants(r), c.readPorts)
+		case PerNode:
+			r.collect(c, r.wantsNode, func(a *agent, ports []*discover.Port) { a.storeNode(c, ports[0].Node) })
+		case PerSubnet:
+			subnet := &r.snapshot.SubnetReading
+			outcome := c.readSubnet(r, subnet)
+			subnet.Outcomes = subnet.Outcomes.with(c.Section, outcome)
 		}
 	}
 	r.confirmLIDs()
 }
 
-func (r *runner) collect(c collector, wanted func(*discover.Port) bool) {
-	if !r.snapshot.Has(c.section) {
-		r.snapshot.Sections = append(r.snapshot.Sections, c.section)
+// wantsNode reports whether p is the port by which to ask a wanted node about
+// itself: the first that can be reached.
+func (r *runner) wantsNode(p *discover.Port) bool {
+	n, first := p.Node, 0
+	if n.Type != smp.Switch {
+		first = max(slices.IndexFunc(n.Ports, func(p *discover.Port) bool { return r.unaddressable(p) == "" }), 0)
 	}
+	return p == n.Ports[first] && !n.Device.IsAggregationNode() && (r.opts.Nodes == nil || r.opts.Nodes(n))
+}
+
+// storeNode runs c on n, and keeps what it read with the outcome.
+func (a *agent) storeNode(c collector, n *discover.Node) {
+	a.mu.Lock()
+	reading := a.snapshot.NodeReadings[n.GUID]
+	a.mu.Unlock()
+	outcome := c.readNode(a, n, &reading)
+	reading.Outcomes = reading.Outcomes.with(c.Section, outcome)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.snapshot.NodeReadings[n.GUID] = reading
+}
+
+func (r *runner) collect(c collector, wanted func(*discover.Port) bool, read func(*agent, []*discover.Port)) {
 	agents, total := byAgent(r.snapshot.Fabric, wanted)
 	done := 0
-	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(c.class) })
+	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(c.Class) })
 	for _, ports := range agents {
 		tasks.Go(func() {
-			r.collectFrom(c, ports)
+			r.collectFrom(c, ports, read)
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			done += len(ports)
@@ -85,16 +113,16 @@ func (r *runner) collect(c collector, wanted func(*discover.Port) bool) {
 	tasks.Wait()
 }
 
-// collectFrom runs c on the agent that answers for ports.
-func (r *runner) collectFrom(c collector, ports []*discover.Port) {
-	a := &agent{runner: r, section: c.section, lid: ports[0].LID}
-	key := agentClass{a.lid, c.class}
+// collectFrom calls read with the agent that answers for ports.
+func (r *runner) collectFrom(c collector, ports []*discover.Port, read func(*agent, []*discover.Port)) {
+	a := &agent{runner: r, section: c.Section, lid: ports[0].LID}
+	key := agentClass{a.lid, c.Class}
 	unaddressable := r.unaddressable(ports[0])
 	r.mu.Lock()
 	a.failure = cmp.Or(unaddressable, r.givenUp[key])
 	r.mu.Unlock()
 
-	c.collect(a, ports)
+	read(a, ports)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,7 +130,7 @@ func (r *runner) collectFrom(c collector, ports []*discover.Port) {
 		r.givenUp[key] = a.failure
 	}
 	if a.heard {
-		r.noteAnswer(c.section, ports)
+		r.noteAnswer(c.Section, ports)
 	}
 }
 
@@ -148,7 +176,8 @@ func (a *agent) steady(p *discover.Port) *Reading {
 // store records the outcome of the agent's section for p, which has a reading
 // already, and lets add put what was read into a copy of that.
 func (a *agent) store(p *discover.Port, outcome Outcome, add func(*Reading)) {
-	reading := a.reading(p).with(a.section, outcome)
+	reading := new(*a.reading(p))
+	reading.Sections = reading.Sections.with(a.section, outcome)
 	if add != nil {
 		add(reading)
 	}

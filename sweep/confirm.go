@@ -83,18 +83,18 @@ func (r *runner) confirmLIDs() {
 }
 
 func (r *runner) confirm(ctx context.Context, ports []*discover.Port) (changed bool) {
-	doubts := make([]Reason, len(ports))
+	failures := make([]Reason, len(ports))
 	asker := &lidAsker{ctx: ctx, client: r.client}
 	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(mad.ClassDirected) })
 	for i, p := range ports {
-		tasks.Go(func() { doubts[i] = asker.doubt(p) })
+		tasks.Go(func() { failures[i] = asker.verify(p) })
 	}
 	tasks.Wait()
-	for i, doubt := range doubts {
-		if doubt != "" {
-			r.discard(ports[i], doubt)
+	for i, failure := range failures {
+		if failure != "" {
+			r.discard(ports[i], failure)
 		}
-		changed = changed || doubt == LIDChanged
+		changed = changed || failure == LIDChanged
 	}
 	return changed
 }
@@ -109,9 +109,10 @@ type lidAsker struct {
 	routesFail atomic.Bool
 }
 
-// doubt asks p for its LID by the route that found it or, failing that, asks
-// the LID for its GUID. Some fabrics answer only one of the two.
-func (a *lidAsker) doubt(p *discover.Port) Reason {
+// verify returns why p's LID is not known to be still its own, or "". It asks p for its LID
+// by the route that found it or, failing that, asks the LID for its GUID.
+// Some fabrics answer only one of the two.
+func (a *lidAsker) verify(p *discover.Port) Reason {
 	to, routed := p.Route()
 	once := to
 	once.Steer = func(lost int) (mad.Path, bool) { return to.Path, routed && lost == 0 && !a.routesFail.Load() }
@@ -153,7 +154,12 @@ func (r *runner) discard(p *discover.Port, reason Reason) {
 			s.Readings[port.ID()] = &Reading{Unread: reason}
 		}
 	}
-	if entry, asked := s.Inventory[p.Node.GUID]; asked && entry.Unread == "" {
-		s.Inventory[p.Node.GUID] = Inventory{Unread: reason}
+	if reading, asked := s.NodeReadings[p.Node.GUID]; asked {
+		for section, outcome := range reading.Outcomes {
+			if outcome == WasRead {
+				reading.Outcomes[section] = Outcome(reason)
+			}
+		}
+		s.NodeReadings[p.Node.GUID] = NodeReading{Outcomes: reading.Outcomes}
 	}
 }

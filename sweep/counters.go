@@ -7,14 +7,16 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
+// SectionCounters is the error counters, and whichever others are wanted.
+const SectionCounters Section = "counters"
+
 // counterCollector gives each port that the run is about its reading.
 var counterCollector = collector{
-	section: SectionCounters,
-	class:   mad.ClassPerformance,
+	SectionInfo: SectionInfo{Section: SectionCounters, What: "counters", Query: "counter", Class: mad.ClassPerformance},
 	wants: func(r *runner) func(*discover.Port) bool {
 		return func(p *discover.Port) bool { return !p.Internal() && eitherEnd(p, r.opts.Select) }
 	},
-	collect: collectCounters,
+	readPorts: collectCounters,
 }
 
 func collectCounters(a *agent, ports []*discover.Port) {
@@ -74,7 +76,7 @@ func (r *counterReader) readErrorsOnly(p *discover.Port) *Reading {
 	if values.Stuck()&pma.Errors != 0 {
 		return nil
 	}
-	return &Reading{Values: values.Only(pma.Errors), Unread: reason, Mileage: mileageOf(values)}
+	return &Reading{Values: values.Only(pma.Errors), Unread: reason, TrafficSum: trafficSumOf(values)}
 }
 
 // screen returns the one reading of all the ports if the switch's sums prove them clean.
@@ -104,7 +106,7 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	if reason != "" {
 		return &Reading{Unread: reason}
 	}
-	mileage := mileageOf(values)
+	traffic := trafficSumOf(values)
 	// If this is refused, what needed the 64-bit counters stays stuck or unknown.
 	reason = r.ask(func() (err error) {
 		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
@@ -115,7 +117,7 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 		return &Reading{Unread: reason}
 	}
 	reading := r.newReading(values.Only(portread.Standard | r.wanted))
-	reading.Mileage = mileage
+	reading.TrafficSum = traffic
 	return reading
 }
 

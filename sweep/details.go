@@ -9,18 +9,17 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
+// SectionDetails is the causes of PortRcvErrors and PortXmitDiscards.
+const SectionDetails Section = "details"
+
 // detailed are the counters that have details.
 const detailed pma.Set = 1<<pma.PortRcvErrors | 1<<pma.PortXmitDiscards
 
 // detailsCollector breaks counters down by cause. That only sharpens a
 // diagnosis, so a port that does not answer is recorded, but is no finding.
 var detailsCollector = collector{
-	section: SectionDetails,
-	class:   mad.ClassPerformance,
+	SectionInfo: SectionInfo{Section: SectionDetails, Advisory: true, Class: mad.ClassPerformance},
 	wants: func(r *runner) func(*discover.Port) bool {
-		if r.opts.Details == nil {
-			return nil
-		}
 		r.detailsOf = r.opts.Details(r.snapshot)
 		return func(p *discover.Port) bool {
 			if r.detailsOf[p.ID()]&detailed == 0 {
@@ -30,7 +29,7 @@ var detailsCollector = collector{
 			return reading.Outcome(SectionCounters) == WasRead && !reading.Screened
 		}
 	},
-	collect: collectDetails,
+	readPorts: collectDetails,
 }
 
 func collectDetails(a *agent, ports []*discover.Port) {

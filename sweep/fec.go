@@ -7,28 +7,25 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// fecCollector reads the counters of forward error correction, whose layout
-// depends on the port's mode.
+// SectionFEC is the counters of forward error correction, whose layout depends on the port's mode.
+const SectionFEC Section = "fec"
+
 var fecCollector = collector{
-	section: SectionFEC,
-	class:   mad.ClassPerformance,
+	SectionInfo: SectionInfo{
+		Section: SectionFEC, What: "FEC counters", Query: "FEC counter",
+		Usage: "also read the forward error correction counters", Class: mad.ClassPerformance,
+	},
 	wants: func(r *runner) func(*discover.Port) bool {
-		if r.opts.Wanted&pma.FEC == 0 {
-			return nil
-		}
 		return func(p *discover.Port) bool { return r.snapshot.Reading(p).Outcome(SectionCounters) == WasRead }
 	},
-	collect: collectFEC,
+	readPorts: collectFEC,
 }
 
 func collectFEC(a *agent, ports []*discover.Port) {
 	reader := fecReader{agent: a}
 	for _, p := range ports {
 		mode, values, reason := reader.read(p)
-		outcome := outcomeOf(reason)
-		if reason == Refused {
-			outcome = Unsupported
-		}
+		outcome := optionalOutcome(reason)
 		a.store(p, outcome, func(r *Reading) {
 			r.FEC = mode
 			r.Values = r.Values.With(values)

@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
 // A file gets a later version only if an older release could misread it. Every
 // version must still load: testdata keeps a sample of each.
 const (
 	firstVersion  = 1
-	joinedVersion = 2 // several subnets
+	latestVersion = 3 // 2 added several subnets, and 3 the readings of nodes
 )
 
 const (
@@ -27,14 +28,11 @@ const (
 // The file is replaced atomically. It holds no key and no directed route.
 func (s *Snapshot) Save(path string) error {
 	return saveDocument(path, func(w *documentWriter) {
-		version := firstVersion
-		if s.Subnets != nil {
-			version = joinedVersion
-		}
-		w.field("schema", version)
+		w.field("schema", latestVersion)
 		w.field("kind", kindSnapshot)
 		s.writeObserved(w)
 		writeList(w, "sought", slices.Values(s.Sought))
+		writeList(w, "remarks", slices.Values(s.Remarks))
 		s.Prior.write(w, maps.Keys(s.Readings))
 	})
 }
@@ -85,10 +83,10 @@ func load(path, kind string) (*Snapshot, error) {
 func (d *fileDecoder) field(r *documentReader, key string) error {
 	switch key {
 	case "schema":
-		if err := r.Decode(&d.schema); err != nil || d.schema <= joinedVersion {
+		if err := r.Decode(&d.schema); err != nil || d.schema <= latestVersion {
 			return err
 		}
-		return fmt.Errorf("format version %d is newer than this ibsweep, which reads up to %d", d.schema, joinedVersion)
+		return fmt.Errorf("format version %d is newer than this ibsweep, which reads up to %d", d.schema, latestVersion)
 	case "kind":
 		if err := r.Decode(&d.kind); err != nil || d.kind == d.wantKind {
 			return err
@@ -96,6 +94,8 @@ func (d *fileDecoder) field(r *documentReader, key string) error {
 		return fmt.Errorf("this is a %q document, not a %s; snapshots come from --save", d.kind, d.wantKind)
 	case "sought":
 		return readList(r, appendTo(&d.Sought))
+	case "remarks":
+		return readList(r, appendTo(&d.Remarks))
 	case "subnets":
 		return r.list(func() error { return d.addSubnet(r) })
 	}
@@ -152,7 +152,8 @@ func (d *fileDecoder) finish() (err error) {
 	if d.Subnets != nil {
 		joined, err := Join(d.Subnets)
 		if err == nil {
-			d.Fabric, d.Readings, d.Inventory = joined.Fabric, joined.Readings, joined.Inventory
+			d.Fabric, d.Readings, d.NodeReadings = joined.Fabric, joined.Readings, joined.NodeReadings
+			d.Sections, d.SubnetReading = joined.Sections, joined.SubnetReading
 		}
 		return err
 	}
@@ -160,16 +161,14 @@ func (d *fileDecoder) finish() (err error) {
 		return err
 	}
 	d.Fabric.Start, d.Fabric.Gaps = d.Fabric.Port(d.start), d.gaps
-	d.Readings, d.Inventory = d.nodes.readings, d.nodes.inventory
+	d.Readings, d.NodeReadings = d.nodes.readings, d.nodes.nodeReadings
+	d.listSections()
 	for i := range d.gaps {
 		printable((*string)(&d.gaps[i].Kind))
 	}
 	for _, r := range d.Readings {
 		r.PHY.Sanitize()
-		for section, outcome := range r.Sections {
-			printable((*string)(&outcome))
-			r.Sections[section] = outcome
-		}
+		r.Sections.sanitize()
 	}
 	return nil
 }
@@ -177,9 +176,30 @@ func (d *fileDecoder) finish() (err error) {
 // sanitize cleans the text of a run that comes from a file.
 func (r *Run) sanitize() {
 	printable(&r.Source, &r.Unreached)
+	r.Outcomes.sanitize()
 	for _, list := range [][]string{r.Notes, r.Unswept} {
 		for i := range list {
 			printable(&list[i])
 		}
+	}
+}
+
+// listSections adds the sections and outcomes that format 1 lacks, from what was read.
+func (s *Snapshot) listSections() {
+	s.addSections(SectionCounters)
+	if s.Wanted&pma.FEC != 0 {
+		s.addSections(SectionFEC)
+		for _, r := range s.Readings {
+			switch {
+			case r.Unread != "" || r.Sections[SectionFEC] != NotAsked:
+			case (r.Values.Known()|r.Unsupported)&pma.FEC != 0:
+				r.Sections = r.Sections.with(SectionFEC, WasRead)
+			default:
+				r.Sections = r.Sections.with(SectionFEC, Outcome(Silent))
+			}
+		}
+	}
+	for _, reading := range s.NodeReadings {
+		s.addSections(slices.Collect(maps.Keys(reading.Outcomes))...)
 	}
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -31,7 +30,7 @@ func must[T any](v T, err error) T {
 func TestPartialSnapshotSurvivesSaving(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lab := simtest.Tree(t, "{match: leaf02/1, counters: {SymbolErrorCounter: 70000, PortRcvErrors: 3}, wide: {SymbolErrorCounter: 0}}", "{match: leaf01/6, width: 1x}")
-		opts := sweep.Options{Wanted: pma.Traffic | pma.FEC}
+		opts := sweep.Options{Sections: []sweep.Section{sweep.SectionFEC}, Wanted: pma.Traffic}
 		first := lab.Sweep(opts)
 		opts.Prior.Add(first)
 		opts.Prior.Cabling = first.Fabric
@@ -39,7 +38,7 @@ func TestPartialSnapshotSurvivesSaving(t *testing.T) {
 		lab.Set("leaf02/1", pma.PortRcvErrors, 300)
 		lab.Recable("leaf02/5", "")
 		lab.Change(func() { lab.Node(lab.At("leaf03").Node).DeadSMA, lab.Node(lab.At("node002").Node).DeadPMA = true, true })
-		opts.Firmware = func(*discover.Node) bool { return true }
+		opts.Sections = append(opts.Sections, sweep.SectionFirmware)
 		live := lab.Sweep(opts)
 		want := health.Judge(live, nil)
 		if len(want.Findings) < 6 {
@@ -69,7 +68,6 @@ func TestVersion1Loads(t *testing.T) {
 	want := []string{
 		"critical width: leaf01 port 4 runs at 1x though both ends have 4x enabled",
 		"critical counter: PortRcvErrors rose by 297 in 1 s on leaf02 port 1 (limit 100 an hour)",
-		"unknown unread: the firmware of node002 mlx5_0 was not read (silent)",
 		"unknown unread: node002 mlx5_0 port 1 does not answer counter queries",
 		"warning missing: leaf02 has 1 of 2 uplinks: port 3 to spine01 port 3 has no link",
 		"warning saturated: SymbolErrorCounter is stuck at 65535 on node003 mlx5_0 port 1 and can show no new errors",
@@ -123,7 +121,7 @@ func FuzzLoad(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, v := range []health.Verdict{health.Judge(s, nil), health.Qualify(s, nil)} {
+		for _, v := range []health.Verdict{health.Judge(s, nil), simtest.Qualify(s, nil)} {
 			if v.Status == health.OK && v.Coverage.PortsRead < v.Coverage.Ports {
 				t.Errorf("OK with coverage %+v", v.Coverage)
 			}

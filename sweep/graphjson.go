@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -19,8 +20,23 @@ type nodeJSON struct {
 	Description   string       `json:"description"`
 	Alias         string       `json:"alias,omitempty"`
 	EnhancedPort0 bool         `json:"enhanced_port0,omitempty"`
-	Inventory     *Inventory   `json:"inventory,omitempty"`
 	Ports         []portJSON   `json:"ports"`
+	Reading       *NodeReading `json:"reading,omitempty"`
+
+	// Inventory is the firmware in formats 1 and 2.
+	Inventory *inventoryJSON `json:"inventory,omitempty"`
+}
+
+type inventoryJSON struct {
+	Firmware mlx.Firmware `json:"firmware"`
+	Unread   Reason       `json:"unread"`
+}
+
+func (in inventoryJSON) reading() *NodeReading {
+	if in.Unread == OtherVendor {
+		in.Unread = Refused
+	}
+	return &NodeReading{Firmware: in.Firmware, Outcomes: Outcomes{SectionFirmware: optionalOutcome(in.Unread)}}
 }
 
 // A portJSON leaves out the GUID and address that it shares with a port 0.
@@ -39,7 +55,7 @@ type portJSON struct {
 func encodeNodes(f *discover.Fabric, s *Snapshot) iter.Seq[nodeJSON] {
 	return func(yield func(nodeJSON) bool) {
 		for _, n := range f.Nodes {
-			out := nodeJSON{n.GUID, n.SystemGUID, n.Type, n.Device, n.NumPorts, n.Description, n.Alias, n.EnhancedPort0, nil, []portJSON{}}
+			out := nodeJSON{n.GUID, n.SystemGUID, n.Type, n.Device, n.NumPorts, n.Description, n.Alias, n.EnhancedPort0, []portJSON{}, nil, nil}
 			for _, p := range n.Ports {
 				port := portJSON{Number: p.Number, Label: p.OwnLabel}
 				if p.Peer != nil {
@@ -54,8 +70,8 @@ func encodeNodes(f *discover.Fabric, s *Snapshot) iter.Seq[nodeJSON] {
 				out.Ports = append(out.Ports, port)
 			}
 			if s != nil {
-				if entry, ok := s.Inventory[n.GUID]; ok {
-					out.Inventory = &entry
+				if entry, ok := s.NodeReadings[n.GUID]; ok {
+					out.Reading = &entry
 				}
 			}
 			if !yield(out) {
@@ -67,15 +83,15 @@ func encodeNodes(f *discover.Fabric, s *Snapshot) iter.Seq[nodeJSON] {
 
 // A graphDecoder rebuilds a fabric from its nodes.
 type graphDecoder struct {
-	graph     discover.Builder
-	readings  map[discover.PortID]*Reading
-	inventory map[mad.GUID]Inventory
+	graph        discover.Builder
+	readings     map[discover.PortID]*Reading
+	nodeReadings map[mad.GUID]NodeReading
 
 	lastReading *Reading
 }
 
 func newGraphDecoder() *graphDecoder {
-	return &graphDecoder{readings: map[discover.PortID]*Reading{}}
+	return &graphDecoder{readings: map[discover.PortID]*Reading{}, nodeReadings: map[mad.GUID]NodeReading{}}
 }
 
 func (d *graphDecoder) add(in nodeJSON) error {
@@ -91,12 +107,13 @@ func (d *graphDecoder) add(in nodeJSON) error {
 			return err
 		}
 	}
-	if entry := in.Inventory; entry != nil {
-		if d.inventory == nil {
-			d.inventory = map[mad.GUID]Inventory{}
-		}
-		printable(&entry.Firmware.PSID, &entry.Firmware.Date, (*string)(&entry.Unread))
-		d.inventory[n.GUID] = *entry
+	if in.Inventory != nil {
+		in.Reading = in.Inventory.reading()
+	}
+	if r := in.Reading; r != nil {
+		printable(&r.Firmware.PSID, &r.Firmware.Date)
+		r.Outcomes.sanitize()
+		d.nodeReadings[n.GUID] = *r
 	}
 	return nil
 }

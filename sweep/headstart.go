@@ -30,7 +30,7 @@ type earlyReading struct {
 
 // NewHeadStart returns a HeadStart for a [Read] of the whole fabric with the same options.
 func NewHeadStart(ctx context.Context, c *mad.Client, opts Options) *HeadStart {
-	return &HeadStart{runner: &runner{ctx: ctx, client: c, opts: opts}, readings: map[discover.PortID]*earlyReading{}}
+	return &HeadStart{runner: &runner{ctx: ctx, client: c, opts: opts.completed()}, readings: map[discover.PortID]*earlyReading{}}
 }
 
 // Found reads the counters of n's ports. It is for [discover.Options.Found].

@@ -19,9 +19,9 @@ func Join(parts []*Snapshot) (*Snapshot, error) {
 	first := parts[0]
 	s := &Snapshot{
 		Time: first.Time, Simulated: first.Simulated, Run: first.Run, Prior: first.Prior,
-		Readings: map[discover.PortID]*Reading{}, Subnets: parts,
+		Readings: map[discover.PortID]*Reading{}, NodeReadings: map[mad.GUID]NodeReading{}, Subnets: parts,
 	}
-	s.Unreached, s.Notes, s.Managers = "", nil, nil
+	s.Unreached, s.Notes, s.SubnetReading = "", nil, SubnetReading{}
 	var graph discover.Builder
 	var sources []string
 	for _, part := range parts {
@@ -33,28 +33,23 @@ func Join(parts []*Snapshot) (*Snapshot, error) {
 		}
 		sources = append(sources, part.Source)
 		s.Notes = append(s.Notes, part.Notes...)
-		s.Managers = append(s.Managers, part.Managers...)
 		s.Duration = max(s.Duration, part.Duration)
-		s.Sections = slices.Concat(s.Sections, part.Sections)
+		s.addSections(part.Sections...)
 		maps.Copy(s.Readings, part.Readings)
-		s.joinInventory(part.Inventory)
+		s.joinNodes(part.NodeReadings)
 	}
-	slices.Sort(s.Sections)
-	s.Sections = slices.Compact(s.Sections)
 	s.Source = strings.Join(sources, ", ")
 	var err error
 	s.Fabric, err = graph.Fabric()
 	return s, err
 }
 
-// joinInventory prefers the subnet on which a node did answer.
-func (s *Snapshot) joinInventory(inventory map[mad.GUID]Inventory) {
-	if inventory != nil && s.Inventory == nil {
-		s.Inventory = map[mad.GUID]Inventory{}
-	}
-	for guid, entry := range inventory {
-		if _, known := s.Inventory[guid]; !known || entry.Unread == "" {
-			s.Inventory[guid] = entry
+// joinNodes prefers the subnet on which a node did answer.
+func (s *Snapshot) joinNodes(readings map[mad.GUID]NodeReading) {
+	for guid, reading := range readings {
+		_, known := s.NodeReadings[guid]
+		if !known || slices.Contains(slices.Collect(maps.Values(reading.Outcomes)), WasRead) {
+			s.NodeReadings[guid] = reading
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -30,73 +31,66 @@ type Manager struct {
 func (m Manager) IsMaster() bool { return m.Unread == "" && m.State == smp.SMMaster }
 
 // managerCollector sends one query to each port that claims to have a subnet manager.
+// It is advisory since each Manager says for itself whether it answered.
 var managerCollector = collector{
-	section: SectionManagers,
-	class:   mad.ClassDirected,
-	wants: func(r *runner) func(*discover.Port) bool {
-		if !r.opts.Managers {
-			return nil
-		}
-		// The planes of a port, and the ASICs of a switch, may all speak for one manager.
-		spokesPorts := map[mad.GUID]*discover.Port{}
-		for p := range r.snapshot.Fabric.Ports() {
-			if p.Addressed() == p && p.Capabilities.Has(smp.CapIsSM) && spokesPorts[p.GUID] == nil {
-				spokesPorts[p.GUID] = p
-			}
-		}
-		return func(p *discover.Port) bool { return p.Capabilities.Has(smp.CapIsSM) && spokesPorts[p.GUID] == p }
-	},
-	collect: collectManager,
+	SectionInfo: SectionInfo{Section: SectionManagers, Per: PerSubnet, Advisory: true},
+	readSubnet:  readManagers,
 }
 
-func collectManager(a *agent, ports []*discover.Port) {
-	p := ports[0]
-	m := Manager{PortID: p.ID(), Name: p.Node.DisplayName(), LID: p.LID, Unread: Silent}
+func readManagers(r *runner, into *SubnetReading) Outcome {
+	// The planes of a port, and the ASICs of a switch, may all speak for one manager.
+	var ports []*discover.Port
+	found := map[mad.GUID]bool{}
+	for p := range r.snapshot.Fabric.Ports() {
+		if p.Addressed() == p && p.Capabilities.Has(smp.CapIsSM) && !found[p.GUID] {
+			found[p.GUID], ports = true, append(ports, p)
+		}
+	}
+	managers := make([]*Manager, len(ports))
+	pool.Each(ports, func(i int, p *discover.Port) { managers[i] = r.readManager(p, found) })
+	for _, m := range managers {
+		if m != nil {
+			into.Managers = append(into.Managers, *m)
+		}
+	}
+	return WasRead
+}
+
+// readManager returns nil if the answer comes from another of the managers, which is asked on its own port.
+func (r *runner) readManager(p *discover.Port, managers map[mad.GUID]bool) *Manager {
+	m := &Manager{PortID: p.ID(), Name: p.Node.DisplayName(), LID: p.LID, Unread: Silent}
 	if to, routed := p.Route(); routed {
-		info, err := a.askManager(to)
+		info, err := r.askManager(p, to)
 		m.Unread = reasonFor(err)
 		switch {
 		case err != nil:
 		case info.State() > smp.SMMaster || info.GUID() == 0:
 			m.Unread = Nonsense
-		case info.GUID() != p.GUID && speaksElsewhere(a.snapshot.Fabric, info.GUID()):
-			return
+		case info.GUID() != p.GUID && managers[info.GUID()]:
+			return nil
 		case info.GUID() != p.GUID:
 			m.Unread = Nonsense
 		default:
 			m.State, m.Priority = info.State(), info.Priority()
 		}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.snapshot.Managers = append(a.snapshot.Managers, m)
-	slices.SortFunc(a.snapshot.Managers, func(a, b Manager) int { return a.Compare(b.PortID) })
+	return m
 }
 
 // askManager asks by directed route, whatever is wrong with the LID: two masters
 // are just what makes LIDs collide. If that is lost and the LID is sound it asks
 // there, as sminfo does, so that one way that fails is not taken for a hung manager.
-func (a *agent) askManager(to mad.Route) (smp.SMInfo, error) {
-	if a.failure != "" {
-		return smp.GetSMInfo(a.ctx, a.client, to)
+func (r *runner) askManager(p *discover.Port, to mad.Route) (smp.SMInfo, error) {
+	if r.unaddressable(p) != "" {
+		return smp.GetSMInfo(r.ctx, r.client, to)
 	}
 	once := to
 	once.Steer = func(lost int) (mad.Path, bool) { return to.Path, lost == 0 }
-	info, err := smp.GetSMInfo(a.ctx, a.client, once)
+	info, err := smp.GetSMInfo(r.ctx, r.client, once)
 	if errors.Is(err, mad.ErrWithdrawn) || errors.Is(err, mad.ErrTimeout) {
-		return smp.GetSMInfo(a.ctx, a.client, mad.Route{LID: a.lid})
+		return smp.GetSMInfo(r.ctx, r.client, mad.Route{LID: p.LID})
 	}
 	return info, err
-}
-
-// speaksElsewhere reports whether the manager with that port GUID is asked on its own port too.
-func speaksElsewhere(f *discover.Fabric, guid mad.GUID) bool {
-	for p := range f.Ports() {
-		if p.GUID == guid && p.Capabilities.Has(smp.CapIsSM) {
-			return true
-		}
-	}
-	return false
 }
 
 // Masters returns the managers that say that they are master.

@@ -26,7 +26,7 @@ func TestManagerThatAnswersOnlyByLIDIsHeard(t *testing.T) {
 		lab := simtest.Tree(t)
 		defer lab.Client.Close()
 		lab.Client = mad.NewClient(losesDirectedSMInfo{lab.Open(lab.Local[0])}, mad.Options{})
-		if s := lab.Sweep(sweep.Options{Managers: true}); len(s.Masters()) != 1 {
+		if s := lab.Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionManagers}}); len(s.Masters()) != 1 {
 			t.Errorf("the managers are %+v, want one master", s.Managers)
 		}
 	})

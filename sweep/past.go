@@ -38,8 +38,8 @@ func (l Light) At(slot int) (dBm float64, known bool) {
 	return l.RxPower[i], true
 }
 
-// Leaky are the counters whose nightly increases are kept: the errors that a healthy fabric does not have.
-const Leaky = pma.Errors &^ (1<<pma.PortRcvSwitchRelayErrors | 1<<pma.VL15Dropped)
+// NightlyCounters are those whose increase is kept for each night: the errors that a healthy fabric does not have.
+const NightlyCounters = pma.Errors &^ (1<<pma.PortRcvSwitchRelayErrors | 1<<pma.VL15Dropped)
 
 // A nightly sweep is never punctual, so these are a little short of a day and of seven.
 const (
@@ -80,9 +80,9 @@ func (p Prior) nights(id discover.PortID, next Sample) []Sample {
 	return nights
 }
 
-// sinceNewest returns how far the leaky counters rose from the newest of samples to next.
+// sinceNewest returns how far the nightly counters rose from the newest of samples to next.
 func sinceNewest(samples []Sample, next Sample) (rose pma.Values) {
-	left := next.Values.Known() & Leaky
+	left := next.Values.Known() & NightlyCounters
 	for i, old := range slices.Backward(samples) {
 		for c := range (left & old.Values.Known() & (next.Values.Nonzero() | old.Erased.Nonzero())).Each() {
 			if change, _ := measure(samples[i:], next, c); change.Increase > 0 {

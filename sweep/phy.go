@@ -11,34 +11,32 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// SectionDiagnosis is the firmware's view of a link, and the map of its lanes.
-const SectionDiagnosis Section = "diagnosis"
+// The sections of the physical layer.
+const (
+	SectionPHY       Section = "phy"       // bit error rates and modules
+	SectionDiagnosis Section = "diagnosis" // the firmware's view of a link, and the map of its lanes
+)
 
 // phyCollector reads the bit errors and the module of each cable end. Of a port
 // that has lost its link and still holds a module, it asks the firmware why.
 var phyCollector = collector{
-	section: SectionPHY,
-	class:   mad.ClassMellanox,
+	SectionInfo: SectionInfo{
+		Section: SectionPHY, What: "error rates or modules", Query: "register",
+		Usage: "also read each cable end's bit error rates and module", Class: mad.ClassMellanox,
+	},
 	wants: func(r *runner) func(*discover.Port) bool {
-		if !r.opts.PHY {
-			return nil
-		}
 		return func(p *discover.Port) bool {
 			return r.snapshot.Reading(p) != nil && (r.opts.Uncabled || r.snapshot.HadCable(p.ID()))
 		}
 	},
-	collect: collectPHY,
+	readPorts: collectPHY,
 }
 
 // diagnosisCollector spends eight more queries on each suspect port. They only
 // explain a finding that there is already, so a failure is recorded but is none.
 var diagnosisCollector = collector{
-	section: SectionDiagnosis,
-	class:   mad.ClassMellanox,
+	SectionInfo: SectionInfo{Section: SectionDiagnosis, Advisory: true, Class: mad.ClassMellanox},
 	wants: func(r *runner) func(*discover.Port) bool {
-		if !r.opts.PHY || r.opts.Suspects == nil {
-			return nil
-		}
 		suspect := map[discover.PortID]bool{}
 		for _, id := range r.opts.Suspects(r.snapshot) {
 			suspect[id] = true
@@ -48,7 +46,7 @@ var diagnosisCollector = collector{
 			return suspect[p.ID()] && reading.Outcome(SectionPHY) == WasRead && reading.PHY != nil
 		}
 	},
-	collect: collectDiagnoses,
+	readPorts: collectDiagnoses,
 }
 
 // A registerReader asks one agent for registers.
@@ -147,7 +145,7 @@ func collectPHY(a *agent, ports []*discover.Port) {
 			return err
 		})
 	}
-	var sections map[Section]Outcome
+	var sections Outcomes
 	for i, p := range ports {
 		phy, reason := readings[i], reasons[i]
 		if reason == "" || reason == Refused {
@@ -156,7 +154,7 @@ func collectPHY(a *agent, ports []*discover.Port) {
 				reason = cmp.Or(failure, reason)
 			}
 		}
-		a.store(p, registerOutcome(reason), func(reading *Reading) {
+		a.store(p, optionalOutcome(reason), func(reading *Reading) {
 			if phy.Counts != (mlx.Counts{}) || phy.Module != nil {
 				reading.PHY = phy
 			}
@@ -186,13 +184,6 @@ func (r *registerReader) readModule(p *discover.Port, phy *mlx.Physical) Reason 
 	})
 }
 
-func registerOutcome(reason Reason) Outcome {
-	if reason == Refused {
-		return Unsupported
-	}
-	return outcomeOf(reason)
-}
-
 func collectDiagnoses(a *agent, ports []*discover.Port) {
 	r := openRegisters(a, ports)
 	for _, p := range ports {
@@ -214,7 +205,7 @@ func collectDiagnoses(a *agent, ports []*discover.Port) {
 			})
 			reason = cmp.Or(reason, failure)
 		}
-		a.store(p, registerOutcome(reason), func(reading *Reading) { reading.PHY = &phy })
+		a.store(p, optionalOutcome(reason), func(reading *Reading) { reading.PHY = &phy })
 	}
 }
 

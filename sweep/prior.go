@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"time"
@@ -37,10 +36,6 @@ type Prior struct {
 
 	// Past has an entry for each port that has leaked errors or has had its light read.
 	Past map[discover.PortID]Past
-
-	// Remarks are what a state directory added to the verdict, in a form of its
-	// own. They let a saved snapshot be reported as it was on the night.
-	Remarks []json.RawMessage
 }
 
 // A Sample is a port's counters at one time.
@@ -48,7 +43,7 @@ type Sample struct {
 	Time   time.Time  `json:"time"`
 	Values pma.Values `json:"counters"`
 
-	Mileage Mileage `json:"mileage,omitempty"`
+	TrafficSum TrafficSum `json:"mileage,omitempty"`
 
 	// PHY is zero unless the error rates were read.
 	PHY mlx.Counts `json:"phy,omitzero"`
@@ -102,7 +97,7 @@ func (p *Prior) Add(s *Snapshot) {
 	maps.Copy(samples, p.Samples)
 	p.Past = maps.Clone(p.Past)
 	for id, r := range s.Readings {
-		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details), Mileage: r.Mileage}
+		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details), TrafficSum: r.TrafficSum}
 		if r.PHY != nil {
 			next.PHY = r.PHY.Counts
 		}
@@ -111,14 +106,11 @@ func (p *Prior) Add(s *Snapshot) {
 		}
 		port := s.Fabric.Port(id)
 		next.Down = port != nil && port.State == smp.Down
-		kept, added := p.thinned(samples[id], next)
 		past := p.Past[id]
-		if added { // Otherwise the next reading still counts from the same sample.
-			past.Nights = p.nights(id, next)
-		}
+		past.Nights = p.nights(id, next)
 		past.Light = firstLight(past.Light, s.Light(port))
 		p.setPast(id, past)
-		samples[id] = kept
+		samples[id] = p.thinned(append(p.stillNeeded(samples[id], next), next))
 	}
 	p.Samples = samples
 	if p.Masters == nil { // The first reading of a wait must not hide a change.
@@ -129,10 +121,10 @@ func (p *Prior) Add(s *Snapshot) {
 	}
 }
 
-// thinned returns, in a new slice, those of samples and next that may yet be a
-// baseline, and whether next is one. However often sweeps run, they are only a handful.
-func (p Prior) thinned(samples []Sample, next Sample) (kept []Sample, added bool) {
-	var settled, recent, ahead, fell pma.Set
+// stillNeeded returns, in a new slice, those of samples that may be a baseline once next has been read.
+func (p Prior) stillNeeded(samples []Sample, next Sample) []Sample {
+	kept := make([]Sample, 0, len(samples)+1)
+	var settled, ahead, fell pma.Set
 	for _, old := range slices.Backward(samples) {
 		age, known := next.Time.Sub(old.Time), old.holds()
 		beforeClockStep := age < 0 && -age >= p.MinAge/4
@@ -154,17 +146,33 @@ func (p Prior) thinned(samples []Sample, next Sample) (kept []Sample, added bool
 			ahead |= known
 		case age >= p.MinAge:
 			settled |= known
-		case age < p.MinAge/4:
-			recent |= known
 		}
 	}
 	slices.Reverse(kept)
-	if next.holds()&^recent != 0 {
-		return append(kept, next), true
+	return kept
+}
+
+// thinned drops the samples that follow another too closely, so that they are only a
+// handful however often the port is read. The latest stays, to show the next clear.
+func (p Prior) thinned(samples []Sample) []Sample {
+	kept := samples[:0]
+	for i, s := range samples {
+		var justBefore, later pma.Set
+		for _, other := range kept {
+			if s.Time.Sub(other.Time).Abs() < p.MinAge/4 {
+				justBefore |= other.holds()
+			}
+		}
+		for _, other := range samples[i+1:] {
+			later |= other.holds()
+		}
+		if s.holds()&^(justBefore&later) != 0 {
+			kept = append(kept, s)
+		} else if s.Down && len(kept) > 0 {
+			kept[len(kept)-1].Down = true
+		}
 	}
-	last := &kept[len(kept)-1]
-	last.Down = last.Down || next.Down
-	return kept, false
+	return kept
 }
 
 // A Clear is the erasing of some of a port's counters.

@@ -52,9 +52,6 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 	if len(p.Masters) > 0 {
 		writeList(w, "masters", slices.Values(p.Masters))
 	}
-	if len(p.Remarks) > 0 {
-		writeList(w, "remarks", slices.Values(p.Remarks))
-	}
 	p.writePlan(w)
 	if p.Cabling != nil {
 		w.field("cabling_required", p.Required)
@@ -76,8 +73,6 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 		})
 	case "masters":
 		return readList(r, appendTo(&p.Masters))
-	case "remarks":
-		return readList(r, appendTo(&p.Remarks))
 	case "plan", "plan_notes", "plan_incomplete":
 		return p.readPlan(r, key)
 	case "cabling_required":

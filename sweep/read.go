@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -17,8 +18,14 @@ type Options struct {
 	Select func(*discover.Port) bool
 	Scope  Scope
 
-	// Wanted adds to the twelve error counters: PortXmitWait, QP1Dropped,
-	// [pma.Traffic] or [pma.FEC].
+	// Sections are read beside the counters or, with NoCounters, in their place.
+	Sections   []Section
+	NoCounters bool
+
+	// Nodes, if set, limits the sections that are read from nodes to those for which it is true.
+	Nodes func(*discover.Node) bool
+
+	// Wanted adds to the twelve error counters: PortXmitWait, QP1Dropped or [pma.Traffic].
 	Wanted pma.Set
 
 	// PerPort reads every port, even of a switch whose sums are zero.
@@ -36,16 +43,7 @@ type Options struct {
 	// PortRcvErrors or PortXmitDiscards, they are broken down by cause.
 	Details func(*Snapshot) map[discover.PortID]pma.Set
 
-	// Firmware, if set, says which nodes to ask for their firmware.
-	Firmware func(*discover.Node) bool
-
-	// Managers asks each subnet manager for its state, whatever is selected.
-	Managers bool
-
-	// PHY reads the bit error rates and the module of each cable end.
-	PHY bool
-
-	// Suspects, if set with PHY, is called when all else is in. The firmware is
+	// Suspects, if set with [SectionPHY], is called when all else is in. The firmware is
 	// asked for its own view of the links at the ports that it returns.
 	Suspects func(*Snapshot) []discover.PortID
 
@@ -78,16 +76,36 @@ var collectors = []collector{
 	diagnosisCollector,
 }
 
+// completed returns opts with the sections and counters that its other fields imply.
+func (opts Options) completed() Options {
+	opts.Sections = slices.Clone(opts.Sections)
+	if !opts.NoCounters {
+		opts.Sections = append(opts.Sections, SectionCounters)
+	}
+	if opts.Details != nil {
+		opts.Sections = append(opts.Sections, SectionDetails)
+	}
+	if opts.Suspects != nil && slices.Contains(opts.Sections, SectionPHY) {
+		opts.Sections = append(opts.Sections, SectionDiagnosis)
+	}
+	opts.Wanted &^= pma.FEC
+	if slices.Contains(opts.Sections, SectionFEC) {
+		opts.Wanted |= pma.FEC
+	}
+	return opts
+}
+
 // Read reads the counters at both ends of each cable of f, and what else opts
 // asks for. It sends no Set. What cannot be read before ctx ends is marked
 // unread, with the reason.
 func Read(ctx context.Context, c *mad.Client, f *discover.Fabric, opts Options) *Snapshot {
-	began := time.Now()
+	began, opts := time.Now(), opts.completed()
 	s := &Snapshot{
-		Time: clock.Now(ctx), Run: Run{Scope: opts.Scope, Wanted: opts.Wanted &^ pma.Errors},
-		Fabric: f, Prior: opts.Prior, Readings: map[discover.PortID]*Reading{},
+		Time: clock.Now(ctx), Run: Run{Scope: opts.Scope, Wanted: opts.Wanted &^ pma.Errors}, Fabric: f, Prior: opts.Prior,
+		Readings: map[discover.PortID]*Reading{}, NodeReadings: map[mad.GUID]NodeReading{},
 	}
-	newRunner(ctx, c, s, opts).run(collectors...)
+	s.addSections(opts.Sections...)
+	newRunner(ctx, c, s, opts).run()
 	s.Duration = time.Since(began)
 	return s
 }

@@ -149,7 +149,7 @@ func TestDeadlineLeavesAPartialSnapshot(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := simtest.Lines(health.Judge(sweep.Read(ctx, lab.Client, f, sweep.Options{}), nil).Findings)
-		if diff := cmp.Diff([]string{"unknown unread: 8 ports were not read: the sweep was cut short"}, got); diff != "" {
+		if diff := cmp.Diff([]string{"unknown unread: 8 ports not read: the sweep was cut short"}, got); diff != "" {
 			t.Error(diff)
 		}
 	})

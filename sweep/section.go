@@ -8,19 +8,66 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A Section is one kind of thing that is read from a port or a node. More may be added.
+// A Section is one kind of thing that is read from a port, a node or a subnet. More may be added.
 type Section string
 
-// The sections.
+// A Subject is what a section is read from.
+type Subject uint8
+
+// The subjects.
 const (
-	SectionCounters Section = "counters"
-	SectionDetails  Section = "details" // the causes of PortRcvErrors and PortXmitDiscards
-	SectionFEC      Section = "fec"
-	SectionFirmware Section = "firmware"
-	SectionPHY      Section = "phy" // bit error rates and modules
+	PerPort Subject = iota
+	PerNode
+	PerSubnet
 )
+
+// SectionInfo describes a section to the checks and to the command line.
+type SectionInfo struct {
+	Section Section
+	Per     Subject
+
+	// Class is that of its queries. An agent that has gone silent in a class is
+	// not waited for again, for this section or for another.
+	Class mad.Class
+
+	// What and Query word a failure: "its WHAT could not be read", "does not answer QUERY queries".
+	What, Query string
+
+	// Advisory marks a section that only explains other findings, so that failing to read it is none.
+	Advisory bool
+
+	// Usage is the help of the flag that adds the section to a sweep, if there is one.
+	Usage string
+}
+
+// Sections describes every section, in the order in which they are read.
+func Sections() (infos []SectionInfo) {
+	for _, c := range collectors {
+		infos = append(infos, c.SectionInfo)
+	}
+	return infos
+}
+
+// Outcomes say what came of each section that was asked for.
+type Outcomes map[Section]Outcome
+
+// with returns a copy of o, which may be shared, with one more outcome.
+func (o Outcomes) with(section Section, outcome Outcome) Outcomes {
+	more := Outcomes{}
+	maps.Copy(more, o)
+	more[section] = outcome
+	return more
+}
+
+// sanitize cleans outcomes that come from a file.
+func (o Outcomes) sanitize() {
+	for section, outcome := range o {
+		o[section] = Outcome(smp.Printable(string(outcome)))
+	}
+}
 
 // An Outcome says what came of asking for a section: it was read, the device
 // does not support it, or it is unread, and then the Outcome is the [Reason].
@@ -59,27 +106,12 @@ func (r *Reading) Outcome(section Section) Outcome {
 	return r.Sections[section]
 }
 
-// with returns a copy of r, which may be shared, with one more outcome.
-func (r Reading) with(section Section, outcome Outcome) *Reading {
-	sections := map[Section]Outcome{}
-	maps.Copy(sections, r.Sections)
-	sections[section] = outcome
-	r.Sections = sections
-	return &r
-}
-
 // Has reports whether the run asked for a section.
-func (s *Snapshot) Has(section Section) bool {
-	// These three are older than the list of sections.
-	switch section {
-	case SectionCounters:
-		return true
-	case SectionFEC:
-		return s.Wanted&pma.FEC != 0
-	case SectionFirmware:
-		return s.Inventory != nil
-	}
-	return slices.Contains(s.Sections, section)
+func (s *Snapshot) Has(section Section) bool { return slices.Contains(s.Sections, section) }
+
+// addSections lists some more sections as asked for.
+func (s *Snapshot) addSections(sections ...Section) {
+	s.Sections = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Sections, sections))))
 }
 
 // A Reason says why something was not read. More may be added.
@@ -98,7 +130,7 @@ const (
 	Interrupted   Reason = "interrupted"
 	Unreadable    Reason = "unreadable"   // in sysfs
 	NotRecorded   Reason = "not-recorded" // in a dump
-	OtherVendor   Reason = "other-vendor" // firmware only
+	OtherVendor   Reason = "other-vendor" // which does not offer the vendor class
 )
 
 // reasonFor returns the reason that corresponds to a query's error.
@@ -115,4 +147,12 @@ func reasonFor(err error) Reason {
 		return Nonsense
 	}
 	return Interrupted
+}
+
+// optionalOutcome is outcomeOf for a section that a device need not offer.
+func optionalOutcome(reason Reason) Outcome {
+	if reason == Refused {
+		return Unsupported
+	}
+	return outcomeOf(reason)
 }

@@ -1,7 +1,8 @@
-// Package sweep reads the counters of a discovered fabric into a [Snapshot].
+// Package sweep reads the ports, nodes and subnet of a discovered fabric into a [Snapshot].
 package sweep
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -24,14 +25,18 @@ type Snapshot struct {
 	// cables, and Down ports that had a cable or have errors. Entries may be shared.
 	Readings map[discover.PortID]*Reading
 
-	// Inventory is nil unless firmware was read.
-	Inventory map[mad.GUID]Inventory
+	// NodeReadings has an entry for each node that was asked about itself.
+	NodeReadings map[mad.GUID]NodeReading
 
 	// Prior is what the readings and the cabling are to be compared with.
 	Prior Prior
 
 	// Sought are the ports of Prior.Cabling that were asked for and have no link now.
 	Sought []discover.PortID
+
+	// Remarks are what a state directory added to the verdict, so that a saved
+	// snapshot can be reported as it was. They mean nothing to this package.
+	Remarks []json.RawMessage
 
 	// Routes are those that were traced. They are not saved.
 	Routes []route.Route
@@ -43,6 +48,8 @@ type Snapshot struct {
 
 // Run says how a snapshot was taken.
 type Run struct {
+	SubnetReading
+
 	Duration   time.Duration `json:"duration_ns"`
 	Source     string        `json:"source,omitempty"` // the local port, or the simulator
 	Scope      Scope         `json:"scope,omitempty"`
@@ -54,10 +61,10 @@ type Run struct {
 	Notes      []string      `json:"notes,omitempty"`      // remarks for the report
 	Sections   []Section     `json:"sections,omitempty"`   // see [Snapshot.Has]
 	Adapters   []Adapter     `json:"adapters,omitempty"`   // the host's, as its kernel shows them, for LocalHost
-	Managers   []Manager     `json:"managers,omitempty"`   // by port, with [SectionManagers]
 	Paths      bool          `json:"paths,omitempty"`      // the cables between the hosts were examined too
 	NoUplinks  bool          `json:"no_uplinks,omitempty"` // hosts were examined, and the cables between them were not
 	Shape      bool          `json:"shape,omitempty"`      // the fabric's shape is to be checked
+	Unranked   bool          `json:"unranked,omitempty"`   // traffic was read for metrics, and not to rank congestion
 	Targets    []string      `json:"targets,omitempty"`    // as they were given
 	Unreached  string        `json:"unreached,omitempty"`  // why nothing of this subnet was seen
 	Host       string        `json:"host,omitempty"`       // the local host's name, if Adapters has all that it has
@@ -77,14 +84,14 @@ const (
 	LocalHost   Scope = "host"     // the local cables, with no discovery beyond them
 )
 
-// A Reading is one port's counters. A counter is either known (read, or proved
+// A Reading is all that was read of one port. A counter is either known (read, or proved
 // zero), unsupported, or not collected.
 type Reading struct {
 	Values      pma.Values `json:"counters,omitzero"`
 	Unsupported pma.Set    `json:"unsupported,omitempty"`
 	Screened    bool       `json:"screened,omitempty"` // proved zero by the switch's sums
 	Unread      Reason     `json:"unread,omitempty"`
-	Mileage     Mileage    `json:"mileage,omitempty"`
+	TrafficSum  TrafficSum `json:"mileage,omitempty"`
 
 	Capabilities pma.Capabilities `json:"pma_capabilities,omitempty"`
 	FEC          *smp.FECMode     `json:"fec_mode,omitempty"` // read with the FEC counters
@@ -92,7 +99,21 @@ type Reading struct {
 	PHY *mlx.Physical `json:"phy,omitempty"`
 
 	// Sections says what came of each further section that was asked for.
-	Sections map[Section]Outcome `json:"sections,omitempty"`
+	Sections Outcomes `json:"sections,omitempty"`
+}
+
+// A NodeReading is what was read of a node as a whole.
+type NodeReading struct {
+	Firmware mlx.Firmware `json:"firmware,omitzero"`
+
+	Outcomes Outcomes `json:"outcomes"`
+}
+
+// A SubnetReading is what was read of a subnet as a whole. In a joined snapshot, each of the Subnets has its own.
+type SubnetReading struct {
+	Managers []Manager `json:"managers,omitempty"` // by port
+
+	Outcomes Outcomes `json:"outcomes,omitempty"`
 }
 
 // Reading returns p's entry, or nil if p is nil or was not to be read.

@@ -19,6 +19,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/base/garbage"
 	"github.com/ibsweep/ibsweep/internal/serve"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -32,7 +33,7 @@ func exporterOf(t testing.TB, topology, scenario string, every, span time.Durati
 	}
 	path := filepath.Join(dir, "fabric.yaml")
 	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: path}})
-	monitor := surveyor.Monitor(survey.MonitorOptions{Span: span, Sweep: survey.SweepOptions{Extras: survey.Extras{Traffic: true, PHY: true}}})
+	monitor := surveyor.Monitor(survey.MonitorOptions{Span: span, Sweep: survey.SweepOptions{Extras: survey.Extras{Traffic: true, Sections: []sweep.Section{sweep.SectionPHY}}}})
 	e := serve.New(serve.Options{
 		Every: every,
 		Log:   t.Errorf,

@@ -56,8 +56,8 @@ func New(opts Options) *Exporter {
 	return e
 }
 
-// leastPatience keeps a busy host from making a short interval look stale.
-const leastPatience = 10 * time.Second
+// soonestStale keeps a busy host from making a short interval look stale.
+const soonestStale = 10 * time.Second
 
 // Loop refreshes the report until ctx ends. It returns an error only if the
 // first refresh fails, which is mostly for a wrong option or file.
@@ -76,7 +76,7 @@ func (e *Exporter) Loop(ctx context.Context) error {
 			return err
 		case err == nil:
 			next.report = r
-			next.expires = time.Now().Add(max(3*e.opts.Every+2*slowest, leastPatience))
+			next.expires = time.Now().Add(max(3*e.opts.Every+2*slowest, soonestStale))
 		}
 		e.logChange(next.failure, err)
 		e.metrics.countRefresh(err)
@@ -128,7 +128,7 @@ func (ed *edition) staleness() string {
 }
 
 // checkStale is the check of the finding that a stale report gains.
-const checkStale health.Check = "stale"
+const checkStale health.CheckName = "stale"
 
 // current returns the report as it is to be served now, and its entity tag.
 func (ed *edition) current() (r report.Report, tag string) {
@@ -148,23 +148,8 @@ func (ed *edition) current() (r report.Report, tag string) {
 
 // withStale returns v with a finding that keeps it, and each subnet, from being OK.
 func withStale(v health.Verdict, read time.Time, cause string) health.Verdict {
-	stale := health.Finding{
-		Severity: health.Unknown,
-		Check:    checkStale,
-		Message:  "this report is stale: the fabric was last read at " + read.UTC().Format("2006-01-02 15:04:05 MST"),
-		Cause:    cause,
-		Action:   "Look at the log of ibsweep serve, and check the local port with: ibsweep local",
-		Command:  "ibsweep local",
-	}
-	critical := 0
-	for critical < len(v.Findings) && v.Findings[critical].Severity == health.Critical {
-		critical++
-	}
-	v.Findings = slices.Insert(slices.Clone(v.Findings), critical, stale)
-	v.Status = max(v.Status, health.Unknown)
-	v.Subnets = slices.Clone(v.Subnets)
-	for i := range v.Subnets {
-		v.Subnets[i].Status = max(v.Subnets[i].Status, health.Unknown)
-	}
-	return v
+	return v.With(health.Finding{
+		Severity: health.Unknown, Check: checkStale, Reason: "stale-report", Remedy: health.Remedy{Step: health.Inspect, Part: health.PartHost},
+		Message: "this report is stale: the fabric was last read at " + read.UTC().Format("2006-01-02 15:04:05 MST"),
+	}.Advised(cause, "Look at the log of ibsweep serve, and check the local port with:", "ibsweep local"))
 }

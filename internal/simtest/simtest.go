@@ -3,6 +3,7 @@
 package simtest
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -177,4 +178,9 @@ func Random(t testing.TB, r *rand.Rand) (*sim.Fabric, []Fault) {
 		}
 	}
 	return f, faults
+}
+
+// Qualify judges s as a qualification does.
+func Qualify(s *sweep.Snapshot, t *health.Thresholds) health.Verdict {
+	return health.Examine(context.Background(), s, t, health.Qualifying).Verdict(nil)
 }

@@ -6,95 +6,93 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// CheckPCIe finds a local adapter whose PCIe link is worse than card and slot allow.
-const CheckPCIe Check = "pcie"
+// CheckPCIe is the check of the local adapters' PCIe links.
+const CheckPCIe CheckName = "pcie"
 
-func (j *judge) checkPCIe() {
-	for _, a := range j.Adapters {
-		n := j.Fabric.Node(a.GUID)
-		// An adapter without a link has no rate to carry.
-		if n == nil || a.PCIe.Lanes == 0 || !slices.ContainsFunc(n.Ports, (*discover.Port).Cabled) {
+var pcieCheck = Check{
+	Name: CheckPCIe, Doc: "The PCIe link of a local adapter is worse than card and slot allow",
+	Run: checkPCIe,
+	Recheck: func(pass *Pass, o Open) Answer {
+		return goneIf(slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool { return a.GUID == o.Finding.At.GUID && carriesTraffic(pass, a) }))
+	},
+}
+
+// carriesTraffic reports whether a has a known PCIe link, and an InfiniBand link that needs it.
+func carriesTraffic(pass *Pass, a sweep.Adapter) bool {
+	n := pass.Fabric.Node(a.GUID)
+	return n != nil && a.PCIe.Lanes != 0 && slices.ContainsFunc(n.Ports, (*discover.Port).Cabled)
+}
+
+func checkPCIe(pass *Pass) {
+	for _, a := range pass.Adapters {
+		if !carriesTraffic(pass, a) || !a.PCIe.Below(a.BestPCIe) {
 			continue
 		}
-		at := nodeEnd(n)
-		j.checked(aspect{check: CheckPCIe}, at.ID())
-		if !a.PCIe.Below(a.BestPCIe) {
+		n := pass.Fabric.Node(a.GUID)
+		slow := advice{"slow-pcie", Reseat, PartAdapter, "The card is badly seated, its riser is faulty, or the BIOS limits the slot.",
+			fmt.Sprintf("Look at lspci -vv -s %s and for PCIe errors in dmesg, then reseat the card.", a.PCI), ""}
+		pass.report(onNode(n, Warning, slow).saying("the PCIe link of %s is %v, though card and slot allow %v", n.DisplayName(), a.PCIe, a.BestPCIe).blamingHosts(n))
+	}
+}
+
+const orAcceptAdapters = " If the change is meant, qualify once with --accept-cabling."
+
+var (
+	noAdapter = advice{"adapter-gone", Inspect, PartAdapter, "The adapter has failed, or its driver is not loaded.",
+		"Look for the adapter in lspci and dmesg. If this host needs none, set qualify.ports to 0.", ""}
+	adapterGone = advice{"adapter-gone", Inspect, PartAdapter, "The card has failed, fallen off the PCI bus or been taken out.",
+		"Look in lspci and dmesg, then power-cycle the host." + orAcceptAdapters, ""}
+	adapterNotStarted = advice{"adapter-failed", Inspect, PartAdapter,
+		"Its firmware or its driver has failed to start.", "Look for that address in dmesg." + orAcceptAdapters, ""}
+	adapterEthernet = advice{"adapter-ethernet", Configure, PartAdapter,
+		"Its link type was changed, or it is a new card that came set to Ethernet.", "Set its link type with mlxconfig." + orAcceptAdapters, ""}
+)
+
+// judgeLocalAdapters returns the findings on adapters that the local host has lost, or on a host without any.
+func judgeLocalAdapters(pass *Pass) (found []draft) {
+	// Overrides know a host that has no adapter only by its name.
+	name, required := pass.Host, pass.thresholds.ForHost(pass.ctx, pass.Host).Ports
+	if hosts := pass.asked.list; hosts != nil {
+		name, required = hosts[0].name, hosts[0].required
+	}
+	if required.On && required.Value == 0 {
+		return nil
+	}
+	for _, old := range knownAdapters(pass) {
+		d := at(End{GUID: old.GUID, Name: old.Name}, Critical, adapterGone).of(CheckMissing)
+		switch now, present := old.Successor(pass.Prior.Adapters, pass.Adapters); {
+		case !present:
+			d = d.saying("adapter %s (%s) is gone", old.Name, cmp.Or(old.PCI, old.GUID.String()))
+		case now.Presence == sweep.Unregistered:
+			d = d.saying("adapter %s is gone, though it is still on the PCI bus at %s", old.Name, now.PCI)
+			d.advice = adapterNotStarted
+		case now.Presence == sweep.EthernetOnly:
+			d = d.saying("adapter %s was InfiniBand and is now Ethernet", old.Name)
+			d.advice = adapterEthernet
+		default:
 			continue
 		}
-		j.add(Finding{
-			Severity: Warning, Check: CheckPCIe, At: at, Hosts: hostNames(n),
-			Message: fmt.Sprintf("the PCIe link of %s is %v, though card and slot allow %v", n.DisplayName(), a.PCIe, a.BestPCIe),
-		}, advice{
-			cause:  "The card is badly seated, its riser is faulty, or the BIOS limits the slot.",
-			action: fmt.Sprintf("Look at lspci -vv -s %s and for PCIe errors in dmesg, then reseat the card.", a.PCI),
-		})
+		host, _ := discover.SplitName(smp.CA, name)
+		d.Silenced = silencedHosts.of(pass)[name]
+		found = append(found, d.blamingNamed(host))
 	}
+	if pass.asked.list == nil && found == nil {
+		found = append(found, onFabric(Critical, noAdapter).saying("this host has no InfiniBand port").blamingNamed("").of(CheckMissing))
+	}
+	return found
 }
 
-// checkLocalAdapters reports the adapters that the local host has lost, and a host without any.
-func (j *judge) checkLocalAdapters() {
-	if required := j.localRequirement(); required.on && required.value == 0 {
-		return
-	}
-	lost := false
-	for _, old := range j.Prior.Adapters {
-		if j.Host != "" && old.Host == j.Host {
-			lost = j.checkKnownAdapter(old) || lost
-		}
-	}
-	if len(j.hosts) == 0 && !lost {
-		j.add(Finding{Severity: Critical, Check: CheckMissing, Message: "this host has no InfiniBand port"}, advice{
-			cause:  "The adapter has failed, or its driver is not loaded.",
-			action: "Look for the adapter in lspci and dmesg. If this host needs none, set qualify.ports to 0.",
-		})
-	}
+// knownAdapters returns those that earlier runs saw in service on the local host.
+func knownAdapters(pass *Pass) []sweep.Adapter {
+	return slices.DeleteFunc(slices.Clone(pass.Prior.Adapters), func(a sweep.Adapter) bool { return pass.Host == "" || a.Host != pass.Host })
 }
 
-// localRequirement returns how many rails the local host needs. Overrides know
-// one that has no adapter only by its name.
-func (j *judge) localRequirement() setting[int] {
-	if len(j.hosts) > 0 {
-		return j.hosts[0].required
-	}
-	r := j.thresholds.base
-	index := target.NewIndex(discover.NewFabric([]*discover.Node{{Type: smp.CA, Description: j.Host}}))
-	for _, o := range j.thresholds.overrides {
-		if matches(j.ctx, index, o.match) != nil {
-			r = o.over(r)
-		}
-	}
-	return r.ports
-}
-
-// checkKnownAdapter looks for an adapter that an earlier run saw in service.
-func (j *judge) checkKnownAdapter(old sweep.Adapter) (lost bool) {
-	f := Finding{Severity: Critical, Check: CheckMissing, At: End{GUID: old.GUID, Name: old.Name}}
-	j.checked(aspect{check: CheckMissing}, f.At.ID())
-	const ifMeant = " If the change is meant, qualify once with --accept-cabling."
-	var todo advice
-	switch now, found := old.Successor(j.Prior.Adapters, j.Adapters); {
-	case !found:
-		f.Message = fmt.Sprintf("adapter %s (%s) is gone", old.Name, cmp.Or(old.PCI, old.GUID.String()))
-		todo = advice{cause: "The card has failed, fallen off the PCI bus or been taken out.", action: "Look in lspci and dmesg, then power-cycle the host." + ifMeant}
-	case now.Presence == sweep.Unregistered:
-		f.Message = fmt.Sprintf("adapter %s is gone, though it is still on the PCI bus at %s", old.Name, now.PCI)
-		todo = advice{cause: "Its firmware or its driver has failed to start.", action: "Look for that address in dmesg." + ifMeant}
-	case now.Presence == sweep.EthernetOnly:
-		f.Message = fmt.Sprintf("adapter %s was InfiniBand and is now Ethernet", old.Name)
-		todo = advice{cause: "Its link type was changed, or it is a new card that came set to Ethernet.", action: "Set its link type with mlxconfig." + ifMeant}
-	default:
-		return false
-	}
-	name := j.Host
-	if len(j.hosts) > 0 {
-		name = j.hosts[0].name
-	}
-	f.Hosts = hostNames(&discover.Node{Type: smp.CA, Description: name})
-	j.addUnless(cmp.Or(j.silenceOf(f), j.silenceOfHost(name)), f, todo)
-	return true
+func recheckLocalAdapter(pass *Pass, o Open) Answer {
+	place := o.Finding.At
+	return goneIf(pass.Scope == sweep.LocalHost && place.Port == 0 && (place == End{} && len(pass.Local) > 0 ||
+		slices.ContainsFunc(knownAdapters(pass), func(a sweep.Adapter) bool { return a.GUID == place.GUID })))
 }

@@ -9,9 +9,23 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
+// CheckCongestion is the ranking of congested links.
+const CheckCongestion CheckName = "congestion"
+
+var congestionCheck = Check{
+	Name: CheckCongestion, Doc: "With --traffic, the ten ports that waited longest to send",
+	Run:     rankCongestion,
+	Recheck: func(pass *Pass, _ Open) Answer { return goneIf(ranksCongestion(pass) && pass.sawEverything()) },
+}
+
+func ranksCongestion(pass *Pass) bool { return pass.Wanted&pma.Traffic != 0 && !pass.Unranked }
+
 // rankCongestion lists the ports that waited longest to send. PortXmitWait
 // counts ticks of no known length, so it ranks links and measures nothing.
-func (j *judge) rankCongestion() {
+func rankCongestion(pass *Pass) {
+	if !ranksCongestion(pass) {
+		return
+	}
 	const most = 10
 	type wait struct {
 		port   *discover.Port
@@ -19,11 +33,11 @@ func (j *judge) rankCongestion() {
 		recent bool
 	}
 	var waits []wait
-	for p, r := range j.readings() {
-		if p.Cabled() && j.Wanted&pma.Traffic != 0 {
+	for p, r := range pass.readings() {
+		if p.Cabled() {
 			w := wait{port: p}
 			w.ticks, _ = r.Values.Get(pma.PortXmitWait)
-			if change, ok := j.Change(p.ID(), pma.PortXmitWait); ok {
+			if change, ok := pass.Change(p.ID(), pma.PortXmitWait); ok {
 				w.ticks, w.recent = change.Increase, true
 			}
 			if w.ticks > 0 {
@@ -37,16 +51,19 @@ func (j *judge) rankCongestion() {
 	}
 	slices.SortStableFunc(waits, func(a, b wait) int { return cmp.Compare(b.ticks, a.ticks) })
 	for rank, w := range waits[:min(len(waits), most)] {
-		value, _ := j.Reading(w.port).Values.Get(pma.PortXmitWait)
-		f := about(w.port, Info, CheckCongestion, "congestion rank %d: PortXmitWait is %d on %v", rank+1, w.ticks, w.port)
-		f.Counter, f.Value, f.Rank = new(pma.PortXmitWait), &value, rank+1
+		value, _ := pass.Reading(w.port).Values.Get(pma.PortXmitWait)
+		verb := "is"
+		d := onCable(w.port, Info, counterAdvice[pma.PortXmitWait])
+		d.Counter, d.Value, d.Rank = new(pma.PortXmitWait), &value, rank+1
 		if w.recent {
-			f.Message = fmt.Sprintf("congestion rank %d: PortXmitWait rose by %d on %v", rank+1, w.ticks, w.port)
-			f.Increase = &w.ticks
+			verb, d.Increase = "rose by", &w.ticks
 		}
-		if share, ok := j.Utilisation(w.port); ok {
-			f.Message += fmt.Sprintf(", which sent at %.0f%% of its rate", 100*share)
+		d.Wording.Brief = fmt.Sprintf("congestion rank %d: PortXmitWait %s %d", rank+1, verb, w.ticks)
+		d.Message = fmt.Sprint(d.Wording.Brief, " on ", w.port)
+		if share, ok := pass.Utilisation(w.port); ok {
+			d.Message += fmt.Sprintf(", which sent at %.0f%% of its rate", 100*share)
+			d.Wording.Brief += fmt.Sprintf(", sending at %.0f%% of its rate", 100*share)
 		}
-		j.add(f, counterAdvice[pma.PortXmitWait])
+		pass.report(d)
 	}
 }

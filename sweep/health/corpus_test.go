@@ -32,7 +32,7 @@ func must[T any](v T, err error) T {
 }
 
 func TestRealFabricsRaiseNoFalseAlarm(t *testing.T) {
-	inTheFile := map[string]map[health.Check]int{
+	inTheFile := map[string]map[health.CheckName]int{
 		"hdr-directors-putty-log.topo.gz": {health.CheckUnread: 632}, // unassigned LIDs
 		"sdr-manpage-2007.topo":           {health.CheckWidth: 2},    // ends that disagree
 		"lone-ca.topo":                    {health.CheckState: 1},    // no link at all
@@ -41,10 +41,10 @@ func TestRealFabricsRaiseNoFalseAlarm(t *testing.T) {
 	for _, file := range must(os.ReadDir(dir)) {
 		t.Run(file.Name(), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var got map[health.Check]int
+				var got map[health.CheckName]int
 				for _, f := range health.Judge(simtest.Attach(t, must(sim.Load(filepath.Join(dir, file.Name())))).Sweep(sweep.Options{}), nil).Findings {
 					if got == nil {
-						got = map[health.Check]int{}
+						got = map[health.CheckName]int{}
 					}
 					got[f.Check]++
 				}

@@ -1,10 +1,9 @@
 package health
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -12,174 +11,245 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/internal/limits"
 )
 
-// essential are the counters without which a job's cable cannot be vouched for.
+// The checks of the error counters.
+const (
+	CheckCounter   CheckName = "counter"
+	CheckSaturated CheckName = "saturated"
+)
+
+var (
+	counterCheck = Check{
+		Name: CheckCounter, Doc: "An error counter is over a limit",
+		Run: checkCounters, Recheck: recheckCounter, Watch: WatchErrors,
+	}
+	saturatedCheck = Check{
+		Name: CheckSaturated, Doc: "An error counter is stuck at its maximum, and can show no new errors",
+		Run: checkSaturated, Recheck: recheckSaturated, Watch: WatchErrors,
+	}
+)
+
+// portCounters are those that these two checks judge. The fec check has the others.
+const portCounters = limits.Limitable &^ pma.FEC
+
+// essential are the counters without which nothing is known of a cable's health.
 const essential pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.PortRcvErrors | 1<<pma.LinkErrorRecoveryCounter
 
-// Tripped returns the counters of s that are stuck or over a limit, by port:
-// those of which [Judge] makes a counter or saturated finding above Info.
-func Tripped(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]pma.Set {
-	tripped := map[discover.PortID]pma.Set{}
-	if !anyCount(s) {
-		return tripped
-	}
-	j := newJudge(context.Background(), s, t)
-	j.findingsOnly = true
-	j.checkCounters()
-	j.checkSaturated()
-	for _, f := range j.Findings {
-		if f.Severity > Info {
-			tripped[f.At.ID()] |= pma.Of(*f.Counter)
-		}
-	}
-	return tripped
-}
-
-// anyCount reports whether s has a counter that could be over a limit.
-func anyCount(s *sweep.Snapshot) bool {
-	for _, r := range s.Readings {
-		if r.Values.Nonzero()&limitable != 0 {
-			return true
-		}
-	}
-	return false
-}
+// levels are the severities of a [limits.Pair].
+var levels = [2]Severity{Warning, Critical}
 
 // checkCounters holds each port's counters against their limits.
-func (j *judge) checkCounters() {
-	const counters = limitable &^ pma.FEC
+func checkCounters(pass *Pass) {
 	var cleared []*discover.Port
-	restarted := j.findRestarts()
-	for p, r := range j.readings() {
-		judged := j.limitedOn(p, r.Values.Known()&counters)
-		moved := r.Values.Nonzero()
-		for _, sample := range j.Prior.Samples[p.ID()] {
-			moved |= sample.Erased.Nonzero()
+	restarted := deviceRestarts.of(pass)
+	for p, r := range pass.readings() {
+		for c := range (countersThatMoved(pass, p, r) & judgedCounters(pass, p, r)).Each() {
+			checkLimits(pass, p, c)
 		}
-		if moved.Has(pma.PortXmitDiscards) && j.wentDown(p) {
-			judged &^= pma.Of(pma.PortXmitDiscards)
-		}
-		j.checkedCounters(CheckCounter, p, judged)
-		for c := range (moved & judged).Each() {
-			j.checkLimitsBeside(restarted, CheckCounter, p, r, c)
-		}
-		if restarted.explained[p.ID()] == 0 && j.wasCleared(p) {
+		if restarted.explained[p.ID()] == 0 && wasCleared(pass, p) {
 			cleared = append(cleared, p)
 		}
 	}
 	if cleared != nil {
-		j.note("Someone else cleared counters since the baseline, on %s; they are judged from zero.", words.List(cleared))
+		pass.note("Someone else cleared counters since the baseline, on %s; they are judged from zero.", words.List(cleared))
 	}
 }
 
-// limitedOn returns those of the counters that have a limit on p.
-func (j *judge) limitedOn(p *discover.Port, counters pma.Set) pma.Set {
-	r := j.rules(p)
-	limited, known := j.limited[r]
-	if !known {
-		limited = r.limited()
-		j.limited[r] = limited
+// countersThatMoved returns the counters of p that are not zero, or were not when they were cleared.
+func countersThatMoved(pass *Pass, p *discover.Port, r *sweep.Reading) pma.Set {
+	moved := r.Values.Nonzero()
+	for _, sample := range pass.Prior.Samples[p.ID()] {
+		moved |= sample.Erased.Nonzero()
 	}
-	return limited & counters
+	return moved
+}
+
+// judgedCounters returns the counters of p that were read and have a limit.
+// Discards are left out if the link was down, which discards whatever was on its way.
+func judgedCounters(pass *Pass, p *discover.Port, r *sweep.Reading) pma.Set {
+	judged := pass.limits.Limited(p) & r.Values.Known() & portCounters
+	if countersThatMoved(pass, p, r).Has(pma.PortXmitDiscards) && wentDown(pass, p) {
+		judged &^= pma.Of(pma.PortXmitDiscards)
+	}
+	return judged
 }
 
 // wasCleared reports whether a counter of p that has a limit has fallen since its baseline.
-func (j *judge) wasCleared(p *discover.Port) bool {
+func wasCleared(pass *Pass, p *discover.Port) bool {
 	var wasNonzero pma.Set
-	for _, sample := range j.Prior.Samples[p.ID()] {
+	for _, sample := range pass.Prior.Samples[p.ID()] {
 		wasNonzero |= sample.Values.Nonzero()
 	}
-	for c := range j.limitedOn(p, wasNonzero&limitable).Each() {
-		if change, _ := j.Change(p.ID(), c); change.Cleared {
+	for c := range (pass.limits.Limited(p) & wasNonzero).Each() {
+		if change, _ := pass.Change(p.ID(), c); change.Cleared {
 			return true
 		}
 	}
 	return false
 }
 
-// addIfCabled adds a finding about p's counters. Some ports count noise while
-// nothing has ever been plugged in, and that is only Info.
-func (j *judge) addIfCabled(p *discover.Port, f Finding, a advice) {
-	if !j.HadCable(p.ID()) {
-		f.Severity = Info
-	}
-	j.add(f, a)
-}
-
-// wentDown reports whether p's link is down or has been since the baseline,
-// which discards whatever was on its way.
-func (j *judge) wentDown(p *discover.Port) bool {
-	for _, end := range []*discover.Port{p, cmp.Or(p.Peer, p)} {
-		if change, _ := j.Change(end.ID(), pma.LinkDownedCounter); change.Increase > 0 || change.WasDown {
+// wentDown reports whether p's link is down or has been since the baseline.
+func wentDown(pass *Pass, p *discover.Port) bool {
+	for _, id := range endsOf(p) {
+		if change, _ := pass.Change(id, pma.LinkDownedCounter); change.Increase > 0 || change.WasDown {
 			return true
 		}
 	}
 	return p.State == smp.Down
 }
 
-// checkLimits reports the most serious limit that a counter of p exceeds, if any.
-func (j *judge) checkLimits(check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
-	j.checkLimitsBeside(restarts{}, check, p, r, c)
+// reportCounter reports a finding about p's counters. Some ports count noise while
+// nothing has ever been plugged in, and that is only Info.
+func reportCounter(pass *Pass, p *discover.Port, d draft) {
+	if !pass.HadCable(p.ID()) {
+		d.Severity, d.impact = Info, harmless
+	}
+	pass.report(d)
 }
 
-// checkLimitsBeside is checkLimits without the drops of the link that restarts explain.
-func (j *judge) checkLimitsBeside(restarted restarts, check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) {
-	limits := j.rules(p).counters[c]
-	value, _ := r.Values.Get(c)
-	stuck := r.Values.Stuck().Has(c)
-	change, hasBaseline := j.Change(p.ID(), c)
-	elapsed := j.Time.Sub(change.Since)
+// checkLimits reports the most serious limit that a counter of p exceeds, if any.
+// Drops of the link that a restart explains are not held against it.
+func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
+	rules, values := pass.limits.Rules(p).Counters[c], pass.Reading(p).Values
+	value, _ := values.Get(c)
+	stuck := values.Stuck().Has(c)
+	change, hasBaseline := pass.Change(p.ID(), c)
+	elapsed := pass.Time.Sub(change.Since)
 	unexplained := change.Increase
 	if c == pma.LinkDownedCounter {
-		unexplained -= min(restarted.explained[p.ID()], unexplained)
+		unexplained -= min(deviceRestarts.of(pass).explained[p.ID()], unexplained)
 	}
 	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
-	measured := [3]float64{total: float64(value), increase: float64(unexplained), perHour: rate}
-	applies := [3]bool{total: !hasBaseline || change.Weak, increase: hasBaseline, perHour: hasBaseline}
+	measured := [3]float64{limits.Total: float64(value), limits.Increase: float64(unexplained), limits.PerHour: rate}
+	applies := [3]bool{limits.Total: !hasBaseline || change.Weak, limits.Increase: hasBaseline, limits.PerHour: hasBaseline}
 	// After the clock has gone back the interval is unknown, so a rate is judged only if nothing else is.
 	clockWentBack := change.Stepped || elapsed < 0 && !change.Weak
-	if clockWentBack && (limits[increase][0].on || limits[increase][1].on) {
-		applies[perHour] = false
+	if clockWentBack && rules[limits.Increase].Limited() {
+		applies[limits.PerHour] = false
 	}
 
-	for _, level := range []int{1, 0} {
-		for _, m := range []measure{perHour, increase, total} {
-			limit := limits[m][level]
+	for level, severity := range slices.Backward(levels[:]) {
+		for _, m := range []limits.Measure{limits.PerHour, limits.Increase, limits.Total} {
+			limit := rules[m][level]
 			// A counter that has run into its ceiling may have passed any limit above it.
-			beyondReach := stuck && limit.value >= float64(value) && measured[m] > 0
-			if !limit.on || !applies[m] || measured[m] <= limit.value && !beyondReach {
+			beyondReach := stuck && limit.Value >= float64(value) && measured[m] > 0
+			if !limit.On || !applies[m] || measured[m] <= limit.Value && !beyondReach {
 				continue
 			}
-			what := "is " + amount(value, stuck)
+			what, bound := "is "+amount(value, stuck), limits.FormatNumber(limit.Value)
 			switch {
-			case m == total:
+			case m == limits.Total:
 			case clockWentBack:
 				what = "rose by " + amount(change.Increase, change.AtLeast) + " across a step back of the clock"
 			default:
 				what = "rose by " + amount(change.Increase, change.AtLeast) + " in " + span(elapsed)
 			}
-			bound := formatNumber(limit.value)
-			if m == perHour {
+			if m == limits.PerHour {
 				bound += " an hour"
 			}
-			f := about(p, levels[level], check, "%v %s on %v (limit %s)%s", c, what, p, bound, downSuffix(p))
-			f.Counter, f.Value, f.Limit = &c, &value, &limit.value
+			d := aboutCounter(pass, p, c, severity).measuring(fmt.Sprint(c, " ", what), "(limit "+bound+")")
+			if m != limits.Total && !change.AtLeast {
+				d.Wording.Brief = fmt.Sprintf("%v +%d", c, change.Increase)
+			}
+			if p.State == smp.Down {
+				d.Message, d.Wording.Brief = d.Message+", which is now down", d.Wording.Brief+", now down"
+			}
+			d.Counter, d.Value, d.Limit = &c, &value, &limit.Value
 			if hasBaseline {
-				f.Increase, f.PerHour = &change.Increase, new(math.Round(rate*100)/100)
+				d.Increase, d.Interval, d.PerHour = &change.Increase, elapsed, new(math.Round(rate*100)/100)
 			}
-			a := diagnose(c, r.Values)
-			switch {
-			case c == pma.PortRcvRemotePhysicalErrors:
-				f.Hosts = nil // The damage was done on another cable.
-			case c == pma.LinkDownedCounter && hasBaseline && restarted.doubtful[p.ID()]:
-				f.Severity, f.Hosts = Warning, nil
-				a = advice{"The other end counted no drop, so that device was probably rebooted.", "If it was not, watch for a flapping link:", "recheck"}
-			}
-			j.addIfCabled(p, f, a)
+			reportCounter(pass, p, d)
 			return
 		}
 	}
+}
+
+// aboutCounter begins the finding for a counter that is over a limit, with its advice and blame.
+func aboutCounter(pass *Pass, p *discover.Port, c pma.Counter, severity Severity) draft {
+	a, detail := diagnose(c, pass.Reading(p).Values)
+	d := onOwnLink(p, severity, a)
+	_, hasBaseline := pass.Change(p.ID(), c)
+	switch {
+	case c == pma.PortRcvRemotePhysicalErrors: // The damage was done on another cable.
+		d = onCable(p, severity, a)
+	case c == pma.LinkDownedCounter && hasBaseline && deviceRestarts.of(pass).farEndRebooted[p.ID()]:
+		d = onCable(p, Warning, probablyRebooted)
+	}
+	d.Wording.Detail = detail
+	d.explains = []symptom{{CheckChronic, p.ID(), pma.Of(c)}}
+	if c == pma.LinkDownedCounter && p.Peer != nil { // Both ends count a drop.
+		d.explains = append(d.explains, symptom{CheckChronic, p.Peer.ID(), pma.Of(c)})
+	}
+	return d
+}
+
+func recheckCounter(pass *Pass, o Open) Answer {
+	p, r := pass.read(o.Finding.At)
+	if p == nil || o.Finding.Counter == nil || !judgedCounters(pass, p, r).Has(*o.Finding.Counter) {
+		return CannotTell
+	}
+	return recheckCount(pass, p, o)
+}
+
+// recheckCount answers for a counter of p that is within its limits. A clear would hide
+// the fault and not mend it, so the proof is an interval without one, on a link that was up.
+func recheckCount(pass *Pass, p *discover.Port, o Open) Answer {
+	c := *o.Finding.Counter
+	change, measured := pass.Change(p.ID(), c)
+	value, _ := pass.Reading(p).Values.Get(c)
+	fell := change.Cleared || !measured && o.Erased.IsZero() && o.Finding.Value != nil && value < *o.Finding.Value
+	minAge := pass.Prior.MinAge
+	longEnough := measured && pass.Time.Sub(change.Since) >= minAge && !change.Since.Before(o.Erased.Add(-minAge/4))
+	switch {
+	case o.Mended:
+		return Gone
+	case fell || change.Stepped || o.Erased.After(pass.Time):
+		return JustErased
+	case change.AtLeast && change.Increase == 0: // It is stuck, which is a finding of its own.
+		return CannotTell
+	case longEnough && !change.WasDown && (c != pma.PortXmitDiscards || !wentDown(pass, p)):
+		return Gone
+	case o.Erased.IsZero():
+		return CannotTell
+	}
+	return NotProved
+}
+
+// checkSaturated reports the counters that have a limit and can count no further.
+func checkSaturated(pass *Pass) {
+	for p, r := range pass.readings() {
+		for c := range (pass.limits.Limited(p) & r.Values.Stuck() & portCounters).Each() {
+			d := aboutStuck(p, r, c, stuckCounter)
+			switch {
+			case essential.Has(c):
+				d.impact = disables
+			case c == pma.PortXmitDiscards && r.Values.Nonzero().Has(pma.LinkDownedCounter):
+				d.blame, d.impact = blameNobody, harmless // One reboot can fill this counter.
+			}
+			reportCounter(pass, p, d)
+		}
+	}
+}
+
+func recheckSaturated(pass *Pass, o Open) Answer {
+	p, r := pass.read(o.Finding.At)
+	if p == nil || o.Finding.Counter == nil || !(pass.limits.Limited(p) & r.Values.Known()).Has(*o.Finding.Counter) {
+		return CannotTell
+	}
+	answer := recheckCount(pass, p, o)
+	if answer != JustErased && o.Erased.IsZero() { // It was cleared on record, which is its remedy.
+		return Gone
+	}
+	return answer
+}
+
+func aboutStuck(p *discover.Port, r *sweep.Reading, c pma.Counter, a advice) draft {
+	value, _ := r.Values.Get(c)
+	d := onOwnLink(p, Warning, a).measuring(fmt.Sprintf("%v is stuck at %d", c, value), "and can show no new errors")
+	d.Counter, d.Value, d.Wording.Brief = &c, &value, c.String()+" is stuck"
+	return d
 }
 
 func amount(n uint64, orMore bool) string {
@@ -187,13 +257,6 @@ func amount(n uint64, orMore bool) string {
 		return fmt.Sprint("at least ", n)
 	}
 	return fmt.Sprint(n)
-}
-
-func downSuffix(p *discover.Port) string {
-	if p.State == smp.Down {
-		return ", which is now down"
-	}
-	return ""
 }
 
 // span gives a duration to the precision that a reader cares for.
@@ -207,35 +270,4 @@ func span(d time.Duration) string {
 		return fmt.Sprintf("%.0f h", d.Hours())
 	}
 	return fmt.Sprintf("%.0f days", d.Hours()/24)
-}
-
-// checkSaturated reports the counters that have a limit and can count no further.
-func (j *judge) checkSaturated() {
-	const counters = limitable &^ pma.FEC
-	for p, r := range j.readings() {
-		j.checkedCounters(CheckSaturated, p, j.limitedOn(p, r.Values.Known()&counters))
-		for c := range j.limitedOn(p, r.Values.Stuck()&counters).Each() {
-			f := aboutStuck(CheckSaturated, p, r, c)
-			if j.qualifying && essential.Has(c) {
-				f.Severity = Critical
-			}
-			// One reboot can fill this counter, so it is only to be cleared.
-			if c == pma.PortXmitDiscards && r.Values.Nonzero().Has(pma.LinkDownedCounter) {
-				f.Hosts = nil
-				if j.qualifying {
-					f.Severity = Info
-				}
-			}
-			j.addIfCabled(p, f, advice{stuckCause, "Clear it and watch whether they return:", "recheck"})
-		}
-	}
-}
-
-const stuckCause = "The counter has reached its maximum; the errors may be old or still going on."
-
-func aboutStuck(check Check, p *discover.Port, r *sweep.Reading, c pma.Counter) Finding {
-	value, _ := r.Values.Get(c)
-	f := about(p, Warning, check, "%v is stuck at %d on %v and can show no new errors", c, value, p)
-	f.Counter, f.Value = &c, &value
-	return f
 }

@@ -10,58 +10,45 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// checkDetached reports the required nodes that border on nothing that was found.
-func (pl *plan) checkDetached() {
-	detached := pl.detachedNodes()
+var (
+	otherFabric = advice{"other-fabric", Inspect, PartPlan,
+		"They are off or named otherwise, or the --expect file describes another fabric.", "Check the file, and the choice of --ca and --port.", ""}
+	otherSubnet  = advice{"subnet-not-swept", Retest, PartFabric, "They may be on a subnet that was not swept.", "Run again with --all-subnets.", ""}
+	leafDetached = advice{"switch-gone", Inspect, PartSwitch,
+		"The switch is off or cut off, is on another network, or has another name.", "Check its power, its uplinks and its name.", ""}
+)
+
+// reportDetached reports the required nodes that border on nothing that was found.
+func (c *comparison) reportDetached() {
+	pass := c.pass
+	detached := slices.DeleteFunc(c.Detached(), func(n *discover.Node) bool {
+		return pass.Scope != sweep.WholeFabric && (c.binding == nil || !c.seeks(n))
+	})
 	// A plan may list only the hosts' cables, and then a leaf that is off borders on nothing.
-	if pl.binding != nil && len(pl.actual) > 0 && len(pl.Unswept) == 0 && pl.Fabric.Complete() {
-		detached = pl.reportDetachedLeaves(detached)
+	if c.binding != nil && c.FoundAny() && len(pass.Unswept) == 0 && c.Got.Complete() {
+		detached = c.reportDetachedLeaves(detached)
 	}
 	if len(detached) == 0 {
 		return
 	}
 	var ends []End
 	for _, n := range detached {
-		ends = append(ends, pl.nodeEnd(n))
+		ends = append(ends, c.wantedEnd(n))
 	}
-	f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: ends[0], Message: words.List(ends) + " and all that they are cabled to are missing"}
-	hint := advice{cause: "They are off or named otherwise, or the --expect file describes another fabric.", action: "Check the file, and the choice of --ca and --port."}
+	d := c.sharedLoss(ends[0], otherFabric).saying("%s and all that they are cabled to are missing", words.List(ends))
 	switch {
-	case !pl.Fabric.Complete():
-		f.Severity, hint = Unknown, partlyUnseen.advice
-		f.Message = fmt.Sprintf("nothing was found of %s, but %s", words.List(ends), partlyUnseen.but)
-	case len(pl.Unswept) > 0:
-		f.Severity = Unknown
-		hint = advice{cause: "They may be on a subnet that was not swept.", action: "Run again with --all-subnets."}
+	case !c.Got.Complete():
+		d = at(ends[0], Unknown, partlyUnseen.advice).saying("nothing was found of %s, but %s", words.List(ends), partlyUnseen.but)
+	case len(pass.Unswept) > 0:
+		d.Severity, d.advice = Unknown, otherSubnet
 	}
-	f.Message += pl.nearestName(detached[0]) + pl.quoteRows(detached[0].Ports...)
-	pl.add(f, hint)
-}
-
-// detachedNodes returns those that the snapshot is about, the switches first.
-func (pl *plan) detachedNodes() []*discover.Node {
-	var switches, others []*discover.Node
-	for _, n := range pl.want.Nodes {
-		_, borders := pl.proved[n]
-		switch {
-		case borders || pl.actual[n] != nil || n.Device.IsAggregationNode():
-		case pl.Scope != sweep.WholeFabric && (pl.binding == nil || !pl.seeks(n)):
-		case n.Type == smp.Switch:
-			switches = append(switches, n)
-		default:
-			others = append(others, n)
-		}
-	}
-	if pl.binding != nil { // Made-up GUIDs count down, so this is the plan's order.
-		slices.Reverse(switches)
-		slices.Reverse(others)
-	}
-	return slices.Concat(switches, others)
+	d.Message += c.nearestName(detached[0]) + c.quoteRows(detached[0].Ports...)
+	c.add(CheckMissing, d)
 }
 
 // reportDetachedLeaves makes a finding for each switch that detached hosts are
 // planned on, and returns the nodes that those do not account for.
-func (pl *plan) reportDetachedLeaves(detached []*discover.Node) (rest []*discover.Node) {
+func (c *comparison) reportDetachedLeaves(detached []*discover.Node) (rest []*discover.Node) {
 	var leaves []*discover.Node
 	hostsOn, accounted := map[*discover.Node][]End{}, map[*discover.Node]bool{}
 	for _, n := range detached {
@@ -73,27 +60,21 @@ func (pl *plan) reportDetachedLeaves(detached []*discover.Node) (rest []*discove
 			if !accounted[leaf] {
 				leaves = append(leaves, leaf)
 			}
-			hostsOn[leaf] = append(hostsOn[leaf], pl.nodeEnd(n))
+			hostsOn[leaf] = append(hostsOn[leaf], c.wantedEnd(n))
 			accounted[leaf], accounted[n] = true, true
 		}
 	}
 	for _, leaf := range leaves {
-		f := Finding{Severity: pl.severityOfSharedLoss(), Check: CheckMissing, At: pl.nodeEnd(leaf)}
-		f.Message = fmt.Sprintf("%v is not on the fabric, nor is what the plan has on it: %s%s%s",
-			f.At, words.List(slices.Compact(hostsOn[leaf])), pl.nearestName(leaf), pl.quoteRows(leaf.Ports...))
-		pl.add(f, advice{
-			cause:  "The switch is off or cut off, is on another network, or has another name.",
-			action: "Check its power, its uplinks and its name. " + pl.ifMeant(),
-		})
+		c.add(CheckMissing, c.sharedLoss(c.wantedEnd(leaf), c.orMeant(leafDetached)).that("is not on the fabric, nor is what the plan has on it: %s%s%s",
+			words.List(slices.Compact(hostsOn[leaf])), c.nearestName(leaf), c.quoteRows(leaf.Ports...)))
 	}
 	return slices.DeleteFunc(detached, func(n *discover.Node) bool { return accounted[n] })
 }
 
 // nearestName returns a clause with the name that the plan may have meant for n, or "".
-func (pl *plan) nearestName(n *discover.Node) string {
-	absent := pl.absentByName(n)
-	if absent == nil || absent.Nearest == "" {
+func (c *comparison) nearestName(n *discover.Node) string {
+	if !c.OnlyNamed(n) || c.binding.Absent(n).Nearest == "" {
 		return ""
 	}
-	return fmt.Sprintf("; the nearest name to %s is %s", n.Name(), absent.Nearest)
+	return fmt.Sprintf("; the nearest name to %s is %s", n.Name(), c.binding.Absent(n).Nearest)
 }

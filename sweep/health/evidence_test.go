@@ -12,7 +12,12 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-func TestAFindingIsCheckedOnlyWhereItCouldBeFoundAgain(t *testing.T) {
+// ends reports whether s shows that an earlier run's finding is gone.
+func ends(s *sweep.Snapshot, t *health.Thresholds, old health.Finding) bool {
+	return health.Examine(context.Background(), s, t, health.PolicyOf(s)).Recheck(health.Open{Finding: old}) == health.Gone
+}
+
+func TestAFindingEndsOnlyWhereItCouldBeFoundAgain(t *testing.T) {
 	const errors, split = "{match: leaf02/5, counters: {SymbolErrorCounter: 99}}", "{match: leaf03, sm_lid: 9}"
 	elsewhere := sweep.Options{Scope: sweep.Named, Select: func(p *discover.Port) bool { return p.Node.Name() == "node001 mlx5_0" }}
 	for name, tc := range map[string]struct {
@@ -36,8 +41,9 @@ func TestAFindingIsCheckedOnlyWhereItCouldBeFoundAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				old := health.Judge(simtest.Tree(t, tc.before).Sweep(sweep.Options{}), nil).Findings[0]
-				now := health.Judge(simtest.Tree(t, tc.after).Sweep(tc.opts), simtest.Thresholds(t, tc.limits))
-				if got := now.Checked(old); got != tc.checked {
+				tc.opts.Prior.Add(simtest.Tree(t).Sweep(sweep.Options{}))
+				now := simtest.Tree(t, tc.after).Sweep(tc.opts)
+				if got := ends(now, simtest.Thresholds(t, tc.limits), old); got != tc.checked {
 					t.Errorf("checked is %v for %q", got, old.Message)
 				}
 			})
@@ -48,19 +54,17 @@ func TestAFindingIsCheckedOnlyWhereItCouldBeFoundAgain(t *testing.T) {
 func TestALinksFaultIsNotResolvedByMovingToItsOtherEnd(t *testing.T) {
 	const tree = "fattree: {leaves: 1, hosts: 3}\nhost: node001\n"
 	rules := simtest.Thresholds(t, "links: {width: 4x, speed: HDR}")
-	for check, fault := range map[health.Check]string{
+	for check, fault := range map[health.CheckName]string{
 		health.CheckState: "state: Initialize", health.CheckWidth: "width: 1x", health.CheckSpeed: "speed: EDR",
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			judge := func(more string) health.Verdict {
-				return health.Judge(simtest.New(t, tree+more).Sweep(sweep.Options{}), rules)
-			}
-			halfSeen := judge("edits: [{match: node002, dead_sma: true, " + fault + "}]").Findings
+			read := func(more string) *sweep.Snapshot { return simtest.New(t, tree+more).Sweep(sweep.Options{}) }
+			halfSeen := health.Judge(read("edits: [{match: node002, dead_sma: true, "+fault+"}]"), rules).Findings
 			old := halfSeen[slices.IndexFunc(halfSeen, func(f health.Finding) bool { return f.Check == check })]
-			if judge("edits: [{match: node002, "+fault+"}]").Checked(old) || !judge("").Checked(old) {
+			if ends(read("edits: [{match: node002, "+fault+"}]"), rules, old) || !ends(read(""), rules, old) {
 				t.Errorf("only a sound link resolves %q", old.Message)
 			}
-			if check == health.CheckState && judge("no_sm: true").Checked(old) {
+			if check == health.CheckState && ends(read("no_sm: true"), rules, old) {
 				t.Errorf("losing the subnet manager resolves %q", old.Message)
 			}
 		})
@@ -69,8 +73,10 @@ func TestALinksFaultIsNotResolvedByMovingToItsOtherEnd(t *testing.T) {
 
 func TestAFindingIsCheckedOnlyByTheJobAndCablingThatMadeIt(t *testing.T) {
 	healthy := simtest.Tree(t).Sweep(sweep.Options{})
-	short := health.Qualify(healthy, simtest.Thresholds(t, "qualify: {ports: 2}")).Findings[0]
-	if health.Judge(healthy, nil).Checked(short) || !health.Qualify(healthy, nil).Checked(short) {
+	short := simtest.Qualify(healthy, simtest.Thresholds(t, "qualify: {ports: 2}")).Findings[0]
+	qualified := *healthy
+	qualified.Qualifying = true
+	if ends(healthy, nil, short) || !ends(&qualified, nil, short) {
 		t.Errorf("only a qualification counts the rails of %q", short.Message)
 	}
 
@@ -78,7 +84,7 @@ func TestAFindingIsCheckedOnlyByTheJobAndCablingThatMadeIt(t *testing.T) {
 	moved := simtest.Tree(t, "{match: node002, plug: leaf01/20}").Sweep(expected)
 	miswired := health.Judge(moved, nil).Findings[0]
 	moved.Prior = sweep.Prior{Cabling: moved.Fabric}
-	if health.Judge(moved, nil).Checked(miswired) || !health.Judge(simtest.Tree(t).Sweep(expected), nil).Checked(miswired) {
+	if ends(moved, nil, miswired) || !ends(simtest.Tree(t).Sweep(expected), nil, miswired) {
 		t.Errorf("only the expected cabling can clear %q", miswired.Message)
 	}
 }
@@ -111,7 +117,7 @@ func TestJudgingThatIsCutShortIsUnknownAndDrainsNobody(t *testing.T) {
 	s := simtest.Tree(t, "{match: node002, width: 1x}").Sweep(sweep.Options{})
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	expect(t, health.JudgeContext(ctx, s, nil), "unknown unread: the run was cut short before its readings had been judged")
+	expect(t, health.Examine(ctx, s, nil, health.Sweeping).Verdict(nil), "unknown unread: the run was cut short before its readings had been judged")
 }
 
 func TestStrangeValuesDoNotPanic(t *testing.T) {

@@ -7,19 +7,26 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
+// CheckFEC is the check of forward error correction.
+const CheckFEC CheckName = "fec"
+
+var fecCheck = Check{
+	Name: CheckFEC, Doc: "Forward error correction could not mend some blocks",
+	Needs: sweep.SectionFEC, Run: checkFEC, Recheck: recheckFEC, Watch: WatchErrors,
+}
+
+var stuckFEC = advice{stuckCounter.reason, Inspect, PartPort, stuckCounter.cause, "Reset the port's FEC counters with the vendor's tools.", ""}
+
 // checkFEC judges the blocks that forward error correction could not mend.
 // Those that it did mend never warn.
-func (j *judge) checkFEC() {
+func checkFEC(pass *Pass) {
 	const blocks = pma.FECUncorrectableBlocks
 	ends, unsupported, unknownMode := 0, 0, 0
-	for p, r := range j.readings() {
-		if _, hasBaseline := j.Change(p.ID(), blocks); hasBaseline {
-			j.checkedCounters(CheckFEC, p, pma.Of(blocks))
-		}
-		if j.limitedOn(p, r.Values.Nonzero()&pma.Of(blocks)) != 0 {
-			j.checkLimits(CheckFEC, p, r, blocks)
+	for p, r := range pass.readings() {
+		if (pass.limits.Limited(p) & r.Values.Nonzero()).Has(blocks) {
+			checkLimits(pass, p, blocks)
 			if r.Values.Stuck().Has(blocks) {
-				j.addIfCabled(p, aboutStuck(CheckFEC, p, r, blocks), advice{cause: stuckCause, action: "Reset the port's FEC counters with the vendor's tools."})
+				reportCounter(pass, p, aboutStuck(p, r, blocks, stuckFEC))
 			}
 		}
 		if !p.Cabled() {
@@ -41,8 +48,16 @@ func (j *judge) checkFEC() {
 		why = words.Count(unknownMode, "runs", "run") + " a mode whose counters have no public layout"
 	}
 	hint := ""
-	if !j.Has(sweep.SectionPHY) {
+	if !pass.Has(sweep.SectionPHY) {
 		hint = " --phy reads their error rates in another way."
 	}
-	j.note("FEC counters could not be read on %d of %s: %s.%s", unsupported, words.Count(ends, "port", "ports"), why, hint)
+	pass.note("FEC counters could not be read on %d of %s: %s.%s", unsupported, words.Count(ends, "port", "ports"), why, hint)
+}
+
+func recheckFEC(pass *Pass, o Open) Answer {
+	p, r := pass.read(o.Finding.At)
+	if p == nil || o.Finding.Counter == nil || !r.Values.Known().Has(*o.Finding.Counter) {
+		return CannotTell
+	}
+	return recheckCount(pass, p, o)
 }

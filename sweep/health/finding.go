@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	cableplan "github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -98,11 +97,11 @@ func (e End) compare(other End) int {
 
 // A Finding is one thing that is wrong, or worth knowing.
 type Finding struct {
-	Severity Severity `json:"severity"`
-	Check    Check    `json:"check"`
-	At       End      `json:"at,omitzero"` // zero for the fabric as a whole
-	Peer     End      `json:"peer,omitzero"`
-	Subnet   string   `json:"subnet,omitempty"` // its source, if the run covered several
+	Severity Severity  `json:"severity"`
+	Check    CheckName `json:"check"`
+	At       End       `json:"at,omitzero"` // zero for the fabric as a whole
+	Peer     End       `json:"peer,omitzero"`
+	Subnet   string    `json:"subnet,omitempty"` // its source, if the run covered several
 
 	// Section says what was not read, if that is not the counters.
 	Section sweep.Section `json:"section,omitempty"`
@@ -110,11 +109,12 @@ type Finding struct {
 	// Expected says that the cabling was held against a file, and not against what was remembered.
 	Expected bool `json:"expected,omitempty"`
 
-	Counter  *pma.Counter `json:"counter,omitempty"`
-	Value    *uint64      `json:"value,omitempty"`
-	Increase *uint64      `json:"increase,omitempty"` // since the baseline
-	PerHour  *float64     `json:"per_hour,omitempty"`
-	Limit    *float64     `json:"limit,omitempty"` // the one that was exceeded
+	Counter  *pma.Counter  `json:"counter,omitempty"`
+	Value    *uint64       `json:"value,omitempty"`
+	Increase *uint64       `json:"increase,omitempty"` // since the baseline
+	Interval time.Duration `json:"-"`                  // since the baseline, if it is about a counter that has one
+	PerHour  *float64      `json:"per_hour,omitempty"`
+	Limit    *float64      `json:"limit,omitempty"` // the one that was exceeded
 
 	// A finding about a quantity that is no counter has these instead.
 	Metric  Metric   `json:"metric,omitempty"`
@@ -124,10 +124,16 @@ type Finding struct {
 
 	Rank int `json:"rank,omitempty"` // among the most congested, from 1
 
+	// Reason and Remedy are for programs. The sentences are for people, and may be reworded.
+	Reason Reason `json:"reason,omitempty"`
+	Remedy Remedy `json:"remedy,omitzero"`
+
 	Message string `json:"message"`
 	Cause   string `json:"cause"`
 	Action  string `json:"action"`            // ends in Command, if there is one
 	Command string `json:"command,omitempty"` // safe to paste into a shell
+
+	Wording Wording `json:"-"`
 
 	// Hosts are the short names of the hosts that the fault makes unfit.
 	Hosts []string `json:"hosts,omitempty"`
@@ -137,6 +143,9 @@ type Finding struct {
 	// A state directory adds since when a finding has been failing.
 	Since time.Time `json:"since,omitzero"`
 	New   bool      `json:"new,omitempty"`
+
+	// Unconfirmed marks an open finding that this run could neither confirm nor clear.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
 
 	// Episode counts the times that the finding has opened, from 1.
 	Episode int `json:"episode,omitempty"`
@@ -154,23 +163,25 @@ type Lane uint8
 
 // A FindingID is equal for findings of different runs that are the same fault.
 type FindingID struct {
-	aspect  aspect
-	at      discover.PortID
-	name    string // of a host that has no GUID
-	counter pma.Set
-	lane    int // from 1, or 0 for none
+	check    CheckName
+	section  sweep.Section
+	metric   Metric
+	expected bool
+	at       discover.PortID
+	name     string // of a subject that has no GUID
+	counter  pma.Set
+	lane     int // from 1, or 0 for none
 }
 
 // String returns a text that is equal for equal identities, in every release.
 func (id FindingID) String() string {
-	a := id.aspect
 	counter, _ := id.counter.MarshalText() // It cannot fail.
-	return fmt.Sprintf("%s|%s|%s|%t|%v|%d|%s|%d|%s", a.check, a.section, a.metric, a.expected, id.at.Node, id.at.Port, counter, id.lane, id.name)
+	return fmt.Sprintf("%s|%s|%s|%t|%v|%d|%s|%d|%s", id.check, id.section, id.metric, id.expected, id.at.Node, id.at.Port, counter, id.lane, id.name)
 }
 
 // ID returns the identity of f.
 func (f Finding) ID() FindingID {
-	id := FindingID{aspect: aspect{check: f.Check, section: f.Section, metric: f.Metric, expected: f.Expected}, at: f.At.ID()}
+	id := FindingID{check: f.Check, section: f.Section, metric: f.Metric, expected: f.Expected, at: f.At.ID()}
 	if f.At.GUID == 0 {
 		id.name = f.At.Name
 	}
@@ -178,7 +189,7 @@ func (f Finding) ID() FindingID {
 		id.counter = pma.Of(*f.Counter)
 	}
 	if f.Lane != nil {
-		id.aspect.byLane, id.lane = true, int(*f.Lane)+1
+		id.lane = int(*f.Lane) + 1
 	}
 	return id
 }
@@ -190,28 +201,5 @@ func (f Finding) compare(other Finding) int {
 		cmp.Compare(f.Metric, other.Metric), cmp.Compare(f.Message, other.Message), cmp.Compare(f.Subnet, other.Subnet))
 }
 
-// Coverage says how much there was to read, and how much was read. Nodes and
-// links are those of the graph; Ports are the cable ends that were to be read.
-type Coverage struct {
-	Switches  int `json:"switches"`
-	CAs       int `json:"cas"`
-	Routers   int `json:"routers"`
-	Links     int `json:"links"`
-	Ports     int `json:"ports"`
-	PortsRead int `json:"ports_read"`
-	PHYRead   int `json:"phy_read,omitempty"` // cable ends whose physical layer was read
-}
-
-// A Verdict is the judgement of one snapshot.
-type Verdict struct {
-	Status   Severity
-	Coverage Coverage
-	Findings []Finding // worst first
-	Resolved []Finding // failing before and not now, if a state directory says so
-	Notes    []string
-	Subnets  []SubnetVerdict  // if the snapshot joins several
-	Plan     *cableplan.Tally // if the cabling was held against a file
-
-	// Evidence says which checks were made where; see [Verdict.Checked].
-	Evidence Evidence `json:"-"`
-}
+// Failing reports whether f is a fault, even one that is silenced.
+func (f Finding) Failing() bool { return f.Severity > Info || f.Silenced != "" }

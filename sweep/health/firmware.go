@@ -11,6 +11,22 @@ import (
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/internal/limits"
+)
+
+// CheckFirmware is the check of firmware versions.
+const CheckFirmware CheckName = "firmware"
+
+var firmwareCheck = Check{
+	Name: CheckFirmware, Doc: "A node's firmware differs from that of most others of its model, or from the version that an override names",
+	Needs: sweep.SectionFirmware, Run: checkFirmware, Recheck: recheckFirmware,
+}
+
+var (
+	otherFirmware = advice{"firmware-differs", Update, PartFirmware,
+		"It was replaced, or missed an update.", "Update its firmware, then check with:", "show"}
+	splitFirmware = advice{"firmware-split", Update, PartFirmware, "An update has reached only some of them.",
+		"Finish it. ibsweep inventory --all lists each node, and firmware: in an override names the version that is wanted.", ""}
 )
 
 // A board is what nodes must have in common to run the same firmware.
@@ -21,132 +37,97 @@ type board struct {
 
 func (b board) String() string { return fmt.Sprintf("%v with PSID %s", b.device, b.psid) }
 
-var updateFirmware = advice{"It was replaced, or missed an update.", "Update its firmware, then check with:", "show"}
+// firmwareGroups has the nodes whose firmware was read.
+type firmwareGroups struct {
+	wanted   map[*discover.Node]limits.Setting[mlx.Version] // those that an override names a version for
+	versions map[board]map[mlx.Version][]*discover.Node     // the others
+	allRead  bool
+}
+
+var firmwares = shared(func(pass *Pass) firmwareGroups {
+	groups := firmwareGroups{pass.thresholds.Firmware(pass.ctx, pass.names), map[board]map[mlx.Version][]*discover.Node{}, true}
+	for _, n := range pass.Fabric.Nodes {
+		r := pass.NodeReadings[n.GUID]
+		outcome, b := r.Outcomes[sweep.SectionFirmware], board{n.Device, r.Firmware.PSID}
+		groups.allRead = groups.allRead && outcome.Unread() == ""
+		switch {
+		case outcome != sweep.WasRead:
+			delete(groups.wanted, n)
+		case groups.wanted[n].Given:
+		case groups.versions[b] == nil:
+			groups.versions[b] = map[mlx.Version][]*discover.Node{r.Firmware.Version: {n}}
+		default:
+			groups.versions[b][r.Firmware.Version] = append(groups.versions[b][r.Firmware.Version], n)
+		}
+	}
+	return groups
+})
 
 // checkFirmware holds each node to the version that the thresholds name for it
 // or, failing that, to the others of its model and PSID.
-func (j *judge) checkFirmware() {
-	wanted := j.wantedFirmware()
-	groups := map[board]map[mlx.Version][]*discover.Node{}
-	unread := map[sweep.Reason][]*discover.Node{}
-	answered := false
-	for _, n := range j.Fabric.Nodes {
-		entry, asked := j.Inventory[n.GUID]
-		if reason := entry.Outcome().Unread(); reason != "" {
-			unread[reason] = append(unread[reason], n)
-		}
-		if !asked || entry.Unread != "" {
-			continue
-		}
-		answered = true
-		j.checked(aspect{check: CheckUnread, section: sweep.SectionFirmware}, discover.PortID{Node: n.GUID})
-		version := entry.Firmware.Version
-		if want := wanted[n]; want.given {
-			j.checkWantedFirmware(n, version, want)
-			continue
-		}
-		b := board{n.Device, entry.Firmware.PSID}
-		if groups[b] == nil {
-			groups[b] = map[mlx.Version][]*discover.Node{}
-		}
-		groups[b][version] = append(groups[b][version], n)
-	}
-	for _, b := range slices.SortedFunc(maps.Keys(groups), func(a, b board) int { return cmp.Compare(a.String(), b.String()) }) {
-		j.compareFirmware(b, groups[b], len(unread) == 0)
-	}
-	if !answered && unread[sweep.Silent] != nil {
-		// The whole class is shut off, which is a way of refusing.
-		j.note("Firmware is not available: no node answers the vendor's queries.")
-		delete(unread, sweep.Silent)
-	}
-	j.reportUnreadFirmware(unread)
-}
-
-// wantedFirmware returns what the overrides say. Unlike their limits, it holds
-// for the nodes that they match, and not for the far ends of their cables.
-func (j *judge) wantedFirmware() map[*discover.Node]setting[mlx.Version] {
-	wanted := map[*discover.Node]setting[mlx.Version]{}
-	for _, o := range j.thresholds.overrides {
-		if o.firmware.given {
-			for _, m := range matches(j.ctx, j.names(), o.match) {
-				wanted[m.Node] = o.firmware
-			}
+func checkFirmware(pass *Pass) {
+	for n, want := range firmwares.of(pass).wanted {
+		if want.On {
+			holdFirmwareTo(pass, n, want.Value, fmt.Sprintf("it should run %v", want.Value))
 		}
 	}
-	return wanted
-}
-
-func (j *judge) checkWantedFirmware(n *discover.Node, version mlx.Version, want setting[mlx.Version]) {
-	if !j.firmwareInScope(n) {
-		return
-	}
-	j.checked(aspect{check: CheckFirmware}, discover.PortID{Node: n.GUID})
-	if want.on && version != want.value {
-		j.reportFirmware(n, version, fmt.Sprintf("it should run %v", want.value))
+	for b, versions := range firmwares.of(pass).versions {
+		compareFirmware(pass, b, versions)
 	}
 }
 
 // firmwareInScope reports whether the run is about n. An inventory reads no
 // port, and asks only the nodes that it is about.
-func (j *judge) firmwareInScope(n *discover.Node) bool { return len(j.Readings) == 0 || j.inScope(n) }
+func firmwareInScope(pass *Pass, n *discover.Node) bool {
+	return len(pass.Readings) == 0 || pass.inScope(n)
+}
+
+// byPopularity returns the versions, the commonest first, and whether more than half the nodes run that one.
+func byPopularity(versions map[mlx.Version][]*discover.Node) (sorted []mlx.Version, majority bool) {
+	sorted = slices.SortedFunc(maps.Keys(versions), func(a, b mlx.Version) int {
+		return cmp.Or(cmp.Compare(len(versions[b]), len(versions[a])), cmp.Compare(a.String(), b.String()))
+	})
+	return sorted, 2*len(versions[sorted[0]]) > len(slices.Concat(slices.Collect(maps.Values(versions))...))
+}
 
 // compareFirmware singles out the nodes that differ from a majority. Where there
 // is none, the split is one finding, and no node is to blame for it.
-func (j *judge) compareFirmware(b board, versions map[mlx.Version][]*discover.Node, allRead bool) {
-	byCount := slices.SortedFunc(maps.Keys(versions), func(a, b mlx.Version) int {
-		return cmp.Or(cmp.Compare(len(versions[b]), len(versions[a])), cmp.Compare(a.String(), b.String()))
-	})
+func compareFirmware(pass *Pass, b board, versions map[mlx.Version][]*discover.Node) {
+	sorted, majority := byPopularity(versions)
 	var all []*discover.Node
 	var shares []string
-	for _, version := range byCount {
+	for _, version := range sorted {
 		all = append(all, versions[version]...)
 		shares = append(shares, fmt.Sprintf("%d on %v", len(versions[version]), version))
 	}
-	if allRead && j.Scope == sweep.WholeFabric && j.Fabric.Complete() {
-		j.checkedHost(aspect{check: CheckFirmware}, b.String())
-	}
-	usual := byCount[0]
-	if 2*len(versions[usual]) <= len(all) {
-		if slices.ContainsFunc(all, j.firmwareInScope) {
-			j.add(Finding{
-				Severity: Warning, Check: CheckFirmware, At: End{Name: b.String()},
-				Message: fmt.Sprintf("%v is split between firmware versions: %s", b, words.List(shares)),
-			}, advice{cause: "An update has reached only some of them.", action: "Finish it. ibsweep inventory --all lists each node, and firmware: in an override names the version that is wanted."})
+	if usual := sorted[0]; majority {
+		but := fmt.Sprintf("%d of %d %v run %v", len(versions[usual]), len(all), b, usual)
+		for _, n := range all {
+			holdFirmwareTo(pass, n, usual, but)
 		}
-		return
-	}
-	for _, n := range all {
-		if !j.firmwareInScope(n) {
-			continue
-		}
-		j.checked(aspect{check: CheckFirmware}, discover.PortID{Node: n.GUID})
-		if version := j.Inventory[n.GUID].Firmware.Version; version != usual {
-			j.reportFirmware(n, version, fmt.Sprintf("%d of %d %v run %v", len(versions[usual]), len(all), b, usual))
-		}
+	} else if slices.ContainsFunc(all, func(n *discover.Node) bool { return firmwareInScope(pass, n) }) {
+		pass.report(at(End{Name: b.String()}, Warning, splitFirmware).that("is split between firmware versions: %s", words.List(shares)))
 	}
 }
 
-func (j *judge) reportFirmware(n *discover.Node, version mlx.Version, but string) {
-	j.add(Finding{
-		Severity: Warning, Check: CheckFirmware, At: nodeEnd(n), Hosts: hostNames(n),
-		Message: fmt.Sprintf("%s runs firmware %v, but %s", n.DisplayName(), version, but),
-	}, updateFirmware)
+func holdFirmwareTo(pass *Pass, n *discover.Node, want mlx.Version, but string) {
+	if version := pass.NodeReadings[n.GUID].Firmware.Version; version != want && firmwareInScope(pass, n) {
+		pass.report(onNode(n, Warning, otherFirmware).that("runs firmware %v, but %s", version, but).blamingHosts(n))
+	}
 }
 
-func (j *judge) reportUnreadFirmware(unread map[sweep.Reason][]*discover.Node) {
-	j.checkedWhole(aspect{check: CheckUnread, section: sweep.SectionFirmware})
-	for reason, nodes := range unread {
-		var ends []End
-		for _, n := range nodes {
-			ends = append(ends, nodeEnd(n))
-		}
-		f := Finding{
-			Severity: Unknown, Check: CheckUnread, Section: sweep.SectionFirmware,
-			Message: fmt.Sprintf("the firmware of %s was not read (%s)", words.List(ends), reason),
-		}
-		if len(ends) == 1 {
-			f.At = ends[0]
-		}
-		j.add(f, cmp.Or(unreadText[reason].advice, cutShort))
+func recheckFirmware(pass *Pass, o Open) Answer {
+	groups, n := firmwares.of(pass), pass.Fabric.Node(o.Finding.At.GUID)
+	if n == nil {
+		return goneIf(o.Finding.At.GUID == 0 && groups.allRead && pass.sawEverything())
 	}
+	r := pass.NodeReadings[n.GUID]
+	if r.Outcomes[sweep.SectionFirmware] != sweep.WasRead || !firmwareInScope(pass, n) {
+		return CannotTell
+	}
+	if groups.wanted[n].Given {
+		return Gone
+	}
+	_, majority := byPopularity(groups.versions[board{n.Device, r.Firmware.PSID}])
+	return goneIf(majority)
 }

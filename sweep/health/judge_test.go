@@ -33,7 +33,7 @@ func expect(t *testing.T, v health.Verdict, want string) {
 		t.Errorf("status %v, want %v\n%s", v.Status, status, diff)
 	}
 	for _, f := range v.Findings {
-		if f.Cause == "" || f.Action == "" || !strings.HasSuffix(f.Action, f.Command) {
+		if f.Reason == "" || f.Remedy.Step == "" || f.Remedy.Part == "" || f.Cause == "" || f.Action == "" || !strings.HasSuffix(f.Action, f.Command) {
 			t.Errorf("no advice in %+v", f)
 		}
 	}
@@ -99,7 +99,7 @@ overrides:
 		"no manager named": {edits: `{match: "*", sm_lid: 0}`, want: "warning sm: no subnet manager has configured this fabric"},
 		"the manager has stopped": {
 			edits: "{match: node001, port_capabilities: 0x4048}",
-			want:  "warning sm: the ports name node001 mlx5_0 port 1 as their subnet manager, but none is running there",
+			want:  "warning sm: no master subnet manager is running; the last one was on node001 mlx5_0 port 1",
 		},
 		"two managers": {
 			edits: "{match: leaf03, sm_lid: 9}",
@@ -125,14 +125,14 @@ overrides:
 func TestNoManagerIsTwoFindingsInAll(t *testing.T) {
 	s := simtest.New(t, "{fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1}, no_sm: true}").Sweep(sweep.Options{})
 	expect(t, health.Judge(s, nil), `
-		unknown unread: 12 ports were not read: the local port is not Active
+		unknown unread: 12 ports not read: the local port is not Active
 		warning sm: no subnet manager has configured this fabric`)
 }
 
 func TestNoManagerSeenFromASwitch(t *testing.T) {
 	lab := simtest.New(t, `{fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1}, host: leaf01, edits: [{match: "*", state: Initialize, sm_lid: 0}]}`)
 	expect(t, health.Judge(lab.Sweep(sweep.Options{}), nil), `
-		unknown unread: 12 ports were not read: the local port is not Active
+		unknown unread: 12 ports not read: the local port is not Active
 		warning sm: no subnet manager has configured this fabric`)
 }
 
@@ -176,7 +176,7 @@ func TestIncrease(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				lab, opts := simtest.Tree(t), sweep.Options{Wanted: pma.FEC}
+				lab, opts := simtest.Tree(t), sweep.Options{Sections: []sweep.Section{sweep.SectionFEC}}
 				for c, n := range tc.before {
 					lab.Set("leaf01/2", c, n)
 				}
@@ -225,14 +225,14 @@ func TestFirmware(t *testing.T) {
 		"another board": {"{match: node007, firmware: 20.28.1002, psid: HPE0000000061}", ""},
 		"no majority": {`{match: "node00[1-6]", firmware: 20.28.1002}`,
 			"warning firmware: ConnectX-6 with PSID MT_0000000223 is split between firmware versions: 6 on 20.28.1002 and 6 on 20.39.1002"},
-		"one silent": {"{match: node007, dead_pma: true}", "unknown unread: the firmware of node007 mlx5_0 was not read (silent)"},
-		"all silent": {`{match: "*", dead_pma: true}`, ""},
+		"one silent": {"{match: node007, dead_pma: true}", "unknown unread: node007 mlx5_0 does not answer firmware queries: firmware not read"},
+		"all silent": {`{match: "*", dead_pma: true}`, "unknown unread: no firmware query was answered, so check the vendor class's keys: firmware of 17 nodes not read"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				lab := simtest.Tree(t, tc.edits)
-				s := lab.Sweep(sweep.Options{Select: func(*discover.Port) bool { return false }, Firmware: func(*discover.Node) bool { return true }})
-				expect(t, health.JudgeInventory(s, nil), tc.want)
+				s := lab.Sweep(sweep.Options{NoCounters: true, Sections: []sweep.Section{sweep.SectionFirmware}})
+				expect(t, health.Examine(t.Context(), s, nil, health.TakingInventory).Verdict(nil), tc.want)
 			})
 		})
 	}
@@ -240,7 +240,7 @@ func TestFirmware(t *testing.T) {
 
 func TestWantedFirmwareHoldsForTheMatchedNodesAlone(t *testing.T) {
 	lab := simtest.Tree(t, `{match: "node0[01-11]", firmware: 20.28.1002}`)
-	s := lab.Sweep(sweep.Options{Firmware: func(*discover.Node) bool { return true }})
+	s := lab.Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionFirmware}})
 	limits := simtest.Thresholds(t, `overrides: [{match: "node01*", firmware: 20.39.1002}, {match: node010, firmware: off}]`)
 	expect(t, health.Judge(s, limits), "warning firmware: node011 mlx5_0 runs firmware 20.28.1002, but it should run 20.39.1002")
 }

@@ -2,153 +2,204 @@ package health
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// cables yields each cable that the snapshot is about, by the end that an
-// operator knows, and records those in which check has found nothing.
-func (j *judge) cables(check Check) iter.Seq[*discover.Port] {
-	return func(yield func(*discover.Port) bool) {
-		for p := range j.readings() {
-			if !p.Cabled() || p.Peer != nil && p.ID().Compare(p.Peer.ID()) > 0 && j.Reading(p.Peer) != nil {
+// The checks of a link's state and rate.
+const (
+	CheckState CheckName = "state"
+	CheckWidth CheckName = "width"
+	CheckSpeed CheckName = "speed"
+)
+
+var (
+	stateCheck = Check{
+		Name: CheckState, Doc: "A port has a link but is not Active, or a host that is being qualified has too few Active ports",
+		Run: checkStates, Recheck: recheckState,
+	}
+	widthCheck = Check{
+		Name: CheckWidth, Doc: "A link is narrower than is required, or than both its ends have enabled",
+		Run: eachCable(judgeWidth), Recheck: recheckCable(judgeWidth), Watch: WatchLink,
+	}
+	speedCheck = Check{
+		Name: CheckSpeed, Doc: "A link is slower than is required, or than both its ends have enabled",
+		Run: eachCable(judgeSpeed), Recheck: recheckCable(judgeSpeed), Watch: WatchLink,
+	}
+)
+
+var (
+	notActive = advice{"not-active", Inspect, PartManager,
+		"The subnet manager has not brought the port up, so it carries no traffic.",
+		"Check that a subnet manager is running, and look for this port in its log:", "show"}
+	noLocalLink = advice{"local-port-down", Inspect, PartCable,
+		"It has no link.", "Check its cable, or choose another port with --ca and --port.", ""}
+	untrainedLanes = advice{"untrained-lanes", Reseat, PartCable,
+		"Lanes failed to train: a bent pin, a dirty optic or a half-seated plug.",
+		"Reseat both ends, replace the cable if it stays narrow, and check with:", "show"}
+	slowLink = advice{"slow-link", Reseat, PartCable,
+		"The cable is not rated for the higher speed, or is too poor to train at it.",
+		"Check the cable's rating, reseat or replace it, and check with:", "show"}
+	endsDisagree = advice{"ends-disagree", Retest, PartCable,
+		"The link was retraining while it was read.", "Look again, and reseat the cable if the ends still disagree:", "show"}
+)
+
+// A cableJudge returns the finding on p's cable, or nil.
+type cableJudge func(*Pass, *discover.Port) *draft
+
+// reportedEnd returns the end of p's cable that an operator knows: the host's, or else the lower.
+func reportedEnd(p *discover.Port) *discover.Port {
+	far := cmp.Or(p.Peer, p)
+	if p.Node.IsHost() != far.Node.IsHost() && far.Node.IsHost() || p.Node.IsHost() == far.Node.IsHost() && far.ID().Compare(p.ID()) < 0 {
+		return far
+	}
+	return p
+}
+
+// eachCable returns a Run that judges each cable once.
+func eachCable(judge cableJudge) func(*Pass) {
+	return func(pass *Pass) {
+		for p := range pass.readings() {
+			end := reportedEnd(p)
+			if !p.Cabled() || end != p && pass.Reading(end) != nil {
 				continue
 			}
-			if p.Peer != nil && p.Peer.Node.IsHost() && !p.Node.IsHost() {
-				p = p.Peer
-			}
-			before := len(j.whole.Findings)
-			if !yield(p) {
-				return
-			}
-			// A cable whose other end is silent has not been shown to be well. Nor has
-			// either end of one with a finding, which a run that saw less put at the other.
-			if len(j.whole.Findings) == before && p.Peer != nil && p.State != 0 && p.Peer.State != 0 {
-				j.checked(aspect{check: check}, p.ID(), p.Peer.ID())
+			if d := judge(pass, end); d != nil {
+				pass.report(*d)
 			}
 		}
 	}
 }
 
-// checkStates reports the ports that should be Active and are not.
-func (j *judge) checkStates() {
-	j.eachSubnet(func(j *judge) {
-		if !j.unmanaged() {
-			for p := range j.cables(CheckState) {
-				j.checkState(p)
-			}
-		}
-		if !j.qualifying {
-			j.checkLocalPort()
-		}
-	})
-	for _, h := range j.hosts {
-		j.checkHost(h)
+// recheckCable returns a Recheck that needs both ends to answer. It judges the
+// cable again, since an earlier run may have filed its finding under the other end.
+func recheckCable(judge cableJudge) func(*Pass, Open) Answer {
+	return func(pass *Pass, o Open) Answer {
+		p, _ := pass.read(o.Finding.At)
+		return goneIf(p != nil && p.Peer != nil && p.State != 0 && p.Peer.State != 0 && judge(pass, reportedEnd(p)) == nil)
 	}
 }
 
-func (j *judge) checkWidths() {
-	for p := range j.cables(CheckWidth) {
-		j.checkWidth(p)
+func checkStates(whole *Pass) {
+	for _, pass := range subnets.of(whole) {
+		if !unmanaged(pass) {
+			eachCable(judgeState)(pass)
+		}
+		if p := pass.Fabric.Start; pass.localPortDown() && pass.Scope != sweep.LocalHost {
+			pass.report(onCable(p, Unknown, noLocalLink).saying("the local port, %v, is down, so no fabric was seen", p))
+		}
 	}
+	whole.reportOwn(CheckState, hostFindings.of(whole))
 }
 
-func (j *judge) checkSpeeds() {
-	for p := range j.cables(CheckSpeed) {
-		j.checkSpeed(p)
+func recheckState(pass *Pass, o Open) Answer {
+	if o.Finding.At.Port == 0 {
+		return recheckHost(pass, o)
 	}
+	return recheckCable(judgeState)(pass, o)
 }
 
 // unmanaged reports whether no subnet manager has brought up even the local
 // port, so that ports which are not Active are one finding and not one each.
-func (j *judge) unmanaged() bool {
-	return j.Scope != sweep.LocalHost && j.Fabric.Stranded() && !j.blind() && !j.Fabric.Start.SMLID.Unicast()
+func unmanaged(pass *Pass) bool {
+	return pass.Scope != sweep.LocalHost && pass.Fabric.Stranded() && !pass.localPortDown() && !pass.Fabric.Start.SMLID.Unicast()
 }
 
 // awaitsManager reports whether p's cable is on a switch that has other links and no
 // Active one, as after its restart. That says nothing against the hosts on it.
-func (j *judge) awaitsManager(p *discover.Port) bool {
-	if j.Scope == sweep.LocalHost || p.Peer == nil {
+func awaitsManager(pass *Pass, p *discover.Port) bool {
+	if pass.Scope == sweep.LocalHost || p.Peer == nil {
 		return false
 	}
 	for _, n := range []*discover.Node{p.Node, p.Peer.Node} {
 		active := slices.ContainsFunc(n.Ports, func(q *discover.Port) bool { return q.Number != 0 && q.State == smp.Active })
-		if n.Type == smp.Switch && !active && countCabled(n) > 1 {
+		if n.Type == smp.Switch && !active && countLinks(n) > 1 {
 			return true
 		}
 	}
 	return false
 }
 
-func (j *judge) checkState(p *discover.Port) {
+func countLinks(n *discover.Node) (links int) {
+	for _, p := range n.Ports {
+		if p.Number != 0 && p.Peer != nil {
+			links++
+		}
+	}
+	return links
+}
+
+func judgeState(pass *Pass, p *discover.Port) *draft {
 	for _, end := range []*discover.Port{p, cmp.Or(p.Peer, p)} {
 		if end.State != smp.Initialize && end.State != smp.Armed {
 			continue
 		}
-		severity := Warning // a host that is booting passes through here
-		if j.qualifying && !j.hasSparePorts(p) {
-			severity = Critical
+		// It is only a warning, since a host that is booting passes through here.
+		d := onOwnLink(end, Warning, notActive).that("has a link but is in state %v, not Active", end.State)
+		needed := !pass.asked.hasSparePorts(p)
+		switch waiting := awaitsManager(pass, p); {
+		case waiting && needed:
+			d.blame = blameShared
+		case waiting:
+			d.blame = blameNobody
+		case needed:
+			d.impact = disables
 		}
-		f := about(end, severity, CheckState, "%v has a link but is in state %v, not Active", end, end.State)
-		if j.awaitsManager(p) {
-			f.Severity, f.Hosts = min(severity, Unknown), nil
-		}
-		j.add(f, advice{
-			"The subnet manager has not brought the port up, so it carries no traffic.",
-			"Check that a subnet manager is running, and look for this port in its log:", "show",
-		})
-		return
+		return &d
 	}
+	return nil
 }
 
-var untrainedLanes = advice{
-	"Lanes failed to train: a bent pin, a dirty optic or a half-seated plug.",
-	"Reseat both ends, replace the cable if it stays narrow, and check with:", "show",
-}
-
-func (j *judge) checkWidth(p *discover.Port) {
-	peer, rule, width := cmp.Or(p.Peer, p), j.rules(p).width, p.LinkRate().Width
-	if width == 0 || rule.given && !rule.on {
-		return
+func judgeWidth(pass *Pass, p *discover.Port) *draft {
+	peer, rule, width := cmp.Or(p.Peer, p), pass.limits.Rules(p).Width, p.LinkRate().Width
+	if width == 0 || rule.Given && !rule.On {
+		return nil
+	}
+	narrow := func(format string, args ...any) *draft {
+		return new(onOwnLink(p, Critical, untrainedLanes).that(format, args...))
+	}
+	b := bundleOf(pass, p)
+	switch {
+	case !b.planes || b.first != p:
+	case rule.On && b.width() < rule.Value && (b.down > 0 || b.complete):
+		return narrow("runs at %dx over %s, below the required %v", uint8(b.width()), words.Count(len(b.up), "plane", "planes"), rule.Value)
+	case !rule.On && b.down > 0 && (len(b.up) > 1 || p.Planes() != nil):
+		return narrow("has a link on only %d of its %d planes", len(b.up), len(b.up)+b.down)
 	}
 	// The rule is for whole cables. A plane is only held to what its ends have enabled.
-	if p.Backplane() || j.checkBundle(p, rule) {
-		rule = setting[smp.Width]{}
-	}
+	rule.On = rule.On && !p.Backplane() && !b.planes
 	best := (p.WidthsEnabled & peer.WidthsEnabled).Best()
 	switch {
-	case rule.on && width < rule.value:
-		j.add(about(p, Critical, CheckWidth, "%v runs at %v, below the required %v", p, width, rule.value), untrainedLanes)
-	case !rule.on && p.Peer != nil && width < best:
-		j.add(about(p, Critical, CheckWidth, "%v runs at %v though both ends have %v enabled", p, width, best), untrainedLanes)
+	case rule.On && width < rule.Value:
+		return narrow("runs at %v, below the required %v", width, rule.Value)
+	case !rule.On && p.Peer != nil && width < best:
+		return narrow("runs at %v though both ends have %v enabled", width, best)
 	case p.Width != peer.Width && min(p.Width, peer.Width) != 0:
-		j.add(about(p, Warning, CheckWidth, "%v reports %v but %v reports %v", p, p.Width, peer, peer.Width), unsettled)
-	case !rule.on && j.Scope == sweep.LocalHost && p.WidthsEnabled == 0 && width == 1 && p.Speed < smp.XDR:
+		return new(onOwnLink(p, Warning, endsDisagree).sayingOfBothEnds("%v reports %v but %v reports %v", p, p.Width, peer, peer.Width))
+	case !rule.On && pass.Scope == sweep.LocalHost && p.WidthsEnabled == 0 && width == 1 && p.Speed < smp.XDR:
 		// sysfs does not say what is enabled, but before XDR no adapter has a single lane.
-		j.add(about(p, Critical, CheckWidth, "%v runs at 1x", p), untrainedLanes)
+		return narrow("runs at 1x")
 	}
+	return nil
 }
 
-var unsettled = advice{"The link was retraining while it was read.", "Look again, and reseat the cable if the ends still disagree:", "show"}
-
-func (j *judge) checkSpeed(p *discover.Port) {
-	peer, rule, speed := cmp.Or(p.Peer, p), j.rules(p).speed, p.LinkRate().Speed
-	if p.Backplane() && rule.on {
-		rule = setting[smp.Speed]{}
+func judgeSpeed(pass *Pass, p *discover.Port) *draft {
+	peer, rule, speed := cmp.Or(p.Peer, p), pass.limits.Rules(p).Speed, p.LinkRate().Speed
+	if speed == 0 || rule.Given && !rule.On {
+		return nil
 	}
-	best := (p.SpeedsEnabled & peer.SpeedsEnabled).Best()
-	slow := advice{"The cable is not rated for the higher speed, or is too poor to train at it.", "Check the cable's rating, reseat or replace it, and check with:", "show"}
-	switch {
-	case speed == 0 || rule.given && !rule.on:
-	case rule.on && speed < rule.value:
-		j.add(about(p, Critical, CheckSpeed, "%v runs at %v, below the required %v", p, speed, rule.value), slow)
-	case !rule.on && p.Peer != nil && speed < best:
-		j.add(about(p, Warning, CheckSpeed, "%v runs at %v though both ends have %v enabled", p, speed, best), slow)
+	rule.On = rule.On && !p.Backplane()
+	switch best := (p.SpeedsEnabled & peer.SpeedsEnabled).Best(); {
+	case rule.On && speed < rule.Value:
+		return new(onOwnLink(p, Critical, slowLink).that("runs at %v, below the required %v", speed, rule.Value))
+	case !rule.On && p.Peer != nil && speed < best:
+		return new(onOwnLink(p, Warning, slowLink).that("runs at %v though both ends have %v enabled", speed, best))
 	case p.Speed != peer.Speed && min(p.Speed, peer.Speed) != 0:
-		j.add(about(p, Warning, CheckSpeed, "%v reports %v but %v reports %v", p, p.Speed, peer, peer.Speed), unsettled)
+		return new(onOwnLink(p, Warning, endsDisagree).sayingOfBothEnds("%v reports %v but %v reports %v", p, p.Speed, peer, peer.Speed))
 	}
+	return nil
 }

@@ -23,12 +23,12 @@ func TestManagers(t *testing.T) {
 		{"", 1, ""},
 		{standby, 2, ""},
 		{"{match: node005, sm: {state: master}}", 2, "critical sm: 2 subnet managers are master: node001 mlx5_0 port 1 and node005 mlx5_0 port 1"},
-		{standby + "{match: node001, sm: {state: standby}}", 2, "warning sm: the ports name node001 mlx5_0 port 1 as their subnet manager, but its state is standby"},
-		{"{match: node001, silent: [0x20]}", 1, "warning sm: the ports name node001 mlx5_0 port 1 as their subnet manager, but it does not answer"},
+		{standby + "{match: node001, sm: {state: standby}}", 2, "warning sm: the subnet manager on node001 mlx5_0 port 1 should be master, but its state is standby"},
+		{"{match: node001, silent: [0x20]}", 1, "warning sm: the master subnet manager, on node001 mlx5_0 port 1, does not answer"},
 		{standby + "{match: spine01, silent: [0x20]}", 2, "info sm: the subnet manager on spine01 does not answer"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := simtest.Tree(t, c.edits).Sweep(sweep.Options{Managers: true})
+			s := simtest.Tree(t, c.edits).Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionManagers}})
 			v := health.Judge(s, nil)
 			if got := strings.Join(simtest.Lines(v.Findings), "\n"); got != c.want || len(s.Managers) != c.managers {
 				t.Errorf("%s: %q, with the managers %+v", c.edits, got, s.Managers)
@@ -49,7 +49,7 @@ func TestMastersThatShareALIDCostOneQueryEach(t *testing.T) {
 			queries++
 		}
 	}
-	if s := lab.Sweep(sweep.Options{Managers: true}); len(s.Masters()) != 2 || queries != 2 {
+	if s := lab.Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionManagers}}); len(s.Masters()) != 2 || queries != 2 {
 		t.Errorf("%d queries found %+v", queries, s.Managers)
 	}
 }

@@ -32,7 +32,7 @@ func ndrLab(t *testing.T, edits string) *simtest.Lab {
 }
 
 func readPHY(lab *simtest.Lab, opts sweep.Options) *sweep.Snapshot {
-	opts.PHY = true
+	opts.Sections = []sweep.Section{sweep.SectionPHY}
 	opts.Suspects = func(s *sweep.Snapshot) []discover.PortID { return health.Suspects(s, nil) }
 	return lab.Sweep(opts)
 }
@@ -151,12 +151,12 @@ func TestPhysicalFindings(t *testing.T) {
 		},
 		"silent registers": {
 			edits: "{match: leaf02, registers: silent}",
-			want:  []string{"unknown unread: leaf02 does not answer register queries: error rates and modules of 12 ports not read"},
+			want:  []string{"unknown unread: leaf02 does not answer register queries: error rates or modules of 12 ports not read"},
 		},
 		"silent modules cost no error rate": {
 			edits: "{match: leaf02, registers: silent_modules}, {match: leaf02/9, phy: {raw_ber: 1e-4}}",
 			want: []string{
-				"unknown unread: leaf02 does not answer register queries: modules of 12 ports not read",
+				"unknown unread: leaf02 does not answer register queries: error rates or modules of 12 ports not read",
 				"warning ber: raw BER is 1e-4 on leaf02 port 9 in the 24 h since its last clear (limit 1e-5)",
 			},
 		},
@@ -169,7 +169,7 @@ func TestPhysicalFindings(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				limits := simtest.Thresholds(t, c.limits)
 				suspects := func(s *sweep.Snapshot) []discover.PortID { return health.Suspects(s, limits) }
-				v := health.Judge(ndrLab(t, c.edits).Sweep(sweep.Options{PHY: true, Suspects: suspects}), limits)
+				v := health.Judge(ndrLab(t, c.edits).Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionPHY}, Suspects: suspects}), limits)
 				if diff := cmp.Diff(c.want, simtest.Lines(v.Findings)); diff != "" {
 					t.Fatal(diff)
 				}
@@ -238,10 +238,10 @@ func TestAWeakLaneIsOneFaultWhetherOrNotItIsMapped(t *testing.T) {
 	if withLane.Lane == nil || without.Lane != nil {
 		t.Fatalf("got %q and %q", withLane.Message, without.Message)
 	}
-	if mapped.Checked(without) || unmapped.Checked(withLane) {
+	if ends(s, nil, withLane) || ends(readPHY(lab, sweep.Options{}), nil, without) {
 		t.Error("one form of the finding resolves the other")
 	}
-	if mended := health.Judge(readPHY(ndrLab(t, ""), sweep.Options{}), nil); !mended.Checked(withLane) || !mended.Checked(without) {
+	if mended := readPHY(ndrLab(t, ""), sweep.Options{}); !ends(mended, nil, withLane) || !ends(mended, nil, without) {
 		t.Error("a sound module does not resolve both")
 	}
 }
@@ -274,13 +274,13 @@ func TestRateIsThatOfTheInterval(t *testing.T) {
 		second := readPHY(lab, sweep.Options{Prior: prior})
 		v := health.Judge(second, nil)
 		want := []string{"critical ber: symbol BER is 1e-11 on leaf01 port 2 over the last 60 min (limit 1e-12)"}
-		if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || !v.Checked(old[0]) {
-			t.Errorf("checked again: %v\n%s", v.Checked(old[0]), diff)
+		if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || !ends(second, nil, old[0]) {
+			t.Errorf("the old rate has not ended, or:\n%s", diff)
 		}
 		if passed, ok := second.BitErrors(lab.At("leaf01/2").ID()); !ok || passed.Symbol != 15300 || passed.Time != time.Hour {
 			t.Errorf("between the two: %+v", passed)
 		}
-		if health.Judge(lab.Sweep(sweep.Options{Prior: prior}), nil).Checked(old[0]) {
+		if ends(lab.Sweep(sweep.Options{Prior: prior}), nil, old[0]) {
 			t.Error("a sweep without the registers has checked an error rate")
 		}
 	})
@@ -323,7 +323,7 @@ func TestOnlyItsOwnCableDrainsAHost(t *testing.T) {
 		"{match: leaf01/1, phy: {symbol_ber: 1e-9}}":   "critical [node001]",
 	} {
 		lab := ndrLab(t, edit)
-		v := health.Qualify(readPHY(lab, sweep.Options{Scope: sweep.LocalHost, Select: func(p *discover.Port) bool { return p.Node.IsHost() }}), nil)
+		v := simtest.Qualify(readPHY(lab, sweep.Options{Scope: sweep.LocalHost, Select: func(p *discover.Port) bool { return p.Node.IsHost() }}), nil)
 		if got := fmt.Sprint(v.Status, v.Findings[0].Hosts); got != want {
 			t.Errorf("%s: got %s, want %s", edit, got, want)
 		}

@@ -1,6 +1,8 @@
 package health
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,188 +10,179 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/words"
-	cableplan "github.com/ibsweep/ibsweep/internal/fabric/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/cabling"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// CheckPlan finds what keeps an expectation from vouching for the fabric: rows
-// that cannot be used, or a file that says that it is incomplete.
-const CheckPlan Check = "plan"
+// CheckPlan is the check of the --expect files themselves.
+const CheckPlan CheckName = "plan"
+
+var planCheck = Check{
+	Name: CheckPlan, Doc: "An --expect file has rows that cannot be used, or says that it is incomplete",
+	Run: checkPlan, Recheck: recheckPlan,
+}
 
 const expectedCabling = "the expected cabling"
 
-var planTooLarge = advice{cause: "It names more devices than a fabric can have.", action: "Check that its columns are the right ones."}
+var (
+	planTooLarge = advice{"plan-too-large", Configure, PartPlan,
+		"It names more devices than a fabric can have.", "Check that its columns are the right ones.", ""}
+	planIncomplete = advice{"incomplete-file", Configure, PartPlan,
+		"It was written while part of the fabric could not be seen.", "Write it again when ibsweep discover exits with 0.", ""}
+)
 
-// compareWithRows binds the plan's names and compares its cables. It returns nil if there are none.
-func (j *judge) compareWithRows() *plan {
-	rows := j.Prior.Plan
+// checkPlan also says how many cables are as expected.
+func checkPlan(pass *Pass) {
+	result := cablingChanges.of(pass)
+	if t := result.tally; t != nil {
+		rows := ""
+		if t.Cables != t.Distinct {
+			rows = fmt.Sprintf(" The plan has %d rows, as it lists cables more than once.", t.Cables)
+		}
+		pass.note("As planned: %d of %s.%s", t.DistinctAsPlanned, words.Count(t.Distinct, "cable", "cables"), rows)
+	}
+	for _, text := range result.notes {
+		pass.note("%s", text)
+	}
+	pass.reportOwn(CheckPlan, result.findings)
+	if rows := pass.Prior.Plan; rows != nil && rows.Incomplete != nil {
+		d := at(End{Name: expectedCabling}, Warning, planIncomplete).that("is marked as incomplete (%s), so what it lacks is not compared", words.List(rows.Incomplete))
+		d.Expected = true
+		pass.report(d)
+	}
+}
+
+func recheckPlan(pass *Pass, o Open) Answer {
+	if name := o.Finding.At.Name; name == "" || name == expectedCabling {
+		return goneIf(cablingChanges.of(pass).tally != nil)
+	}
+	return recheckCabling(pass, o)
+}
+
+// compareWithPlan binds the plan's names and compares its cables. It returns nil if there are none.
+func compareWithPlan(pass *Pass, result *cablingResult) *comparison {
+	rows := pass.Prior.Plan
 	if rows == nil || len(rows.Cables) == 0 {
 		return nil
 	}
-	binding, err := rows.Bind(j.Fabric)
+	binding, err := rows.Bind(pass.Fabric)
 	if err != nil {
-		j.add(Finding{Severity: Unknown, Check: CheckPlan, Expected: true, Message: "the plan was not compared: " + err.Error()}, planTooLarge)
+		d := onFabric(Unknown, planTooLarge).saying("the plan was not compared: %v", err)
+		d.Expected = true
+		result.findings = append(result.findings, d.of(CheckPlan))
 		return nil
 	}
-	pl := j.newPlan(binding.Fabric, true)
-	pl.binding = binding
-	pl.seekTargets()
-	pl.seekPaths()
-	pl.compare()
-	pl.reportDisplacedSwitches()
+	c := newComparison(pass, result, cabling.DiffPlan(binding, pass.Fabric), true)
+	c.binding = binding
+	c.seekTargets()
+	c.seekPaths()
+	c.reportChanges()
+	c.reportDisplacedSwitches()
 	for _, problem := range binding.Problems {
-		pl.add(Finding{Severity: Warning, Check: CheckPlan, At: End{Name: problem.Subject}, Message: problem.Message},
-			advice{cause: "The plan does not say where these cables belong.", action: problem.Remedy})
+		unusable := advice{"plan-unusable", Configure, PartPlan, "The plan does not say where these cables belong.", problem.Remedy, ""}
+		c.add(CheckPlan, at(End{Name: problem.Subject}, Warning, unusable).saying("%s", problem.Message))
 	}
-	if j.Scope == sweep.WholeFabric {
-		for _, subject := range binding.Subjects {
-			j.checkedHost(aspect{check: CheckMissing, expected: true}, subject)
-			j.checkedHost(aspect{check: CheckPlan, expected: true}, subject)
-		}
+	result.tally, result.notes = new(binding.Tally), slices.Concat(rows.Notes, binding.Notes)
+	if others := len(c.added()); others > 0 && !pass.Prior.Required {
+		result.notes = append(result.notes, fmt.Sprintf("The plan says nothing about %s.", words.Count(others, "further cable", "further cables")))
 	}
-	j.addToTally(binding.Tally)
-	j.Notes = slices.Concat(j.Notes, rows.Notes, binding.Notes)
-	if others := countCables(pl.surplus()); others > 0 && !j.Prior.Required {
-		j.note("The plan says nothing about %s.", words.Count(others, "further cable", "further cables"))
-	}
-	return pl
+	return c
 }
 
 // seekTargets marks the planned ports that were asked for and have no link. A
 // name that matches nothing at all is reported as such.
-func (pl *plan) seekTargets() {
-	if pl.Scope == sweep.WholeFabric {
+func (c *comparison) seekTargets() {
+	if c.pass.Scope == sweep.WholeFabric {
 		return
 	}
-	index := target.NewIndex(pl.want)
-	for _, text := range pl.Targets {
+	index := target.NewIndex(c.Want)
+	for _, text := range c.pass.Targets {
 		terms, _ := index.Find(text) // It was found valid when the snapshot was taken.
 		for _, term := range terms {
-			if _, absent := slices.BinarySearch(pl.Absent, term.Text); absent && !term.Wildcard {
+			if _, absent := slices.BinarySearch(c.pass.Absent, term.Text); absent && !term.Wildcard {
 				continue
 			}
 			for _, m := range term.Matches {
 				for _, p := range m.Ports() {
-					got := pl.Fabric.Port(p.ID())
-					pl.sought[p] = got == nil || got.Peer == nil
+					got := c.Got.Port(p.ID())
+					c.sought[p] = got == nil || got.Peer == nil
 				}
 			}
 		}
 	}
 }
 
-// checkPlan says how many cables are as expected, and which files cannot vouch for the rest.
-func (j *judge) checkPlan() {
-	if t := j.Plan; t != nil {
-		rows := ""
-		if t.Cables != t.Distinct {
-			rows = fmt.Sprintf(" The plan has %d rows, as it lists cables more than once.", t.Cables)
-		}
-		j.Notes = slices.Insert(j.Notes, 0, fmt.Sprintf("As planned: %d of %s.%s", t.DistinctAsPlanned, words.Count(t.Distinct, "cable", "cables"), rows))
+// seekPaths marks the cables of a plan that have no link and would lie between
+// the hosts. The plan alone cannot show the paths, as it may cover only part of them.
+func (c *comparison) seekPaths() {
+	if !c.pass.Paths || c.binding.Tally.AsPlanned == c.binding.Tally.Cables {
+		return
 	}
-	switch rows := j.Prior.Plan; {
-	case rows != nil && rows.Incomplete != nil:
-		j.add(Finding{
-			Severity: Warning, Check: CheckPlan, Expected: true, At: End{Name: expectedCabling},
-			Message: fmt.Sprintf("%s is incomplete by its own word (%s), so what it lacks is not compared", expectedCabling, words.List(rows.Incomplete)),
-		}, advice{cause: "It was written while part of the fabric could not be seen.", action: "Write it again when ibsweep discover exits with 0."})
-	case j.Plan != nil:
-		j.checkedHost(aspect{check: CheckPlan, expected: true}, expectedCabling)
+	var graph discover.Builder
+	// Merge leaves out a planned cable whose port is taken. That one is miswired, not missing.
+	mergeErr := errors.Join(graph.Merge(c.Got), graph.Merge(c.Want))
+	mended, err := graph.Fabric()
+	if err = errors.Join(mergeErr, err); err != nil {
+		c.add(CheckPlan, onFabric(Unknown, planTooLarge).saying("the plan's paths were not compared: %v", err))
+		return
 	}
-}
-
-func (j *judge) addToTally(t cableplan.Tally) {
-	if j.Plan == nil {
-		j.Plan = new(cableplan.Tally)
-	}
-	j.Plan.Cables += t.Cables
-	j.Plan.AsPlanned += t.AsPlanned
-	j.Plan.Distinct += t.Distinct
-	j.Plan.DistinctAsPlanned += t.DistinctAsPlanned
-}
-
-// tallyLinks counts the cables of a topology. One with planes is as planned if they all are.
-func (pl *plan) tallyLinks() {
-	var all, wrong []*discover.Port
-	for p := range pl.want.Links() {
-		if p.Internal() || p.Backplane() {
-			continue
-		}
-		all = append(all, p)
-		if !pl.isAsPlanned(p) {
-			wrong = append(wrong, p)
+	var hosts []*discover.Port
+	for p := range c.pass.readings() {
+		if p.Node.IsHost() {
+			hosts = append(hosts, mended.Port(p.ID()))
 		}
 	}
-	cables := countCables(all)
-	right := cables - countCables(wrong)
-	pl.addToTally(cableplan.Tally{Cables: cables, AsPlanned: right, Distinct: cables, DistinctAsPlanned: right})
-}
-
-// countCables counts links, but the planes of a cable once.
-func countCables(links []*discover.Port) int {
-	cables := make(map[discover.PortID]bool, len(links))
-	for _, p := range links {
-		var onChassis []discover.PortID
-		for _, end := range []*discover.Port{p, p.Peer} {
-			if n := end.Node; n.Device.IsMultiPlane() && n.SystemGUID != 0 {
-				onChassis = append(onChassis, discover.PortID{Node: n.SystemGUID, Port: end.Number})
-			}
+	for p := range route.Between(mended, hosts) {
+		planned, now := c.Want.Port(p.ID()), c.Got.Port(p.ID())
+		if planned != nil && p.Peer != nil && (now == nil || now.Peer == nil) {
+			c.sought[planned] = true
 		}
-		id := p.ID()
-		if onChassis != nil {
-			id = slices.MinFunc(onChassis, discover.PortID.Compare)
+	}
+}
+
+// tallyCables counts the cables of a topology. One with planes is as planned if they all are.
+func (c *comparison) tallyCables() {
+	t := cmp.Or(c.result.tally, new(plan.Tally))
+	for _, cable := range c.Want.Cables() {
+		t.Cables++
+		t.Distinct++
+		if !slices.ContainsFunc(cable, func(p *discover.Port) bool { return !c.AsWanted(p) }) {
+			t.AsPlanned++
+			t.DistinctAsPlanned++
 		}
-		cables[id] = true
 	}
-	return len(cables)
+	c.result.tally = t
 }
 
-// absentByName describes a planned node that only a plan's words stand for, or returns nil.
-func (pl *plan) absentByName(n *discover.Node) *cableplan.Absent {
-	if pl.binding == nil || pl.binding.Absent(n) == nil || pl.binding.Absent(n).HasGUID {
-		return nil
-	}
-	return pl.binding.Absent(n)
-}
-
-// isStandIn reports whether planned node n has a made-up GUID, which nobody must see.
-func (pl *plan) isStandIn(n *discover.Node) bool { return pl.absentByName(n) != nil }
-
-// nodeEnd returns planned node n as the subject of a finding.
-func (pl *plan) nodeEnd(n *discover.Node) End {
-	if pl.isStandIn(n) {
-		return End{Name: n.Name()}
-	}
-	return nodeEnd(n)
-}
-
-// plannedName names a planned port, in the plan's words if its node was not found.
-func (pl *plan) plannedName(p *discover.Port) string {
-	if pl.binding != nil && pl.actual[p.Node] == nil {
-		_, end := pl.binding.Row(p)
+// wantedName names a wanted port, in the plan's words if its node was not found.
+func (c *comparison) wantedName(p *discover.Port) string {
+	if c.binding != nil && c.FoundNode(p.Node) == nil {
+		_, end := c.binding.Row(p)
 		return end.String()
 	}
 	return p.String()
 }
 
-// actualName names a port of the fabric. A switch that was recognised by its
+// foundName names a port of the fabric. A switch that was recognised by its
 // neighbours goes by the plan's name.
-func (pl *plan) actualName(p *discover.Port) string {
-	if pl.binding == nil || p.Node.Type != smp.Switch || pl.want.Node(p.Node.GUID) == nil {
+func (c *comparison) foundName(p *discover.Port) string {
+	if c.binding == nil || p.Node.Type != smp.Switch || c.Want.Node(p.Node.GUID) == nil {
 		return p.String()
 	}
-	return pl.want.Node(p.Node.GUID).DisplayName() + strings.TrimPrefix(p.String(), p.Node.DisplayName())
+	return c.Want.Node(p.Node.GUID).DisplayName() + " " + p.Place()
 }
 
-// quoteRows returns " [p2p.csv line 7: ...]" for the rows of planned ports, or "" if there are none.
-func (pl *plan) quoteRows(ports ...*discover.Port) string {
-	if pl.binding == nil {
+// quoteRows returns " [p2p.csv line 7: ...]" for the rows of planned ports, or "" if there is no plan.
+func (c *comparison) quoteRows(ports ...*discover.Port) string {
+	if c.binding == nil {
 		return ""
 	}
 	var rows []string
 	for _, p := range ports {
-		if row, _ := pl.binding.Row(p); row != nil {
+		if row, _ := c.binding.Row(p); row != nil {
 			rows = append(rows, row.String())
 		}
 	}

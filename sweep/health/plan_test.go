@@ -92,7 +92,7 @@ func TestPortsCountedAnotherWayDrainNoHost(t *testing.T) {
 	if v := health.Judge(s, nil); v.Status != health.Critical || drained(v) != nil {
 		t.Errorf("a sweep is %v and drains %v", v.Status, drained(v))
 	}
-	if v := health.Qualify(s, nil); v.Status != health.Warning || drained(v) != nil {
+	if v := simtest.Qualify(s, nil); v.Status != health.Warning || drained(v) != nil {
 		t.Errorf("qualifying is %v and drains %v", v.Status, drained(v))
 	}
 }

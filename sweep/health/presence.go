@@ -8,55 +8,49 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/smp"
-	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// checkHostsPresent reports the hosts that were asked about and are not on the
-// fabric, and notes which of the others may have rails out of sight. The plan is
-// nil if there is no cabling to compare with.
-func (j *judge) checkHostsPresent(pl *plan) {
-	if j.Scope == sweep.LocalHost {
-		j.checkLocalAdapters()
-		return
+// judgePresence returns the findings on the hosts that were asked about and are not on
+// the fabric, and how many of the rails that others lack may only be out of sight.
+func judgePresence(pass *Pass) (found []draft, unseen map[*host]int) {
+	short := slices.DeleteFunc(slices.Clone(pass.asked.list), func(h *host) bool { return h.shortfall() == 0 })
+	if len(pass.Absent)+len(short) == 0 {
+		return nil, nil
 	}
-	planned := target.NewIndex(&discover.Fabric{})
-	if pl != nil && (len(j.Absent) > 0 || slices.ContainsFunc(j.hosts, func(h *host) bool { return h.shortfall() > 0 })) {
-		planned = target.NewIndex(pl.want)
+	var c *comparison
+	known := target.NewIndex(&discover.Fabric{})
+	if all := cablingChanges.of(pass).comparisons; all != nil {
+		c = all[len(all)-1]
+		known = target.NewIndex(c.Want)
 	}
-	adaptersOf := func(name string) []target.Match { return matches(j.ctx, planned, []string{name}) }
+	adaptersOf := func(name string) []target.Match { return known.Matches(pass.ctx, name) }
 
 	// What the cabling does not know of can be missed only by a run that sees all.
-	unexplained := 0
-	for _, name := range j.Absent {
-		if adaptersOf(name) == nil && j.silenceOfHost(name) == "" {
-			unexplained++
+	unplaced, unplacedRails := 0, 0
+	for _, name := range pass.Absent {
+		if adaptersOf(name) == nil && silencedHosts.of(pass)[name] == "" {
+			unplaced++
 		}
 	}
-	unexplainedRails := 0
-	for _, h := range j.hosts {
-		if h.shortfall() > 0 && adaptersOf(h.name) == nil {
-			unexplainedRails += h.shortfall()
+	for _, h := range short {
+		if adaptersOf(h.name) == nil {
+			unplacedRails += h.shortfall()
 		}
 	}
-	doubt := j.doubtAboutAbsence(unexplained, unexplainedRails)
+	general := doubtAboutAbsence(pass, unplaced, unplacedRails)
 
-	for _, h := range j.hosts {
-		if h.shortfall() > 0 {
-			h.unseen = j.unseenRails(h, pl, adaptersOf(h.name), doubt)
-		}
+	unseen = map[*host]int{}
+	for _, h := range short {
+		unseen[h] = unseenRails(pass, h, c, adaptersOf(h.name), general)
 	}
-	for _, name := range j.Absent {
-		if j.ctx.Err() != nil {
-			return
-		}
-		f := Finding{At: End{Name: smp.Printable(name)}}
+	for _, name := range pass.Absent {
+		place, why := End{Name: smp.Printable(name)}, general
 		if adapters := adaptersOf(name); adapters != nil {
-			f.At.GUID = adapters[0].Node.GUID
-			j.reportAbsent(name, f, pl.doubtAboutHost(adapters))
-		} else {
-			j.reportAbsent(name, f, doubt)
+			place.GUID, why = adapters[0].Node.GUID, c.doubtAboutHost(adapters)
 		}
+		found = append(found, aboutAbsentHost(pass, name, place, why))
 	}
+	return found, unseen
 }
 
 // A doubt is why something that was not found may be there. The zero doubt is none.
@@ -69,60 +63,59 @@ type doubt struct {
 }
 
 var (
-	partlyUnseen = doubt{but: "part of the fabric could not be seen", advice: advice{
-		cause: "It may be behind a switch that does not answer.", action: "Run ibsweep sweep to see what is silent.",
-	}}
-	switchUnseen = doubt{but: "neither was the switch that it is on", advice: advice{
-		cause: "That switch is off or on another subnet, or this host is cut off from it.", action: "Run ibsweep sweep to see what is missing.",
-	}}
-	managerUnseen = doubt{but: "this host is cut off from its subnet manager", advice: advice{
-		cause: "The switch of this host may have lost its uplinks.", action: "Run ibsweep sweep, or run this from another host.",
-	}}
-	tooManyAbsent = doubt{but: "more hosts are absent than the switches have free ports", answered: true, advice: advice{
-		cause: "A switch is off, or this host is cut off from it.", action: "Run ibsweep sweep, and give both --state or --expect so that they know each host's place.",
-	}}
-	leafLost = doubt{but: "more are absent than the leaves have empty places for", answered: true, advice: tooManyAbsent.advice}
+	partlyUnseen = doubt{but: "part of the fabric could not be seen", advice: advice{"not-seen", Retest, PartFabric,
+		"It may be behind a switch that does not answer.", "Run ibsweep sweep to see what is silent.", ""}}
+	switchUnseen = doubt{but: "neither was the switch that it is on", advice: advice{"switch-gone", Inspect, PartSwitch,
+		"That switch is off or on another subnet, or this host is cut off from it.", "Run ibsweep sweep to see what is missing.", ""}}
+	managerUnseen = doubt{but: "this host is cut off from its subnet manager", advice: advice{"not-seen", Retest, PartFabric,
+		"The switch of this host may have lost its uplinks.", "Run ibsweep sweep, or run this from another host.", ""}}
 
-	loneSwitch = doubt{but: "only one switch was seen, with no more hosts than are absent", answered: true, advice: advice{
-		cause: "The switch of this host may have lost its uplinks.", action: tooManyAbsent.action,
-	}}
+	placeUnknown = advice{"not-seen", Retest, PartFabric, "A switch is off, or this host is cut off from it.",
+		"Run ibsweep sweep, and give both --state or --expect so that they know each host's place.", ""}
+	tooManyAbsent = doubt{"more hosts are absent than the switches have free ports", placeUnknown, true}
+	leafLost      = doubt{"so many hosts are absent that a leaf is probably off", placeUnknown, true}
+	loneSwitch    = doubt{"only one switch was seen, with no more hosts than are absent", placeUnknown, true}
+
+	hostAbsent = advice{"host-gone", Inspect, PartHost,
+		"It is switched off, its cable is out, or its adapter's description does not carry its name.",
+		"Check its power and its cable, and that rdma-ndd runs on it.", ""}
 )
 
+func misnamed(but, cause string) doubt {
+	return doubt{but, advice{"wrong-name", Configure, PartHost, cause,
+		"Run rdma-ndd on every host, or say whose each adapter is with --state, --expect or --node-name-map.", ""}, true}
+}
+
 func namelessAdapter(n *discover.Node) doubt {
-	return doubt{but: fmt.Sprintf("adapter %v has no host name and may be its own", n.GUID), answered: true, advice: advice{
-		cause:  "A host that is booting, or does not run rdma-ndd, keeps the adapter's factory description.",
-		action: "Run rdma-ndd on every host, or say whose each adapter is with --state, --expect or --node-name-map.",
-	}}
+	return misnamed(fmt.Sprintf("adapter %v has no host name and may be its own", n.GUID),
+		"A host that is booting, or does not run rdma-ndd, keeps the adapter's factory description.")
 }
 
 func clonedAdapter(n *discover.Node) doubt {
-	return doubt{but: fmt.Sprintf("two adapters are called %q, and one may be its own", n.Description), answered: true, advice: advice{
-		cause: "A host that boots from a cloned image can keep the original's name.", action: namelessAdapter(n).action,
-	}}
+	return misnamed(fmt.Sprintf("two adapters are called %q, and one may be its own", n.Description),
+		"A host that boots from a cloned image can keep the original's name.")
 }
 
 // doubtAboutAbsence says why a host or rail of unknown place, which is one of so many, may still be up.
-func (j *judge) doubtAboutAbsence(absent, absentRails int) doubt {
-	if !j.Fabric.Complete() || j.blind() {
+func doubtAboutAbsence(pass *Pass, absent, absentRails int) doubt {
+	if !pass.Fabric.Complete() || pass.localPortDown() {
 		return partlyUnseen
 	}
-	cutOff := false
-	j.eachSubnet(func(j *judge) { cutOff = cutOff || j.managerOutOfSight() })
-	if cutOff {
+	if slices.ContainsFunc(subnets.of(pass), managerOutOfSight) {
 		return managerUnseen
 	}
-	if d := j.doubtAboutNames(); d.but != "" {
+	if d := doubtAboutNames(pass); d.but != "" {
 		return d
 	}
 	free := 0
-	switches, hosts := map[deviceKey]bool{}, map[deviceKey]bool{}
-	for _, n := range j.Fabric.Nodes {
+	switches, hosts := map[discover.DeviceID]bool{}, map[discover.DeviceID]bool{}
+	for _, n := range pass.Fabric.Nodes {
 		if n.IsHost() {
-			hosts[j.deviceKeyOf(n)] = true
+			hosts[pass.deviceID(n)] = true
 		}
 		if n.Type == smp.Switch {
-			switches[j.deviceKeyOf(n)] = true
-			free += int(n.NumPorts) - countCabled(n)
+			switches[pass.deviceID(n)] = true
+			free += int(n.NumPorts) - countLinks(n)
 		}
 	}
 	switch {
@@ -131,21 +124,21 @@ func (j *judge) doubtAboutAbsence(absent, absentRails int) doubt {
 		return tooManyAbsent
 	case len(switches) == 1 && absent >= max(len(hosts), 2):
 		return loneSwitch
-	case len(switches) > 1 && vacanciesOf(j.Fabric).pointToLostLeaf(absent, absentRails):
+	case len(switches) > 1 && vacanciesOf(pass.Fabric).pointToLostLeaf(absent, absentRails):
 		return leafLost
 	}
 	return doubt{}
 }
 
 // doubtAboutNames says why some adapter may be of another host than it says.
-func (j *judge) doubtAboutNames() doubt {
+func doubtAboutNames(pass *Pass) doubt {
 	type name struct{ host, device string }
 	seen := map[name]bool{}
-	for _, n := range j.Fabric.Nodes {
+	for _, n := range pass.Fabric.Nodes {
 		if !n.IsHost() {
 			continue
 		}
-		own := name{j.hostName(n), identity.Adapter(n)}
+		own := name{pass.hostName(n), identity.Adapter(n)}
 		switch {
 		case own.host == "":
 			return namelessAdapter(n)
@@ -157,22 +150,13 @@ func (j *judge) doubtAboutNames() doubt {
 	return doubt{}
 }
 
-func countCabled(n *discover.Node) (cabled int) {
-	for _, p := range n.Ports {
-		if p.Number != 0 && p.Peer != nil {
-			cabled++
-		}
-	}
-	return cabled
-}
-
 // managerOutOfSight reports whether the local port names a manager that is not on the fabric.
-func (j *judge) managerOutOfSight() bool {
-	start := j.Fabric.Start
+func managerOutOfSight(pass *Pass) bool {
+	start := pass.Fabric.Start
 	if start == nil || !start.SMLID.Unicast() {
 		return false
 	}
-	for p := range j.Fabric.Ports() {
+	for p := range pass.Fabric.Ports() {
 		if p.Owns(start.SMLID) {
 			return false
 		}
@@ -182,52 +166,41 @@ func (j *judge) managerOutOfSight() bool {
 
 // doubtAboutHost says why a host with these planned adapters may still be up.
 // Only a port of its own that was seen to have lost it is evidence against it.
-func (pl *plan) doubtAboutHost(adapters []target.Match) doubt {
+func (c *comparison) doubtAboutHost(adapters []target.Match) doubt {
 	proved := 0
 	for _, m := range adapters {
-		if n := pl.namelessInPlaceOf(m.Node); n != nil {
+		if n := c.namelessInPlaceOf(m.Node); n != nil {
 			return namelessAdapter(n)
 		}
-		if pl.proved[m.Node] {
+		// A host that went with its switch may be well, so what lies behind a change does not count.
+		if provedGone.of(c.pass)[m.Node] {
 			proved++
 		}
 	}
 	switch {
 	case proved == len(adapters):
 		return doubt{}
-	case !pl.Fabric.Complete():
+	case !c.Got.Complete():
 		return partlyUnseen
-	case proved > 0 || slices.ContainsFunc(adapters, func(m target.Match) bool { return pl.actual[m.Node] != nil }):
+	case proved > 0 || slices.ContainsFunc(adapters, func(m target.Match) bool { return c.FoundNode(m.Node) != nil }):
 		return doubt{} // An adapter that is present is another host's now, or lacks the port.
 	}
 	return switchUnseen
 }
 
-// namelessInPlaceOf returns an adapter of no known host that has the cable of
-// planned node n, as a new one in n's host would.
-func (pl *plan) namelessInPlaceOf(n *discover.Node) *discover.Node {
-	for _, p := range n.Ports {
-		place := pl.ports[p.Peer]
-		if place != nil && place.Peer != nil && place.Peer.Node.IsHost() && pl.hostName(place.Peer.Node) == "" {
-			return place.Peer.Node
-		}
-	}
-	return nil
-}
-
 // unseenRails returns how many of the rails that h lacks it may have after all.
-func (j *judge) unseenRails(h *host, pl *plan, adapters []target.Match, general doubt) int {
-	if j.unmanaged() || len(j.Unswept) > 0 || !j.Fabric.Complete() {
+func unseenRails(pass *Pass, h *host, c *comparison, adapters []target.Match, general doubt) int {
+	if unmanaged(pass) || len(pass.Unswept) > 0 || !pass.Fabric.Complete() {
 		return h.shortfall()
 	}
 	unseen, lost := 0, 0
 	for _, m := range adapters {
 		for _, p := range m.Node.Ports {
-			now := pl.ports[p]
+			now := c.Found(p)
 			if p.Peer == nil || railOf(p)[0] != p || now != nil && now.Peer != nil {
 				continue
 			}
-			if pl.ports[p.Peer] == nil || pl.namelessInPlaceOf(m.Node) != nil {
+			if c.Found(p.Peer) == nil || c.namelessInPlaceOf(m.Node) != nil {
 				unseen++ // It has gone with its switch.
 			} else {
 				lost++
@@ -240,21 +213,23 @@ func (j *judge) unseenRails(h *host, pl *plan, adapters []target.Match, general 
 	return unseen
 }
 
-func (j *judge) reportAbsent(name string, f Finding, d doubt) {
-	silence := j.silenceOfHost(name)
-	if d.but != "" && (silence == "" || !d.answered) {
-		f.Severity, f.Check = Unknown, CheckUnreachable
-		f.Message = f.At.Name + " was not found, but " + d.but
-		j.add(f, d.advice)
-		return
+// provedGone has the wanted nodes whose own places were all seen without them.
+var provedGone = shared(func(pass *Pass) map[*discover.Node]bool {
+	gone := map[*discover.Node]bool{}
+	for _, c := range cablingChanges.of(pass).comparisons {
+		for _, change := range c.Changes {
+			gone[change.Node] = change.Proved
+		}
 	}
-	f.Severity, f.Check = Critical, CheckMissing
-	f.Message = f.At.Name + " is not on the fabric"
-	if host := target.HostOf(name); host != "" {
-		f.Hosts = []string{host}
+	return gone
+})
+
+func aboutAbsentHost(pass *Pass, name string, place End, why doubt) draft {
+	silence := silencedHosts.of(pass)[name]
+	if why.but != "" && (silence == "" || !why.answered) {
+		return at(place, Unknown, why.advice).that("was not found, but %s", why.but).of(CheckUnreachable)
 	}
-	j.addUnless(silence, f, advice{
-		cause:  "It is switched off, its cable is out, or its adapter's description does not carry its name.",
-		action: "Check its power and its cable, and that rdma-ndd runs on it.",
-	})
+	d := at(place, Critical, hostAbsent).that("is not on the fabric").blamingNamed(target.HostOf(name)).of(CheckMissing)
+	d.Silenced, d.wholeHost = silence, true
+	return d
 }

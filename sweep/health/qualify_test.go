@@ -27,13 +27,13 @@ func TestQualifyLocal(t *testing.T) {
 		"silent switch":   {edits: "{match: leaf01, dead_sma: true}", want: "unknown unreachable: node001 mlx5_0 port 1 is up but its peer does not answer"},
 		"not Active": {edits: "{match: node001, state: Initialize}", want: `
 			critical state: node001 mlx5_0 port 1 has a link but is in state Initialize, not Active
-			unknown unread: 2 ports were not read: the local port is not Active`},
+			unknown unread: 2 ports not read: the local port is not Active`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				lab, sent := simtest.Tree(t, tc.edits), 0
 				lab.Observe = func(*discover.Node, mad.Address, mad.Packet) { sent++ }
-				expect(t, health.Qualify(lab.Sweep(sweep.Options{Scope: sweep.LocalHost}), simtest.Thresholds(t, tc.thresholds)), tc.want)
+				expect(t, simtest.Qualify(lab.Sweep(sweep.Options{Scope: sweep.LocalHost}), simtest.Thresholds(t, tc.thresholds)), tc.want)
 				if sent > 16 {
 					t.Errorf("sent %d MADs", sent)
 				}
@@ -70,7 +70,7 @@ func TestQualifyRemote(t *testing.T) {
 					return strings.HasPrefix(p.Node.Description, "node009")
 				}})
 				s.Absent = []string{"node999"}
-				expect(t, health.Qualify(s, simtest.Thresholds(t, tc.thresholds)), strings.ReplaceAll(tc.want, "\n\n", "\n"))
+				expect(t, simtest.Qualify(s, simtest.Thresholds(t, tc.thresholds)), strings.ReplaceAll(tc.want, "\n\n", "\n"))
 			})
 		})
 	}
@@ -78,7 +78,7 @@ func TestQualifyRemote(t *testing.T) {
 
 func TestQualifyFromAfarWithoutAManagerDrainsNobody(t *testing.T) {
 	lab := simtest.New(t, "{fattree: {leaves: 1, hosts: 3}, no_sm: true}")
-	v := health.Qualify(lab.Sweep(sweep.Options{Scope: sweep.Named}), simtest.Thresholds(t, "qualify: {ports: 1}"))
+	v := simtest.Qualify(lab.Sweep(sweep.Options{Scope: sweep.Named}), simtest.Thresholds(t, "qualify: {ports: 1}"))
 	if v.Status != health.Unknown {
 		t.Errorf("%q", simtest.Lines(v.Findings))
 	}

@@ -10,8 +10,24 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// CheckRestart finds a host or a switch all of whose links dropped.
-const CheckRestart Check = "restart"
+// CheckRestart is the check of devices that restarted.
+const CheckRestart CheckName = "restart"
+
+var restartCheck = Check{
+	Name: CheckRestart, Doc: "All the links of a host or a switch dropped",
+	Run: checkRestarts, Recheck: recheckRestart,
+}
+
+var (
+	switchRestarted = advice{"switch-restarted", Inspect, PartSwitch,
+		"The switch was rebooted, lost power or crashed; its cables are not at fault.", "If nobody restarted it, read its log and check its power supplies.", ""}
+	hostRebooted = advice{"host-rebooted", Inspect, PartHost,
+		"The host was rebooted or switched off, or its driver was reloaded.", "Nothing, if that was meant.", ""}
+	bootLoop = advice{"boot-loop", Inspect, PartHost,
+		"The host is in a boot loop, or its driver keeps resetting the adapters.", "Read the host's console and kernel log; its cables are not at fault.", ""}
+)
+
+var deviceRestarts = shared(findRestarts)
 
 // mostReboots is how often a host's links may drop between sweeps. One boot can drop them three times.
 const mostReboots = 10
@@ -23,10 +39,10 @@ type restart struct {
 	read  int    // how many of its links can tell
 }
 
-// drops returns how often p's link went down, by the end that counted more, and whether any end can tell.
-func (j *judge) drops(p *discover.Port) (n uint64, known bool) {
+// dropsOf returns how often p's link went down, by the end that counted more, and whether any end can tell.
+func dropsOf(pass *Pass, p *discover.Port) (n uint64, known bool) {
 	for _, id := range endsOf(p) {
-		if change, ok := j.Change(id, pma.LinkDownedCounter); ok {
+		if change, ok := pass.Change(id, pma.LinkDownedCounter); ok {
 			n, known = max(n, change.Increase), true
 		}
 	}
@@ -38,17 +54,17 @@ type restarts struct {
 	found     []restart
 	explained map[discover.PortID]uint64
 
-	// doubtful are the ports whose few drops may be a reboot of the other end, though
-	// no other link shows it: that end counted none, and a flap counts at both.
-	doubtful map[discover.PortID]bool
+	// farEndRebooted has the ports whose few drops are probably a reboot of the other end,
+	// though no other link shows it: that end counted none, and a flap counts at both.
+	farEndRebooted map[discover.PortID]bool
 }
 
-func (j *judge) findRestarts() restarts {
-	if !j.anyDrop() {
+func findRestarts(pass *Pass) restarts {
+	if !anyDrop(pass) {
 		return restarts{}
 	}
-	devices := j.devices()
-	// Leaves come first, and hosts last: what they explain is no restart of their neighbours.
+	all := slices.Clone(devices.of(pass).all)
+	// Leaves come first and hosts last, so that a leaf's restart is not also reported for its hosts.
 	order := func(d *device) int {
 		switch {
 		case d.isHost():
@@ -58,14 +74,14 @@ func (j *judge) findRestarts() restarts {
 		}
 		return 1
 	}
-	slices.SortStableFunc(devices, func(a, b *device) int { return cmp.Compare(order(a), order(b)) })
-	r := restarts{explained: map[discover.PortID]uint64{}, doubtful: map[discover.PortID]bool{}}
-	for _, d := range devices {
-		n := j.sharedDrops(d)
-		if n == 0 && (d.isHost() || j.qualifying) && j.mayHaveRebooted(d) {
+	slices.SortStableFunc(all, func(a, b *device) int { return cmp.Compare(order(a), order(b)) })
+	r := restarts{explained: map[discover.PortID]uint64{}, farEndRebooted: map[discover.PortID]bool{}}
+	for _, d := range all {
+		n := sharedDrops(pass, d)
+		if n == 0 && (d.isHost() || pass.Scope != sweep.WholeFabric) && mayHaveRebooted(pass, d) {
 			for _, p := range d.links {
 				if p.Peer != nil {
-					r.doubtful[p.Peer.ID()] = true
+					r.farEndRebooted[p.Peer.ID()] = true
 				}
 			}
 		}
@@ -74,8 +90,8 @@ func (j *judge) findRestarts() restarts {
 			continue
 		}
 		// A device that has no baseline is new here, which is a finding about the cabling.
-		if slices.ContainsFunc(d.links, func(p *discover.Port) bool { return j.Prior.Samples[p.ID()] != nil }) {
-			r.found = append(r.found, restart{d, n, j.linksRead(d)})
+		if slices.ContainsFunc(d.links, func(p *discover.Port) bool { return pass.Prior.Samples[p.ID()] != nil }) {
+			r.found = append(r.found, restart{d, n, linksRead(pass, d)})
 		}
 		for _, p := range d.links {
 			for _, id := range endsOf(p) {
@@ -87,13 +103,13 @@ func (j *judge) findRestarts() restarts {
 	return r
 }
 
-func (j *judge) anyDrop() bool {
-	for id, r := range j.Readings {
-		samples := j.Prior.Samples[id]
+func anyDrop(pass *Pass) bool {
+	for id, r := range pass.Readings {
+		samples := pass.Prior.Samples[id]
 		if len(samples) == 0 || !(r.Values.Nonzero() | samples[0].Erased.Nonzero()).Has(pma.LinkDownedCounter) {
 			continue
 		}
-		if change, _ := j.Change(id, pma.LinkDownedCounter); change.Increase > 0 {
+		if change, _ := pass.Change(id, pma.LinkDownedCounter); change.Increase > 0 {
 			return true
 		}
 	}
@@ -101,39 +117,39 @@ func (j *judge) anyDrop() bool {
 }
 
 // sharedDrops returns how many drops all of d's links had, if that shows d itself to be their cause.
-func (j *judge) sharedDrops(d *device) uint64 {
+func sharedDrops(pass *Pass, d *device) uint64 {
 	var dropped []*discover.Port
 	var counts []uint64
-	untold := 0
+	unread := 0
 	for _, p := range d.links {
-		switch n, known := j.drops(p); {
+		switch n, known := dropsOf(pass, p); {
 		case !known:
-			untold++
+			unread++
 		case n > 0:
 			dropped, counts = append(dropped, p), append(counts, n)
-		case j.seenDown(p): // It was down before.
+		case pass.seenDown(p): // It was down before.
 		default:
 			return 0
 		}
 	}
-	fewSeen := untold > len(d.links)/4 || !d.isHost() && j.Scope == sweep.LocalHost
+	fewSeen := unread > len(d.links)/4 || !d.isHost() && pass.Scope == sweep.LocalHost
 	switch {
 	case len(dropped) == 0:
 		return 0
-	case fewSeen && (d.isHost() || slices.Min(counts) > mostReboots || !j.switchForgot(dropped)):
+	case fewSeen && (d.isHost() || slices.Min(counts) > mostReboots || !switchForgot(pass, dropped)):
 		return 0
 	case fewSeen:
-	case rails(dropped) == 1 && (!d.isHost() || !j.countersRestarted(dropped[0])):
+	case countCables(dropped) == 1 && (!d.isHost() || !countersRestarted(pass, dropped[0])):
 		return 0
-	case !slices.ContainsFunc(d.nodes, func(n *discover.Node) bool { return j.Fabric.Node(n.GUID) != nil }) && !d.isHost():
+	case !slices.ContainsFunc(d.nodes, func(n *discover.Node) bool { return pass.Fabric.Node(n.GUID) != nil }) && !d.isHost():
 		return 0 // A switch that is gone is a finding already.
 	}
 	return slices.Min(counts)
 }
 
-func (j *judge) linksRead(d *device) (n int) {
+func linksRead(pass *Pass, d *device) (n int) {
 	for _, p := range d.links {
-		if _, known := j.drops(p); known {
+		if _, known := dropsOf(pass, p); known {
 			n++
 		}
 	}
@@ -142,39 +158,39 @@ func (j *judge) linksRead(d *device) (n int) {
 
 // switchForgot reports whether the few links of a switch that were read show it to
 // have restarted. Cables to several devices do not all drop unknown to the switch by chance.
-func (j *judge) switchForgot(dropped []*discover.Port) bool {
-	neighbours := map[deviceKey]bool{}
+func switchForgot(pass *Pass, dropped []*discover.Port) bool {
+	neighbours := map[discover.DeviceID]bool{}
 	for _, p := range dropped {
-		if !j.missedDrops(p) {
+		if !missedDrops(pass, p) {
 			return false
 		}
-		neighbours[j.deviceKeyOf(p.Peer.Node)] = true
+		neighbours[pass.deviceID(p.Peer.Node)] = true
 	}
-	return len(neighbours) > 1 || slices.ContainsFunc(dropped, j.countersRestarted)
+	return len(neighbours) > 1 || slices.ContainsFunc(dropped, func(p *discover.Port) bool { return countersRestarted(pass, p) })
 }
 
 // countersRestarted reports whether p's counters fell while the other end's went on, as they do when p's device boots.
-func (j *judge) countersRestarted(p *discover.Port) bool {
-	return j.missedDrops(p) && j.BeganAgain(p.ID())
+func countersRestarted(pass *Pass, p *discover.Port) bool {
+	return missedDrops(pass, p) && pass.CountersReset(p.ID())
 }
 
 // missedDrops reports whether p has fewer drops on its counter than the other end saw
 // since the baseline. A flap counts at both ends, but a device forgets its own shutdown.
-func (j *judge) missedDrops(p *discover.Port) bool {
-	r := j.Reading(p)
+func missedDrops(pass *Pass, p *discover.Port) bool {
+	r := pass.Reading(p)
 	if p.Peer == nil || r == nil {
 		return false
 	}
-	far, _ := j.Change(p.Peer.ID(), pma.LinkDownedCounter)
+	far, _ := pass.Change(p.Peer.ID(), pma.LinkDownedCounter)
 	own, known := r.Values.Get(pma.LinkDownedCounter)
 	return known && own < far.Increase && !far.Cleared
 }
 
 // mayHaveRebooted reports whether each link of d that was read dropped a few times unknown to d.
-func (j *judge) mayHaveRebooted(d *device) bool {
+func mayHaveRebooted(pass *Pass, d *device) bool {
 	for _, p := range d.links {
-		n, known := j.drops(p)
-		r := j.Reading(p)
+		n, known := dropsOf(pass, p)
+		r := pass.Reading(p)
 		if known && (n == 0 || n > mostReboots || r == nil || r.Unread != "" || r.Values.Nonzero().Has(pma.LinkDownedCounter)) {
 			return false
 		}
@@ -183,47 +199,40 @@ func (j *judge) mayHaveRebooted(d *device) bool {
 }
 
 // checkRestarts makes one finding for each device whose links all dropped.
-func (j *judge) checkRestarts() {
-	var recorded *discover.Node
-	for p := range j.readings() {
-		if p.Node == recorded || len(j.Prior.Samples) == 0 {
-			continue
-		}
-		if _, known := j.drops(p); known && (j.Scope == sweep.WholeFabric || p.Node.IsHost()) {
-			j.checked(aspect{check: CheckRestart}, discover.PortID{Node: p.Node.GUID})
-			recorded = p.Node
-		}
-	}
-	for _, r := range j.findRestarts().found {
-		f := Finding{Severity: Warning, Check: CheckRestart, At: r.end(), Increase: &r.drops}
+func checkRestarts(pass *Pass) {
+	for _, r := range deviceRestarts.of(pass).found {
 		dropped := fmt.Sprintf("all its %d links dropped %s", len(r.links), times(r.drops))
 		switch {
 		case r.read == 1:
-			dropped = fmt.Sprintf("its link dropped %s, and its counters began again", times(r.drops))
+			dropped = fmt.Sprintf("its link dropped %s, and its counters were reset", times(r.drops))
 		case r.read < len(r.links):
 			dropped = fmt.Sprintf("all %d of its links that were read dropped %s", r.read, times(r.drops))
 		}
-		f.Message = fmt.Sprintf("%s restarted: %s", r.name, dropped)
-		a := advice{cause: "The switch was rebooted, lost power or crashed; its cables are not at fault.", action: "If nobody restarted it, read its log and check its power supplies."}
+		d := at(r.end(), Warning, switchRestarted).saying("%s restarted: %s", r.name, dropped)
 		switch {
 		case r.isHost() && r.drops <= mostReboots:
-			f.Severity = Info
-			a = advice{cause: "The host was rebooted or switched off, or its driver was reloaded.", action: "Nothing, if that was meant."}
+			d.Severity, d.advice = Info, hostRebooted
 		case r.isHost():
-			f.Message = fmt.Sprintf("%s keeps restarting: %s", r.name, dropped)
-			f.Hosts = hostNames(r.nodes...)
-			a = advice{cause: "The host is in a boot loop, or its driver keeps resetting the adapters.", action: "Read the host's console and kernel log; its cables are not at fault."}
-		case j.qualifying && r.drops <= mostReboots:
-			f.Severity = Info // It is over, and says nothing against a host.
+			d = at(r.end(), Warning, bootLoop).saying("%s keeps restarting: %s", r.name, dropped).blamingHosts(r.nodes...)
+		case r.drops <= mostReboots:
+			d.impact = harmless
 		}
-		j.addUnless(cmp.Or(j.silenceOf(f), j.silenceOfLinks(r.links)), f, a)
+		d.Increase, d.Silenced = &r.drops, silenceOfLinks(pass, r.links)
+		pass.report(d)
 	}
 }
 
+func recheckRestart(pass *Pass, o Open) Answer {
+	return goneIf(slices.ContainsFunc(pass.portsAt(o.Finding.At), func(p *discover.Port) bool {
+		_, known := dropsOf(pass, p)
+		return known && (pass.Scope == sweep.WholeFabric || p.Node.IsHost())
+	}))
+}
+
 // silenceOfLinks returns a silence if there is one on each of links, or "".
-func (j *judge) silenceOfLinks(links []*discover.Port) (silence string) {
+func silenceOfLinks(pass *Pass, links []*discover.Port) (silence string) {
 	for _, p := range links {
-		silence = j.silenced[p.ID()]
+		silence = pass.silenced[p.ID()]
 		if silence == "" {
 			break
 		}

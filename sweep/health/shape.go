@@ -5,75 +5,100 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/fabric/shape"
-	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// CheckShape finds cabling that differs from a clear majority of its like.
-const CheckShape Check = "shape"
+// CheckShape is the check of cabling that differs from the usual.
+const CheckShape CheckName = "shape"
 
-func (j *judge) checkShape() {
-	if !j.Shape || !j.sawSubnet() {
+var shapeCheck = Check{
+	Name: CheckShape, Doc: "A switch or a host is cabled differently from a clear majority of the others of its kind",
+	Run: checkShape, Recheck: recheckShape,
+}
+
+var shapeAdvice = map[shape.Kind]advice{
+	shape.WithinTier: {"within-tier", Move, PartCable,
+		"In a tree each cable leads to the next tier. This one may be an uplink in the wrong port.", "Move it to its place, or remove it.", ""},
+	shape.FewUplinks: {"few-uplinks", Inspect, PartCable,
+		"A cable is unplugged, dead or was never laid.", "Look for dark ports among its uplinks.", ""},
+	shape.UnevenUplinks: {"uneven-uplinks", Move, PartCable,
+		"A cable was plugged into the wrong switch.", "Move it to the switch that lacks one.", ""},
+	shape.MissingRail: {"missing-rail", Inspect, PartCable,
+		"A cable is out or dead, or the adapter is down.", "Check the cable, and run ibsweep local on the host.", ""},
+	shape.MissingLeaf: {"missing-rail", Inspect, PartSwitch,
+		"They share their leaves, so the leaf of that rail may be down or not cabled.", "Check that leaf and its cables.", ""},
+	shape.CrossedRail: {"crossed-rail", Move, PartCable,
+		"Its cables are crossed, or its adapters are numbered in another order than on the other hosts.",
+		"Move each cable to the leaf that the other hosts use for that rail.", ""},
+	shape.SwappedRails: {"cables-swapped", Move, PartCable, "Two cables were plugged into each other's port.", "Exchange them.", ""},
+}
+
+func checkShape(pass *Pass) {
+	if !pass.Shape || !pass.sawSubnet() {
 		return
 	}
-	exceptions, notes := shape.Check(j.Fabric)
-	j.Notes = append(j.Notes, notes...)
-	explained := j.nodesWithCablingFaults()
-	isExplained := func(n *discover.Node) bool { return explained[n.GUID] }
+	exceptions, notes := shape.Check(pass.Fabric)
+	for _, text := range notes {
+		pass.note("%s", text)
+	}
 	for _, e := range exceptions {
-		if !slices.ContainsFunc(e.Involved, j.shapeInScope) || slices.ContainsFunc(e.Involved, isExplained) {
+		if !slices.ContainsFunc(e.Involved, func(n *discover.Node) bool { return shapeInScope(pass, n) }) {
 			continue
 		}
-		f := Finding{Severity: Warning, Check: CheckShape, At: nodeEnd(e.Node), Message: e.Message, Hosts: hostNames(e.Hosts...)}
-		if e.Port != nil {
-			f.At, f.Peer = EndOf(e.Port), EndOf(e.Port.Peer)
+		d := onNode(e.Node, Warning, shapeAdvice[e.Kind])
+		switch {
+		case e.Port != nil:
+			d = onCable(e.Port, Warning, shapeAdvice[e.Kind])
+		case e.Node.IsHost(): // It is about the host, not the adapter that stands for it.
+			d.At.Name, d.At.Shown = e.Node.HostName(), ""
 		}
-		if e.Rule == shape.MissingRail { // It is about the host, not the adapter that stands for it.
-			f.At.Name, f.At.Shown = e.Node.HostName(), ""
-		}
-		j.add(f, advice{cause: e.Cause, action: e.Action})
+		d = d.saying("%s", e.Message).blamingHosts(e.Hosts...)
+		d.involves, d.Wording.NamesBothEnds = e.Involved, e.Kind == shape.WithinTier
+		pass.report(d)
 	}
-	if !j.Fabric.Complete() {
-		return
-	}
-	for _, n := range j.Fabric.Nodes {
-		if j.shapeInScope(n) && !isExplained(n) {
-			j.checked(aspect{check: CheckShape}, discover.PortID{Node: n.GUID})
-			for _, p := range n.Ports {
-				j.checked(aspect{check: CheckShape}, p.ID())
-			}
-		}
-	}
+}
+
+func recheckShape(pass *Pass, o Open) Answer {
+	n := pass.Fabric.Node(o.Finding.At.GUID)
+	return goneIf(pass.Shape && pass.sawSubnet() && pass.Fabric.Complete() && n != nil && shapeInScope(pass, n))
 }
 
 // shapeInScope is false for a switch of which only the cables to some hosts were asked for.
-func (j *judge) shapeInScope(n *discover.Node) bool {
-	return j.Scope == sweep.WholeFabric || slices.ContainsFunc(n.Ports, func(p *discover.Port) bool {
-		return j.Reading(p) != nil && p.Peer != nil && p.Peer.Node.Type == smp.Switch
+func shapeInScope(pass *Pass, n *discover.Node) bool {
+	return pass.Scope == sweep.WholeFabric || slices.ContainsFunc(n.Ports, func(p *discover.Port) bool {
+		return pass.Reading(p) != nil && p.Peer != nil && p.Peer.Node.Type == smp.Switch
 	})
 }
 
-// nodesWithCablingFaults returns the nodes whose shape a comparison of the cabling
-// has explained: the adapters of its hosts, and the switches at a cable between two.
-func (j *judge) nodesWithCablingFaults() map[mad.GUID]bool {
-	nodes, hosts := map[mad.GUID]bool{}, map[string]bool{}
-	isSwitch := func(e End) bool { n := j.Fabric.Node(e.GUID); return n != nil && n.Type == smp.Switch }
-	for _, f := range j.Findings {
-		if f.Severity == Info || f.Check != CheckMissing && f.Check != CheckMiswired {
-			continue
-		}
-		for _, name := range f.Hosts {
-			hosts[name] = true
-		}
-		if isSwitch(f.At) && isSwitch(f.Peer) {
-			nodes[f.At.GUID], nodes[f.Peer.GUID] = true, true
+// shapeSymptoms returns the shape findings that a finding about the cabling explains: those
+// of the hosts that it blames, and of the switches at a cable between two.
+func shapeSymptoms(pass *Pass, d draft) (symptoms []symptom) {
+	if !pass.Shape {
+		return nil
+	}
+	var nodes []*discover.Node
+	if near, far := pass.Fabric.Node(d.At.GUID), pass.Fabric.Node(d.Peer.GUID); near != nil && far != nil && near.Type == smp.Switch && far.Type == smp.Switch {
+		nodes = append(nodes, near, far)
+	}
+	if d.blamesHost() {
+		nodes = append(nodes, adaptersByHost.of(pass)[d.hostName]...)
+		for _, n := range d.suspects {
+			nodes = append(nodes, adaptersByHost.of(pass)[n.HostName()]...)
 		}
 	}
-	for _, n := range j.Fabric.Nodes {
-		if len(hosts) > 0 && hosts[n.HostName()] {
-			nodes[n.GUID] = true
-		}
+	for _, n := range nodes {
+		symptoms = append(symptoms, symptom{check: CheckShape, at: discover.PortID{Node: n.GUID}})
 	}
-	return nodes
+	return symptoms
 }
+
+var adaptersByHost = shared(func(pass *Pass) map[string][]*discover.Node {
+	adapters := map[string][]*discover.Node{}
+	for _, n := range pass.Fabric.Nodes {
+		if name := n.HostName(); name != "" {
+			adapters[name] = append(adapters[name], n)
+		}
+	}
+	return adapters
+})

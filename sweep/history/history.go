@@ -25,6 +25,7 @@ const (
 	Level    Kind = "level"    // an error rate or a light level moved to Reading
 	Cabling  Kind = "cabling"  // a link was lost, came back, was added or was accepted
 	Note     Kind = "note"     // User wrote Note
+	Repair   Kind = "repair"   // User Did something to the cable
 )
 
 // An Event is one thing that happened to a cable, a node or the fabric.
@@ -38,19 +39,20 @@ type Event struct {
 	Counter  string    `json:"counter,omitempty"` // text, since a later release may know more counters
 	Increase uint64    `json:"increase,omitempty"`
 
-	Check    health.Check    `json:"check,omitempty"`
-	Severity health.Severity `json:"severity,omitempty"`
-	Episode  int             `json:"episode,omitempty"`
+	Check    health.CheckName `json:"check,omitempty"`
+	Severity health.Severity  `json:"severity,omitempty"`
+	Episode  int              `json:"episode,omitempty"`
 
 	Metric  string   `json:"metric,omitempty"`
 	Lane    *int     `json:"lane,omitempty"`
 	Reading *float64 `json:"reading,omitempty"`
 	Serial  string   `json:"serial,omitempty"`
 
-	Verdict string `json:"verdict,omitempty"`
-	Message string `json:"message,omitempty"`
-	Note    string `json:"note,omitempty"`
-	User    string `json:"user,omitempty"`
+	Did     health.Step `json:"did,omitempty"`
+	Verdict string      `json:"verdict,omitempty"`
+	Message string      `json:"message,omitempty"`
+	Note    string      `json:"note,omitempty"`
+	User    string      `json:"user,omitempty"`
 }
 
 // String says what happened, without when or where.
@@ -81,6 +83,8 @@ func (e Event) what() string {
 		return "resolved: " + e.subject()
 	case Recheck:
 		return "recheck: " + e.Verdict
+	case Repair:
+		return "repair: " + string(e.Did)
 	case Note:
 		return "note: "
 	}
@@ -119,9 +123,10 @@ type Query struct {
 
 // A Signature says who did something, and why.
 type Signature struct {
-	User string `json:"user"`
-	Note string `json:"note,omitempty"`
-	Tool string `json:"tool,omitempty"` // the compatible tool, if it was one
+	User string      `json:"user"`
+	Note string      `json:"note,omitempty"`
+	Did  health.Step `json:"did,omitempty"`  // one of Repairs, if any
+	Tool string      `json:"tool,omitempty"` // the compatible tool, if it was one
 }
 
 // An Entry is the journal's record of one clear.
@@ -129,3 +134,6 @@ type Entry struct {
 	Signature
 	recheck.Record
 }
+
+// Repairs are the steps that can be put on record.
+var Repairs = []health.Step{health.Reseat, health.Clean, health.Replace}

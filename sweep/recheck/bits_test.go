@@ -24,7 +24,7 @@ func TestFewBitErrorsAreNoQuiet(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			lab := simtest.Tree(t, `{match: "*", phy: {clock: 1}}`, fmt.Sprintf("{match: leaf01/5, phy: {symbol_ber: %s}}", c.rate))
 			limits := simtest.Thresholds(t, c.limits)
-			s := lab.Sweep(sweep.Options{PHY: true})
+			s := lab.Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionPHY}})
 			cables := recheck.Plan(s, limits, s.Fabric.Port(lab.At("leaf01/5").ID()))
 			recheck.Clear(t.Context(), lab.Client, cables, func(recheck.Record) error { return nil })
 			recheck.Watch(t.Context(), lab.Client, s, limits, cables, aMinute)

@@ -19,10 +19,6 @@ const (
 	minTrafficPerSecond = 1e6
 )
 
-// physical are the counters that a bad cable raises.
-const physical pma.Set = 1<<pma.SymbolErrorCounter | 1<<pma.LinkErrorRecoveryCounter | 1<<pma.LinkDownedCounter |
-	1<<pma.PortRcvErrors | 1<<pma.LocalLinkIntegrityErrors
-
 // returns is what has come back during a wait, by port.
 type returns struct {
 	counters map[discover.PortID]pma.Set
@@ -66,7 +62,7 @@ func (c *Cable) classify(back returns) {
 	var risen, few []string
 	for _, e := range c.Ends {
 		risen = append(risen, back.at(e)...)
-		few = append(few, e.describe(sweep.Leaky)...)
+		few = append(few, e.describe(sweep.NightlyCounters)...)
 		if e.Bits.Symbol > 0 {
 			few = append(few, fmt.Sprintf("%d bit errors on %v", e.Bits.Symbol, e.Port))
 		}
@@ -91,7 +87,7 @@ func (c *Cable) classify(back returns) {
 	default:
 		c.Outcome, c.Message = Idle, errs+", but too little traffic passed to tell"
 	}
-	c.noteProblems("cannot be vouched for")
+	c.noteProblems("was not tested")
 }
 
 // countedBits reports whether both ends counted the bits that they received,
@@ -110,7 +106,7 @@ func (c *Cable) BitErrorRate() float64 {
 	var worst, allErrs float64
 	for _, e := range c.Ends {
 		var errs float64
-		for counter := range physical.Each() {
+		for counter := range health.CableErrors.Each() {
 			n, _ := e.After.Get(counter)
 			errs += float64(n)
 		}

@@ -5,6 +5,7 @@
 package recheck
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -105,7 +106,7 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 	for _, f := range otherErrors(s, t) {
 		taken[f.At.ID()] = true
 	}
-	silenced := health.Silenced(s, t)
+	silenced := t.SilencedPorts(context.Background(), s.Time, s.Prior.Cabling, s.Fabric)
 	var cables []*Cable
 	planned := map[*discover.Port]bool{}
 	for p := range s.Fabric.Ports() {
@@ -147,7 +148,7 @@ func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 	}
 	for _, f := range before.Findings {
 		switch f.Check.Watch() {
-		case health.WatchDoubt:
+		case health.WatchUnseen:
 			f.Severity = health.Unknown
 		case health.WatchErrors:
 			f.Severity, f.Hosts = health.Info, nil
@@ -159,10 +160,6 @@ func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 			continue
 		}
 		v.Findings = append(v.Findings, f)
-		if f.Severity > health.Info {
-			v.Status = max(v.Status, f.Severity)
-		}
 	}
-	slices.SortStableFunc(v.Findings, func(a, b health.Finding) int { return int(b.Severity) - int(a.Severity) })
-	return v
+	return v.With()
 }

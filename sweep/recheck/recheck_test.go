@@ -105,7 +105,7 @@ func TestOutcomes(t *testing.T) {
 		"ignored":                    {"{match: leaf01, ignore_clear: true}", recheck.Failed, "did not fall"},
 		"refused":                    {"{match: node002, refuse_clear: true}", recheck.Failed, "node002 mlx5_0 port 1 was not cleared: method not supported"},
 		"peer silent":                {"{match: node002, dead_sma: true}", recheck.Failed, "the other end does not answer"},
-		"no link":                    {"{match: leaf01/2, unplug: true, counters: {LinkDownedCounter: 1}}", recheck.Failed, "its link is now Down"},
+		"no link":                    {"{match: leaf01/2, unplug: true, counters: {LinkDownedCounter: 1}}", recheck.Failed, "its link is Down"},
 		"peer unread":                {"{match: node002, dead_pma: true}", recheck.Failed, "could not be read (silent)"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -211,7 +211,7 @@ func TestCableThatDiesIsNotQuiet(t *testing.T) {
 			lab.Set("leaf02/5", pma.SymbolErrorCounter, 7)
 			lab.Recable("leaf02/5", "")
 		})
-		if c := cables[0]; c.Outcome != recheck.Failed || !strings.Contains(c.Message, "is now Down") {
+		if c := cables[0]; c.Outcome != recheck.Failed || !strings.Contains(c.Message, "is Down") {
 			t.Errorf("%s: %s", c.Outcome, c.Message)
 		}
 	})
@@ -234,7 +234,7 @@ func TestQuietButNarrowIsNotOK(t *testing.T) {
 func TestUncorrectableBlocksAreWatchedIfTheyWereRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lab := simtest.Tree(t, "{match: '*', load: 1}", "{match: leaf01/5, growth: {FECUncorrectableBlocks: 1}}")
-		opts := sweep.Options{Wanted: pma.FEC}
+		opts := sweep.Options{Sections: []sweep.Section{sweep.SectionFEC}}
 		opts.Prior.Add(lab.Sweep(opts))
 		time.Sleep(time.Minute)
 		s := lab.Sweep(opts)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/clock"
@@ -33,7 +34,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	}
 	opts := sweep.Options{
 		Select: func(p *discover.Port) bool { return ports[p] }, Scope: sweep.Named, Uncabled: true,
-		Wanted: t.Wanted() | pma.Traffic | s.Wanted&pma.FEC, PHY: s.Has(sweep.SectionPHY),
+		Wanted: t.Wanted() | pma.Traffic, Sections: slices.DeleteFunc([]sweep.Section{sweep.SectionFEC, sweep.SectionPHY}, func(section sweep.Section) bool { return !s.Has(section) }),
 		Prior: sweep.Prior{Cabling: s.Prior.Cabling},
 	}
 	reading := context.WithoutCancel(ctx) // Each query is bounded.
@@ -52,7 +53,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	}
 }
 
-// review takes what the wait has left at e, and says why e cannot be vouched for.
+// review takes what the wait has left at e, and says why e was not tested.
 func (e *End) review(ctx context.Context, c *mad.Client, first, second *sweep.Snapshot) error {
 	before, after := first.Reading(e.Port), second.Reading(e.Port)
 	if after.Unread != "" {
@@ -71,9 +72,9 @@ func (e *End) review(ctx context.Context, c *mad.Client, first, second *sweep.Sn
 	}
 	if state != smp.Active {
 		e.gone = true
-		return fmt.Errorf("its link is now %v", state)
+		return fmt.Errorf("its link is %v", state)
 	}
-	for _, section := range []sweep.Section{sweep.SectionCounters, sweep.SectionFEC, sweep.SectionPHY} {
+	for _, section := range first.Sections {
 		for _, r := range []*sweep.Reading{before, after} {
 			if reason := r.Outcome(section).Unread(); reason != "" {
 				return fmt.Errorf("a reading of its %s is missing (%s)", section, reason)

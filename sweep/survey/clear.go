@@ -31,7 +31,8 @@ type ClearOptions struct {
 	// State holds the journal and the baselines. By default it is /var/lib/ibsweep
 	// for root, and else in $XDG_STATE_HOME.
 	State string
-	Note  string // what was done to the cables, for their history
+	Note  string      // shown in the cables' history
+	Did   health.Step // the repair that was made, one of [history.Repairs]; later advice follows it
 
 	DryRun    bool // plan, and clear nothing
 	MaxCables int  // refuse to clear more
@@ -51,7 +52,7 @@ func (s *Surveyor) Recheck(ctx context.Context, opts ClearOptions, wait time.Dur
 
 func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Duration) (*Result, error) {
 	ctx = s.host.WithClock(ctx)
-	memory, err := s.recallForClear(opts)
+	memory, err := s.openLogbook(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		return nil, err
 	}
 
-	result := &Result{Snapshot: o.Snapshot, Verdict: s.judge(ctx, o.Snapshot, o.Duration)}
+	result := &Result{Snapshot: o.Snapshot, Verdict: s.examine(ctx, o.Snapshot, health.Sweeping, o.Duration).Verdict(nil)}
 	plans := make([][]*recheck.Cable, len(o.parts))
 	for i, part := range o.parts {
 		plans[i] = recheck.Plan(part, s.opts.Thresholds, o.chosen.singlePorts(part.Fabric)...)
@@ -80,6 +81,8 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		result.note("This is a dry run: nothing was cleared.")
 	case tooMany != nil:
 		return nil, tooMany
+	case len(result.Cables) == 0 && opts.Did != "":
+		result.note("No cable was cleared, so the repair is not on record. Name its cable with /PORT.")
 	case len(result.Cables) > 0:
 		var tried bool
 		tried, err = memory.clearOnRecord(o, result.Cables, func(record recheck.Recorder) { s.clearPlans(ctx, o, plans, record) })
@@ -117,13 +120,9 @@ func (opts ClearOptions) choose(f, cabling *discover.Fabric) (selection, error) 
 		var switches []mad.GUID
 		chassis := map[mad.GUID]bool{}
 		for _, m := range term.Matches {
-			n := m.Node
-			// The ASICs of a multi-plane switch are one switch.
-			if n.Type != smp.Switch || n.Device.IsMultiPlane() && chassis[n.SystemGUID] {
-				continue
+			if n := m.Node; n.Type == smp.Switch && !chassis[n.Chassis()] {
+				chassis[n.Chassis()], switches = true, append(switches, n.GUID)
 			}
-			chassis[n.SystemGUID] = n.SystemGUID != 0
-			switches = append(switches, n.GUID)
 		}
 		if !term.Wildcard && len(switches) > 1 {
 			return chosen, fmt.Errorf("%q names %d switches; give the GUID of one, such as %v", term.Text, len(switches), switches[0])
@@ -153,9 +152,7 @@ func (s *Surveyor) watchPlans(ctx context.Context, o *observation, plans [][]*re
 
 func waitCutShort(wait time.Duration) health.Finding {
 	return health.Finding{
-		Severity: health.Unknown, Check: health.CheckUnread,
+		Severity: health.Unknown, Check: health.CheckUnread, Reason: "cut-short", Remedy: health.Remedy{Step: health.Retest, Part: health.PartCable},
 		Message: "the wait was cut short, so the verdicts cover less than " + wait.String(),
-		Cause:   "The run was interrupted.",
-		Action:  "Watch these cables again with ibsweep sweep --wait.",
-	}
+	}.Advised("The run was interrupted.", "Watch these cables again with ibsweep sweep --wait.", "")
 }

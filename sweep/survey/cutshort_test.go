@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/internal/simtest"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
@@ -46,11 +47,11 @@ type cutJob struct {
 }
 
 func cutJobs() map[string]cutJob {
-	sweep, qualify := (*survey.Surveyor).Sweep, (*survey.Surveyor).Qualify
-	hosts, phy := []string{"node[001-002]"}, survey.Extras{PHY: true}
+	sweepJob, qualify := (*survey.Surveyor).Sweep, (*survey.Surveyor).Qualify
+	hosts, phy := []string{"node[001-002]"}, survey.Extras{Sections: []sweep.Section{sweep.SectionPHY}}
 	return map[string]cutJob{
-		"sweep":  {sweep, survey.SweepOptions{Extras: survey.Extras{FEC: true, PHY: true, Firmware: true}, Comparison: survey.Comparison{Shape: true}}},
-		"paths":  {sweep, survey.SweepOptions{Extras: phy, Selection: survey.Selection{Targets: hosts, Paths: true}}},
+		"sweep":  {sweepJob, survey.SweepOptions{Extras: survey.Extras{Sections: []sweep.Section{sweep.SectionFEC, sweep.SectionPHY, sweep.SectionFirmware}}, Comparison: survey.Comparison{Shape: true}}},
+		"paths":  {sweepJob, survey.SweepOptions{Extras: phy, Selection: survey.Selection{Targets: hosts, Paths: true}}},
 		"local":  {qualify, survey.SweepOptions{Extras: phy}},
 		"remote": {qualify, survey.SweepOptions{Extras: phy, Selection: survey.Selection{Targets: hosts}}},
 	}

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/internal/base/clock"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
@@ -38,20 +41,22 @@ func (s *Surveyor) LastSweep(dir string) (time.Time, error) {
 	return store.LastSweep(path)
 }
 
-// Note adds a note to the history of the targets' cables. It needs no fabric.
-func (s *Surveyor) Note(dir, note string, targets ...string) error {
+// Annotate adds a note, a repair or both to the history of the targets' cables. It needs no fabric.
+func (s *Surveyor) Annotate(dir, note string, did health.Step, targets ...string) error {
 	path, err := s.host.JournalDir(dir)
 	if err != nil {
 		return err
 	}
-	by, err := sign(note)
+	by, err := sign(note, did)
 	switch {
 	case err != nil:
 		return err
-	case by.Note == "" || len(targets) == 0:
-		return errors.New("--note needs some text, and a target")
+	case by.Note == "" && did == "":
+		return errors.New("--note needs some text")
+	case len(targets) == 0:
+		return errors.New("--note and --did need a target")
 	}
-	return store.AddNote(path, s.named(history.Query{Targets: targets}), by, s.Now())
+	return store.Annotate(path, s.named(history.Query{Targets: targets}), by, s.Now())
 }
 
 // Now returns the time on the clock that the Surveyor dates its records by.
@@ -72,10 +77,10 @@ type logbook struct {
 	prior    sweep.Prior
 }
 
-func (s *Surveyor) recallForClear(opts ClearOptions) (*logbook, error) {
+func (s *Surveyor) openLogbook(opts ClearOptions) (*logbook, error) {
 	l := &logbook{surveyor: s}
 	var err error
-	if l.by, err = sign(opts.Note); err != nil {
+	if l.by, err = sign(opts.Note, opts.Did); err != nil {
 		return nil, err
 	}
 	if l.path, err = s.host.JournalDir(opts.State); err != nil {
@@ -98,7 +103,7 @@ func (l *logbook) clearOnRecord(o *observation, cables []*recheck.Cable, clearAl
 	if err := journal.Close(); err != nil {
 		return true, err
 	}
-	return true, l.excuseHistory(store.Cleared(l.path, o.Snapshot, cables))
+	return true, l.excuseHistory(store.Cleared(l.path, o.Snapshot, cables, l.by))
 }
 
 // rechecked records the verdicts.
@@ -115,9 +120,12 @@ func (l *logbook) excuseHistory(err error) error {
 	return err
 }
 
-func sign(note string) (history.Signature, error) {
+func sign(note string, did health.Step) (history.Signature, error) {
+	if did != "" && !slices.Contains(history.Repairs, did) {
+		return history.Signature{}, fmt.Errorf("--did takes one of %s", words.List(history.Repairs))
+	}
 	if len(note) > maxNote {
 		return history.Signature{}, fmt.Errorf("--note is longer than the limit of %d bytes", maxNote)
 	}
-	return history.Signature{User: access.Operator(), Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
+	return history.Signature{User: access.Operator(), Did: did, Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
-	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // wiredHost returns a host with the sysfs of one adapter, whose device files
@@ -75,7 +74,7 @@ func TestLocalHostOnTheWireAndInSysfs(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				v := health.Qualify(o.Snapshot, simtest.Thresholds(t, "{qualify: {ports: 1}, links: {width: 4x}}"))
+				v := simtest.Qualify(o.Snapshot, simtest.Thresholds(t, "{qualify: {ports: 1}, links: {width: 4x}}"))
 				got := strings.Join(append(simtest.Lines(v.Findings), v.Notes...), "\n")
 				if !strings.HasPrefix(got, c.want) || strings.Count(got, "\n") != strings.Count(c.want, "\n") || (got == "") != (c.want == "") || v.Coverage.PortsRead != c.read {
 					t.Errorf("read %d ports: %s", v.Coverage.PortsRead, got)

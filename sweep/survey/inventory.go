@@ -24,7 +24,7 @@ func (s *Surveyor) Inventory(ctx context.Context, opts InventoryOptions) (*Resul
 		return nil, err
 	}
 	defer c.close()
-	req := request{choose: opts.require, options: sweep.Options{PHY: true, WantedOnly: true}}
+	req := request{choose: opts.require, options: sweep.Options{Sections: []sweep.Section{sweep.SectionPHY}, WantedOnly: true}}
 	if !opts.Cables {
 		req = firmwareRequest(opts.Selection)
 	}
@@ -32,7 +32,7 @@ func (s *Surveyor) Inventory(ctx context.Context, opts InventoryOptions) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Snapshot: o.Snapshot, Verdict: health.JudgeInventory(o.Snapshot, s.opts.Thresholds)}, c.err()
+	return &Result{Snapshot: o.Snapshot, Verdict: s.examine(ctx, o.Snapshot, health.TakingInventory, o.Duration).Verdict(nil)}, c.err()
 }
 
 // firmwareRequest asks the selected nodes for their firmware, and reads no port.
@@ -46,5 +46,7 @@ func firmwareRequest(sel Selection) request {
 		chosen.ports = map[discover.PortID]bool{}
 		return chosen, err
 	}
-	return request{choose: choose, options: sweep.Options{Firmware: func(n *discover.Node) bool { return nodes[n.GUID] }}}
+	return request{choose: choose, options: sweep.Options{
+		Sections: []sweep.Section{sweep.SectionFirmware}, NoCounters: true, Nodes: func(n *discover.Node) bool { return nodes[n.GUID] },
+	}}
 }

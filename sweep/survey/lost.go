@@ -68,13 +68,7 @@ func markSubnet(start *discover.Node, marked map[*discover.Node]bool) {
 	if marked[start] {
 		return
 	}
-	marked[start] = true
-	for queue := []*discover.Node{start}; len(queue) > 0; queue = queue[1:] {
-		for _, p := range queue[0].Ports {
-			if p.Peer != nil && p.Peer.Node.Type == smp.Switch && !marked[p.Peer.Node] {
-				marked[p.Peer.Node] = true
-				queue = append(queue, p.Peer.Node)
-			}
-		}
+	for n := range discover.Reachable([]*discover.Node{start}, func(p *discover.Port) bool { return p.Peer.Node.Type != smp.Switch }) {
+		marked[n] = true
 	}
 }

@@ -1,97 +1,85 @@
 package survey
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
-// A memory is the use that a sweep or a qualification makes of a state directory.
+// A memory is a job's use of a state directory.
 type memory struct {
-	surveyor   *Surveyor
-	known      *store.Memory // nil if there is no state, or none that can be used
-	accepting  bool
-	dispensing bool   // trouble with the state is only mentioned
-	trouble    string // why there is none that can be used
+	*store.Memory       // nil if there is no state, or none that can be used
+	trouble       error // why there is none that can be used
+	optional      bool  // trouble with the state is only mentioned
 }
 
-// recall opens the state of a sweep or a qualification, if it has any.
-func (s *Surveyor) recall(opts SweepOptions, qualifying bool) (*memory, error) {
+// openMemory opens the state of a sweep or a qualification, if it has any.
+func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, error) {
 	// A host's fitness must not hang on a disk or a lock, unless the run is there to change the state.
-	m := &memory{surveyor: s, accepting: opts.AcceptCabling, dispensing: qualifying && !opts.AcceptCabling}
-	if opts.State == "" && opts.AcceptCabling {
-		return nil, errors.New("--accept-cabling needs --state")
-	}
+	m := &memory{optional: qualifying && !opts.AcceptCabling}
 	if opts.State == "" {
 		return m, nil
 	}
-	role := store.Keeper
-	if qualifying || opts.Guest || !opts.whole() {
-		role = store.Guest
+	role := store.FullSweep
+	if qualifying || !opts.whole() {
+		role = store.PartialRun
 	}
 	known, err := store.Open(s.host.StateDir(opts.State), role)
 	switch {
 	case err == nil:
-		m.known, known.Warn = known, s.warn
-	case m.dispensing:
-		m.trouble = smp.Printable("judged without the state: " + err.Error())
+		m.Memory, known.Warn = known, s.warn
+	case m.optional:
+		m.trouble = fmt.Errorf("judged without the state: %w", err)
 	default:
 		return nil, err
 	}
 	return m, nil
 }
 
-// close lets other runs use the directory. It may be called again.
+// close lets other runs use the directory.
 func (m *memory) close() {
-	if m.known != nil {
-		_ = m.known.Close() // The lock ends with the process in any case.
+	if m.Memory != nil {
+		_ = m.Close() // The lock ends with the process in any case.
 	}
 }
 
 func (m *memory) prior() sweep.Prior {
-	if m.known == nil {
+	if m.Memory == nil {
 		return sweep.Prior{}
 	}
-	return m.known.Prior()
+	return m.Prior()
 }
 
-// accept settles what o is to be compared with, now that it has been read. If its
-// cabling cannot be accepted as was asked, o is judged and remembered as on any other run.
-func (m *memory) accept(o *observation) (err error) {
-	if m.known != nil {
-		o.Snapshot = m.known.Corroborate(o.Snapshot)
+// complete settles what s is to be compared with, now that it has been read. If its
+// cabling cannot be accepted as was asked, s is judged and remembered as on any other run.
+func (m *memory) complete(s *sweep.Snapshot, accept bool) (*sweep.Snapshot, error) {
+	if m.Memory != nil {
+		s = m.AddErased(s)
 	}
-	if m.accepting {
-		o.Snapshot, err = m.known.Accept(o.Snapshot)
+	if accept {
+		return m.Accept(s)
 	}
-	return err
+	return s, nil
 }
 
-// track adds to v what is new, what is not, and what has resolved.
-func (m *memory) track(o *observation, v *health.Verdict) {
-	if m.trouble != "" {
-		v.Notes = append(v.Notes, "This was "+m.trouble+".")
-		m.surveyor.warn(errors.New(m.trouble))
-	}
-	if m.known != nil {
-		o.Snapshot = m.known.Track(o.Snapshot, m.surveyor.opts.Thresholds, v)
-	}
-}
-
-// learn moves the state on, once the report is out.
-func (m *memory) learn(o *observation) error {
-	if m.known == nil {
+func (m *memory) track(s *sweep.Snapshot, e *health.Examination) []health.Remark {
+	if m.Memory == nil {
 		return nil
 	}
-	err := m.known.Save(o.Snapshot)
-	if err != nil && m.dispensing {
-		m.surveyor.warn(fmt.Errorf("the state was not saved: %w", err))
+	return m.Track(s, e)
+}
+
+func (m *memory) save(s *sweep.Snapshot) error {
+	if m.Memory == nil {
+		return nil
+	}
+	err := m.Save(s)
+	if err != nil && m.optional {
+		m.Warn(fmt.Errorf("the state was not saved: %w", err))
 		return nil
 	}
 	return err

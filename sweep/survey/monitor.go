@@ -3,14 +3,12 @@ package survey
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
-	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
@@ -28,8 +26,7 @@ const maxPasses = 4
 
 // MonitorOptions tune a [Monitor].
 type MonitorOptions struct {
-	// Sweep says what to read and to compare. Its State is only read, so a
-	// nightly sweep can go on using the directory and keeps its news.
+	// Sweep says what to read and to compare. A nightly sweep can share its State.
 	// AcceptCabling, Wait, Save and Deliver do not apply.
 	Sweep SweepOptions
 
@@ -42,7 +39,7 @@ type MonitorOptions struct {
 }
 
 // A Monitor judges one fabric again and again, for a fraction of a sweep's
-// packets. It holds no port open between refreshes, and needs no closing.
+// packets. It holds no port open between refreshes.
 type Monitor struct {
 	surveyor Surveyor // a copy, whose thresholds and names change between refreshes
 	opts     MonitorOptions
@@ -51,8 +48,9 @@ type Monitor struct {
 	thresholds *health.Thresholds
 	names      target.NameMap
 
-	known       *store.Resident
-	last        *observation // nil if the next refresh must walk everything
+	memory      *memory
+	warned      map[string]bool // trouble with the state is told once, not at every refresh
+	last        *observation    // nil if the next refresh must walk everything
 	walked      time.Time
 	modulesRead time.Time
 	unsettled   map[discover.PortID]time.Time // ports whose link has lately dropped, and when
@@ -68,10 +66,22 @@ func (s *Surveyor) Monitor(opts MonitorOptions) *Monitor {
 	if dir != "" {
 		dir = s.host.StateDir(dir)
 	}
-	return &Monitor{
-		known:    store.NewResident(dir, opts.Span),
+	m := &Monitor{
+		memory: &memory{Memory: store.NewServer(dir, opts.Span), optional: true}, warned: map[string]bool{},
 		surveyor: *s, opts: opts, thresholds: s.opts.Thresholds, names: s.opts.Names,
 		unsettled: map[discover.PortID]time.Time{}, spotChecks: spotChecks{},
+	}
+	m.memory.Warn = m.warnOnce
+	return m
+}
+
+// Close saves what the Monitor has learnt since it last wrote to the state directory.
+func (m *Monitor) Close() error { return m.memory.Close() }
+
+func (m *Monitor) warnOnce(err error) {
+	if !m.warned[err.Error()] {
+		m.warned[err.Error()] = true
+		m.surveyor.warn(err)
 	}
 }
 
@@ -89,7 +99,7 @@ func (m *Monitor) SetNames(names target.NameMap) {
 	m.names = names
 }
 
-// Refresh reads the fabric and judges it as a sweep would. The result is never
+// Refresh makes the same pass as a sweep, with fewer packets. The result is never
 // changed afterwards. After an error, such as a lost adapter, it may be called
 // again, but never by two goroutines at once.
 func (m *Monitor) Refresh(ctx context.Context) (*Result, error) {
@@ -98,44 +108,28 @@ func (m *Monitor) Refresh(ctx context.Context) (*Result, error) {
 	s.opts.Thresholds, s.opts.Names = m.thresholds, m.names
 	m.settings.Unlock()
 
-	ctx = s.host.WithClock(ctx)
-	prior, err := m.recall(ctx)
-	if err != nil {
+	opts := m.opts.Sweep
+	opts.AcceptCabling, opts.Wait, opts.Save = false, 0, ""
+	// A reading that was cut short because the server is stopping is not worth remembering.
+	opts.Deliver = func(*Result) error { return ctx.Err() }
+	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	o, err := m.observe(ctx, prior)
+	if err := m.memory.CatchUp(); err != nil {
+		m.warnOnce(fmt.Errorf("going on without some of the state: %w", err))
+	}
+	result, err := s.pass(ctx, opts, false, m.memory, s.fabricSource(m.observe))
 	if err != nil {
 		m.last = nil
 		return nil, err
 	}
-	o.Shape = m.opts.Sweep.Shape
-	result := &Result{Snapshot: o.Snapshot, Verdict: s.judge(ctx, o.Snapshot, o.Duration)}
-	m.known.Learn(o.Snapshot, &result.Verdict)
 	return result, nil
-}
-
-// recall returns what the next reading is to be compared with.
-func (m *Monitor) recall(ctx context.Context) (sweep.Prior, error) {
-	s, opts := &m.surveyor, m.opts.Sweep
-	if opts.Baseline != "" && opts.State != "" {
-		return sweep.Prior{}, errors.New("--baseline cannot be combined with --state, which brings its own")
-	}
-	prior, err := m.known.Prior()
-	if err != nil {
-		s.warn(fmt.Errorf("going on without the state: %w", err))
-	}
-	return s.compare(prior, opts.Comparison, s.host.Simulated(), clock.Now(ctx))
 }
 
 // observe reads the fabric on the graph of the last refresh, and again on a
 // mended graph for as long as the readings cast doubt on more of it.
-func (m *Monitor) observe(ctx context.Context, prior sweep.Prior) (*observation, error) {
+func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
 	s, began := &m.surveyor, time.Now()
-	c, err := s.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
 	ctx, cancel := s.reading(ctx, DefaultDeadline)
 	defer cancel()
 
@@ -146,6 +140,7 @@ func (m *Monitor) observe(ctx context.Context, prior sweep.Prior) (*observation,
 	modulesDue := began.Sub(m.modulesRead) >= m.opts.ModulesEvery
 	doubted := m.standingDoubts(last, began)
 	var o *observation
+	var err error
 	checked := false
 	for pass := 1; ; pass++ {
 		c.rewalk(last, doubted)

@@ -20,6 +20,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -217,7 +218,7 @@ func TestMonitorFindsWhatASweepFinds(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if diff := cmp.Diff(gist(s.judge(t.Context(), cold.Snapshot, 0)), gist(got.Verdict)); diff != "" {
+				if diff := cmp.Diff(gist(health.Judge(cold.Snapshot, nil)), gist(health.Judge(got.Snapshot, nil))); diff != "" {
 					t.Fatalf("seed %d, after %q (-sweep +monitor):\n%s", seed, history, diff)
 				}
 			}
@@ -225,14 +226,14 @@ func TestMonitorFindsWhatASweepFinds(t *testing.T) {
 	}
 }
 
-func alarms(result *Result, check health.Check) []health.Finding {
+func alarms(result *Result, check health.CheckName) []health.Finding {
 	return slices.DeleteFunc(slices.Clone(result.Verdict.Findings), func(f health.Finding) bool {
 		return f.Check != check || f.Severity == health.Info
 	})
 }
 
 func TestUnchangedFabricCostsAFifth(t *testing.T) {
-	for name, extras := range map[string]Extras{"errors": {}, "FEC": {FEC: true}, "all": {Traffic: true, PHY: true, Firmware: true}} {
+	for name, extras := range map[string]Extras{"errors": {}, "FEC": {Sections: []sweep.Section{sweep.SectionFEC}}, "all": {Traffic: true, Sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware}}} {
 		for _, sparse := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: extras}, WalkEvery: 10 * time.Minute})
@@ -261,7 +262,7 @@ func TestUnchangedFabricCostsAFifth(t *testing.T) {
 
 func TestModulesAreReadLessOften(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{PHY: true}}, ModulesEvery: 3 * time.Minute})
+		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{Sections: []sweep.Section{sweep.SectionPHY}}}, ModulesEvery: 3 * time.Minute})
 		pages := 0
 		w.Observe = func(_ *discover.Node, _ mad.Address, request mad.Packet) {
 			const registerAccess, pddr = 0x51, 0x5031
@@ -419,7 +420,7 @@ func TestSharesTheStateWithTheNightlySweep(t *testing.T) {
 			return result
 		}
 		files := func() (names []string) {
-			paths, _ := filepath.Glob(filepath.Join(dir, "*"))
+			paths, _ := filepath.Glob(filepath.Join(dir, "*.json*"))
 			for _, path := range paths {
 				data, _ := os.ReadFile(path)
 				names = append(names, path+string(data))
@@ -431,7 +432,7 @@ func TestSharesTheStateWithTheNightlySweep(t *testing.T) {
 		before := files()
 		result, _ := w.refresh()
 		if len(alarms(result, health.CheckMissing)) != 1 || !slices.Equal(files(), before) {
-			t.Errorf("the state was changed, or not used: %q", gist(result.Verdict))
+			t.Errorf("the sweep's own files were changed, or not used: %q", gist(result.Verdict))
 		}
 		if lost := alarms(sweep(nightly), health.CheckMissing); len(lost) != 1 || !lost[0].New {
 			t.Errorf("the nightly sweep reports %+v", lost)

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"context"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -88,21 +89,10 @@ func (sel Selection) uphold(claims []claim) (upheld []claim) {
 
 // asksFor returns those of some descriptions that a target matches.
 func (sel Selection) asksFor(descriptions []string) map[string]bool {
-	if len(descriptions) == 0 {
-		return nil
-	}
-	nodes := make([]*discover.Node, len(descriptions))
-	for i, text := range descriptions {
-		nodes[i] = &discover.Node{GUID: ^mad.GUID(i), Type: smp.CA, Description: text} // No target has these GUIDs.
-	}
-	index := target.NewIndex(discover.NewFabric(nodes))
 	asked := map[string]bool{}
-	for _, text := range sel.Targets {
-		terms, _ := index.Find(text) // find reports any fault.
-		for _, term := range terms {
-			for _, m := range term.Matches {
-				asked[m.Node.Description] = true
-			}
+	if len(descriptions) > 0 {
+		for _, text := range target.NewNames(descriptions).Matching(context.Background(), sel.Targets...) {
+			asked[text] = true
 		}
 	}
 	return asked
@@ -188,11 +178,13 @@ func sharesPlace(known, n *discover.Node) bool {
 
 // named returns the host's name in an adapter's description or alias, or "".
 func named(text string) string {
-	return (&discover.Node{Type: smp.CA, Description: text}).ShortName()
+	host, _ := discover.SplitName(smp.CA, text)
+	return host
 }
 
 func deviceIn(text string) string {
-	return identity.Adapter(&discover.Node{Type: smp.CA, Description: text})
+	_, device := discover.SplitName(smp.CA, text)
+	return device
 }
 
 // hostKey is equal for the ways of writing one host's name.

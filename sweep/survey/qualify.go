@@ -18,7 +18,7 @@ func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, err
 	options := opts.options(s.opts.Thresholds)
 	switch {
 	case len(opts.Targets) > 0:
-		return s.examine(ctx, opts, true, s.hostsSource(opts.Selection, options))
+		return s.runOnce(ctx, opts, true, s.hostsSource(opts.Selection, options))
 	case len(opts.Expect) > 0 || opts.Shape:
 		return nil, errors.New("--expect and --shape need a discovery, so give the hosts as targets")
 	case s.opts.PathSL: // On every host of a job at once, it would flood the SA.
@@ -28,30 +28,22 @@ func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, err
 	}
 	accept := opts.AcceptCabling
 	opts.AcceptCabling = false // The state may hold the cabling of the whole fabric too.
-	return s.examine(ctx, opts, true, func(context.Context) (source, error) { return s.localSource(options, accept) })
+	return s.runOnce(ctx, opts, true, func(context.Context) (source, error) { return s.localSource(options, accept) })
 }
 
 // hostsSource reads the cables of the hosts that sel names, and records whose
 // any misnamed adapters are.
-func (s *Surveyor) hostsSource(sel Selection, options sweep.Options) func(context.Context) (source, error) {
-	return func(ctx context.Context) (source, error) {
-		c, err := s.connect(ctx)
-		if err != nil {
-			return source{}, err
+func (s *Surveyor) hostsSource(sel Selection, options sweep.Options) opener {
+	return s.fabricSource(func(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
+		var owners map[mad.GUID]string
+		choose := func(f, cabling *discover.Fabric) (chosen selection, err error) {
+			chosen, owners, err = sel.findHosts(f, cabling, prior.Required)
+			return chosen, err
 		}
-		take := func(ctx context.Context, prior sweep.Prior) (*observation, error) {
-			var owners map[mad.GUID]string
-			choose := func(f, cabling *discover.Fabric) (chosen selection, err error) {
-				chosen, owners, err = sel.findHosts(f, cabling, prior.Required)
-				return chosen, err
-			}
-			o, err := s.observe(ctx, c, prior, request{choose: choose, options: options})
-			if err != nil {
-				return nil, err
-			}
+		o, err := s.observe(ctx, c, prior, request{choose: choose, options: options})
+		if err == nil {
 			o.Owners = owners
-			return o, nil
 		}
-		return source{take: take, err: c.err, close: c.close}, nil
-	}
+		return o, err
+	})
 }

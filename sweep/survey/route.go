@@ -11,10 +11,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/mad/pma"
-	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
-	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // maxRoutePairs is twice the rails and planes of the largest host.
@@ -32,17 +29,10 @@ type RouteOptions struct {
 // Route follows the forwarding tables between two hosts or switches, both ways
 // and on each rail, and judges the cables on the way. The routes are in the snapshot.
 func (s *Surveyor) Route(ctx context.Context, opts RouteOptions) (*Result, error) {
-	open := func(ctx context.Context) (source, error) {
-		c, err := s.connect(ctx)
-		if err != nil {
-			return source{}, err
-		}
-		take := func(ctx context.Context, prior sweep.Prior) (*observation, error) {
-			return s.observeRoutes(ctx, c, prior, opts)
-		}
-		return source{take: take, err: c.err, close: c.close}, nil
-	}
-	return s.examine(ctx, SweepOptions{Comparison: Comparison{Baseline: opts.Baseline}, Wait: opts.Wait}, false, open)
+	open := s.fabricSource(func(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
+		return s.observeRoutes(ctx, c, prior, opts)
+	})
+	return s.runOnce(ctx, SweepOptions{Comparison: Comparison{Baseline: opts.Baseline}, Wait: opts.Wait}, false, open)
 }
 
 func (s *Surveyor) observeRoutes(ctx context.Context, c *connection, prior sweep.Prior, opts RouteOptions) (*observation, error) {
@@ -59,12 +49,8 @@ func (s *Surveyor) observeRoutes(ctx context.Context, c *connection, prior sweep
 	if err != nil {
 		return nil, cmp.Or(c.err(), err)
 	}
-	req := request{options: opts.options(s.opts.Thresholds)}
+	req := request{options: opts.sweepOptions(s.opts.Thresholds)}
 	req.choose = func(_, _ *discover.Fabric) (selection, error) { return cablesOf(routes), nil }
-	req.options.Managers = true
-	req.options.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set {
-		return health.Tripped(read, s.opts.Thresholds)
-	}
 	o, err := s.readSubnets(ctx, c, subnets, prior, req)
 	if err != nil {
 		return nil, cmp.Or(c.err(), err)
@@ -125,24 +111,13 @@ func routeEnds(f *discover.Fabric, text string) (ends []discover.PortID, err err
 			continue
 		}
 		first = cmp.Or(first, p.Node)
-		if !sameDevice(first, p.Node) {
+		if first.DeviceID() != p.Node.DeviceID() {
 			return nil, fmt.Errorf("%q matches both %s and %s, and a route has one host or switch at each end; ibsweep sweep --paths takes many",
 				text, first.DisplayName(), p.Node.DisplayName())
 		}
 		ends = append(ends, p.Addressed().ID())
 	}
 	return slices.Compact(ends), nil
-}
-
-// sameDevice reports whether two nodes are adapters of one host, or ASICs of one multi-plane switch.
-func sameDevice(a, b *discover.Node) bool {
-	switch {
-	case a == b:
-		return true
-	case a.Type == smp.Switch:
-		return a.Device.IsMultiPlane() && a.SystemGUID != 0 && a.SystemGUID == b.SystemGUID
-	}
-	return b.Type == a.Type && a.ShortName() != "" && a.ShortName() == b.ShortName()
 }
 
 func portsOn(f *discover.Fabric, ids []discover.PortID) (ports []*discover.Port) {

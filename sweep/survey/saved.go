@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/internal/load"
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
@@ -29,9 +30,8 @@ func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Com
 			return nil, err
 		}
 	}
-	result := &Result{Snapshot: snapshot, Verdict: s.judge(ctx, snapshot, 0)}
-	store.Recall(snapshot, s.opts.Thresholds, &result.Verdict)
-	return result, nil
+	examination := s.examine(ctx, snapshot, health.PolicyOf(snapshot), 0)
+	return &Result{Snapshot: snapshot, Verdict: examination.Verdict(store.DecodeRemarks(snapshot))}, nil
 }
 
 func restrict(snapshot *sweep.Snapshot, sel Selection) error {

@@ -32,9 +32,9 @@ func (s *Surveyor) Show(ctx context.Context, text string) (*Shown, error) {
 	defer c.close()
 	subjects := showing{text: text, details: map[discover.PortID]pma.Set{}, nodes: map[mad.GUID]bool{}}
 	o, err := s.observe(ctx, c, sweep.Prior{}, request{choose: subjects.choose, options: sweep.Options{
-		Wanted: pma.All &^ pma.Details, Uncabled: true, PHY: true,
+		Wanted: pma.All &^ pma.Details, Uncabled: true, Sections: []sweep.Section{sweep.SectionFEC, sweep.SectionFirmware, sweep.SectionPHY},
 		Details:  func(*sweep.Snapshot) map[discover.PortID]pma.Set { return subjects.details },
-		Firmware: func(n *discover.Node) bool { return subjects.nodes[n.GUID] },
+		Nodes:    func(n *discover.Node) bool { return subjects.nodes[n.GUID] },
 		Suspects: func(*sweep.Snapshot) []discover.PortID { return subjects.inFull },
 	}})
 	if err != nil {
@@ -112,11 +112,11 @@ func otherPlanes(f *discover.Fabric, p *discover.Port) (planes []*discover.Port)
 	if p == nil || p.Internal() || p.Backplane() {
 		return nil
 	}
-	if p.Node.Type != smp.Switch || !p.Node.Device.IsMultiPlane() || p.Node.SystemGUID == 0 {
+	if !p.Node.IsASIC() {
 		return p.Planes()
 	}
-	for _, n := range f.Nodes {
-		if plane := n.Port(p.Number); plane != nil && n.Type == smp.Switch && n.SystemGUID == p.Node.SystemGUID {
+	for _, n := range f.ASICs()[p.Node.Chassis()] {
+		if plane := n.Port(p.Number); plane != nil {
 			planes = append(planes, plane)
 		}
 	}
@@ -125,7 +125,7 @@ func otherPlanes(f *discover.Fabric, p *discover.Port) (planes []*discover.Port)
 
 // unseen has the checks say what was not read, but for what only some devices offer.
 func unseen(s sweep.Snapshot) (findings []health.Finding) {
-	s.Scope, s.Wanted, s.Inventory = sweep.Named, 0, nil
+	s.Scope, s.Wanted, s.Sections = sweep.Named, 0, []sweep.Section{sweep.SectionPHY}
 	for _, f := range health.Judge(&s, nil).Findings {
 		if f.Severity == health.Unknown {
 			findings = append(findings, f)

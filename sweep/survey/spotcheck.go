@@ -126,7 +126,7 @@ func urgencyOf(p *discover.Port, last, now *observation) urgency {
 // costs returns the SMPs that a discovery of f takes, and the most that its reading has taken.
 func costs(f *discover.Fabric, now *observation) (discovery, reading int) {
 	// With more than error counters, every answer is news, and its LID is confirmed.
-	confirmsAll := now.Wanted != 0 || now.Scope != sweep.WholeFabric || now.Inventory != nil || now.Has(sweep.SectionPHY)
+	confirmsAll := now.Wanted != 0 || now.Scope != sweep.WholeFabric || len(now.NodeReadings) > 0 || now.Has(sweep.SectionPHY)
 	confirmed := map[mad.LID]bool{}
 	discovery = len(f.Nodes)
 	for p := range f.Ports() {

@@ -102,13 +102,13 @@ func (s *Surveyor) reading(ctx context.Context, fallback time.Duration) (context
 	return context.WithTimeoutCause(ctx, deadline, fmt.Errorf("the deadline of %v passed", deadline))
 }
 
-// judge returns the verdict on a snapshot whose reading may have used up some of the deadline.
-func (s *Surveyor) judge(ctx context.Context, snapshot *sweep.Snapshot, spent time.Duration) health.Verdict {
+// examine runs a policy's checks on a snapshot whose reading may have used up some of the deadline.
+func (s *Surveyor) examine(ctx context.Context, snapshot *sweep.Snapshot, policy health.Policy, spent time.Duration) *health.Examination {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.opts.Deadline, DefaultDeadline)-spent)
 	defer cancel()
 	ctx, cancel = clock.Grace(ctx, judgingGrace)
 	defer cancel()
-	return health.JudgeContext(ctx, snapshot, s.opts.Thresholds)
+	return health.Examine(ctx, snapshot, s.opts.Thresholds, policy)
 }
 
 func (s *Surveyor) progress(p Progress) {

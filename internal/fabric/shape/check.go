@@ -8,27 +8,30 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A Rule is a way in which like is compared with like.
-type Rule string
+// A Kind is a way to differ from the others.
+type Kind uint8
 
-// The rules.
+// The kinds.
 const (
-	WithinTier  Rule = "within-tier"
-	Uplinks     Rule = "uplinks"
-	MissingRail Rule = "missing-rail"
-	CrossedRail Rule = "crossed-rail"
+	WithinTier    Kind = iota // a cable does not lead to the next tier
+	FewUplinks                // a switch has fewer uplinks
+	UnevenUplinks             // it has as many, to other switches
+	MissingRail               // a host lacks a rail
+	MissingLeaf               // the hosts of some leaves all lack one
+	CrossedRail               // a host has a rail on another leaf
+	SwappedRails              // two hosts have each other's leaf
 )
 
-// An Exception is something that is cabled unlike a clear majority of its like.
+// An Exception is something that is cabled differently from a clear majority of the others of its kind.
 type Exception struct {
-	Rule Rule
+	Kind Kind
 	Node *discover.Node
 	Port *discover.Port // of Node, if it is about one cable
 
 	Involved []*discover.Node // all that it is about, Node among them
 	Hosts    []*discover.Node // an adapter of each host that it makes unfit
 
-	Message, Cause, Action string
+	Message string
 }
 
 // Check returns the exceptions in f, and notes on what could not be compared.
@@ -77,13 +80,13 @@ func usual[T comparable](values []T) (value T, ok bool) {
 // oncePerChassis drops what the further planes of a switch repeat: they have one cable.
 func oncePerChassis(exceptions []Exception) []Exception {
 	type subject struct {
-		rule    Rule
+		kind    Kind
 		chassis mad.GUID
 		port    mad.PortNum
 	}
 	seen := map[subject]bool{}
 	return filter(exceptions, func(e Exception) bool {
-		s := subject{rule: e.Rule, chassis: e.Node.Chassis()}
+		s := subject{kind: e.Kind, chassis: e.Node.Chassis()}
 		if e.Port != nil {
 			s.port = e.Port.Number
 		}

@@ -34,12 +34,12 @@ func TestRailOptimisedCluster(t *testing.T) {
 			"gpu005 has mlx5_0 on leaf02 port 5 (1/3/1) instead of leaf01 and mlx5_1 on leaf01 port 5 (1/3/1) instead of leaf02"},
 		"two hosts swapped": {"{match: 'gpu005:mlx5_0', plug: leaf05/1}, {match: 'gpu009:mlx5_0', plug: leaf01/5}",
 			"gpu005 has mlx5_0 on leaf05 port 1 (1/1/1) instead of leaf01, and gpu009 has mlx5_0 on leaf01 port 5 (1/3/1) instead of leaf05"},
-		"a rail is out": {"{match: 'gpu011:mlx5_3', unplug: true}", "gpu011 has 3 of the 4 rails of its like: it lacks mlx5_3 (on leaf08)"},
+		"a rail is out": {"{match: 'gpu011:mlx5_3', unplug: true}", "gpu011 has 3 rails; similar hosts have 4. Missing: mlx5_3 (on leaf08)"},
 		"half the hosts lack a rail": {"{match: leaf06, unplug: true}",
 			"The 16 hosts named like gpu001 have from 3 to 4 rails. No clear majority has the same ones, so none is said to lack any."},
-		"a short leaf":   {"{match: leaf04/33, unplug: true}", "leaf04 has 7 uplinks where its like have 8: 1 to spine01 instead of 2"},
-		"half of them":   {"{match: 'leaf04/[33-36]', unplug: true}", "leaf04 has 4 uplinks where its like have 8: 0 to spine01 instead of 2 and 0 to spine02 instead of 2"},
-		"a moved uplink": {"{match: leaf04/33, plug: spine02/40}", "leaf04 has its uplinks unlike the others: 1 to spine01 instead of 2 and 3 to spine02 instead of 2"},
+		"a short leaf":   {"{match: leaf04/33, unplug: true}", "leaf04 has 7 uplinks; other leaves have 8. Missing: 1 to spine01"},
+		"half of them":   {"{match: 'leaf04/[33-36]', unplug: true}", "leaf04 has 4 uplinks; other leaves have 8. Missing: 2 to each of spine[01-02]"},
+		"a moved uplink": {"{match: leaf04/33, plug: spine02/40}", "leaf04 has its uplinks spread differently from other leaves: 1 to spine01 instead of 2 and 3 to spine02 instead of 2"},
 		"between leaves": {"{match: leaf05/33, plug: leaf06/33}", "the cable from leaf05 port 33 (1/17/1) to leaf06 port 33 (1/17/1) joins two leaves"},
 		"between spines": {"{match: spine01/40, plug: spine02/40}", "the cable from spine01 port 40 (1/20/2) to spine02 port 40 (1/20/2) joins two spines"},
 	} {
@@ -62,7 +62,7 @@ func TestLostLeafMakesNoHostUnfit(t *testing.T) {
 	lab := simtest.Attach(t, must(sim.New(f)))
 	lab.Recable("gpu009:mlx5_0", "leaf01/20")
 	exceptions, _ := shape.Check(lab.Sweep(sweep.Options{}).Fabric)
-	lacking := slices.DeleteFunc(exceptions, func(e shape.Exception) bool { return e.Rule != shape.MissingRail })
+	lacking := slices.DeleteFunc(exceptions, func(e shape.Exception) bool { return e.Kind != shape.MissingRail && e.Kind != shape.MissingLeaf })
 	if len(lacking) != 2 || lacking[0].Hosts != nil || lacking[1].Hosts != nil {
 		t.Errorf("exceptions %+v", lacking)
 	}
@@ -77,7 +77,7 @@ func must[T any](v T, err error) T {
 
 func TestPlanesAreOneCable(t *testing.T) {
 	lab := simtest.New(t, "fattree: {leaves: 4, spines: 2, hosts: 2, uplinks: 4, planes: 4}\nedits: [{match: leaf03/3, unplug: true}]")
-	if got := said(lab.Sweep(sweep.Options{}).Fabric); len(got) != 1 || !strings.Contains(got[0], "has 3 uplinks where its like have 4") {
+	if got := said(lab.Sweep(sweep.Options{}).Fabric); len(got) != 1 || !strings.Contains(got[0], "has 3 uplinks; other leaves have 4") {
 		t.Errorf("said %q", got)
 	}
 }
@@ -91,11 +91,11 @@ func TestMeshIsNoTree(t *testing.T) {
 }
 
 func TestExceptionsOfRealFabrics(t *testing.T) {
-	for name, want := range map[string]map[shape.Rule]int{
-		"hdr-selene-compute.topo.gz":      {shape.Uplinks: 28},
-		"hdr-directors-putty-log.topo.gz": {shape.Uplinks: 5, shape.MissingRail: 3},
-		"ndr-dgx.topo.gz":                 {shape.Uplinks: 12, shape.MissingRail: 1, shape.CrossedRail: 1},
-		"fdr10-qdr.topo":                  {shape.Uplinks: 1},
+	for name, want := range map[string]map[shape.Kind]int{
+		"hdr-selene-compute.topo.gz":      {shape.FewUplinks: 28},
+		"hdr-directors-putty-log.topo.gz": {shape.FewUplinks: 5, shape.MissingRail: 3},
+		"ndr-dgx.topo.gz":                 {shape.FewUplinks: 12, shape.MissingLeaf: 1, shape.CrossedRail: 1},
+		"fdr10-qdr.topo":                  {shape.FewUplinks: 1},
 		"qdr-janus.topo.gz":               {},
 		"qdr-ddr-voltaire.topo":           {}, // its small leaves have fewer uplinks
 		"ndr-ibdiagnet.topo":              {},
@@ -109,9 +109,9 @@ func TestExceptionsOfRealFabrics(t *testing.T) {
 		"lone-ca.topo":                    {},
 	} {
 		exceptions, _ := shape.Check(published(t, name))
-		got := map[shape.Rule]int{}
+		got := map[shape.Kind]int{}
 		for _, e := range exceptions {
-			got[e.Rule]++
+			got[e.Kind]++
 		}
 		if !maps.Equal(got, want) {
 			t.Errorf("%s: %v, want %v", name, got, want)

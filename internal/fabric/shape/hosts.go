@@ -185,7 +185,7 @@ type misplacement struct {
 	should *discover.Node
 }
 
-// misplaced returns the rails of h that are not where those of its like are.
+// misplaced returns the rails of h that are not where the other hosts of its series have them.
 func (s *series) misplaced(h *host, like unit) (found []misplacement) {
 	var home *discover.Node
 	if byLeaf := groupBy(h.names, h.leaf); like == nil && s.oneLeaf {

@@ -90,7 +90,7 @@ func (c *checker) reportMissingRails(s *series, alike []*host, like unit, unname
 	if missing == nil {
 		return
 	}
-	e := Exception{Rule: MissingRail, Node: h.adapters()[0]}
+	e := Exception{Kind: MissingRail, Node: h.adapters()[0]}
 	for _, other := range alike {
 		hostNames = append(hostNames, other.name)
 		e.Involved = append(e.Involved, other.adapters()...)
@@ -100,11 +100,10 @@ func (c *checker) reportMissingRails(s *series, alike []*host, like unit, unname
 		if s.having[h.railSet()] == 1 || s.oneLeaf || like != nil && like[0].hasAll(s.rails) {
 			e.Hosts = []*discover.Node{e.Node}
 		}
-		e.Message = fmt.Sprintf("%s has %d of the %d rails of its like: it lacks %s", h.name, len(h.names), len(s.rails), words.List(missing))
-		e.Cause, e.Action = "A cable is out or dead, or the adapter is down.", "Check the cable, and run ibsweep local on the host."
+		e.Message = fmt.Sprintf("%s has %d rails; similar hosts have %d. Missing: %s", h.name, len(h.names), len(s.rails), words.List(missing))
 	} else {
-		e.Message = fmt.Sprintf("%s have %d of the %d rails of their like: each lacks %s", target.Hostlist(hostNames), len(h.names), len(s.rails), words.List(missing))
-		e.Cause, e.Action = "They share their leaves, so the leaf of that rail may be down or not cabled.", "Check that leaf and its cables."
+		e.Message = fmt.Sprintf("%s have %d rails each; similar hosts have %d. Missing: %s", target.Hostlist(hostNames), len(h.names), len(s.rails), words.List(missing))
+		e.Kind = MissingLeaf
 	}
 	c.exceptions = append(c.exceptions, e)
 }
@@ -128,18 +127,16 @@ func (c *checker) reportCrossings(crossings []crossing) {
 			e.Message += ", and " + message
 			e.Involved = append(e.Involved, first.port.Node)
 			e.Hosts = append(e.Hosts, first.port.Node)
-			e.Cause, e.Action = "Two cables were plugged into each other's port.", "Exchange them."
+			e.Kind = SwappedRails
 			continue
 		}
 		if len(x.rails) == 1 {
 			unpaired[own] = len(c.exceptions)
 		}
 		c.exceptions = append(c.exceptions, Exception{
-			Rule: CrossedRail, Node: first.port.Node, Port: first.port,
+			Kind: CrossedRail, Node: first.port.Node, Port: first.port,
 			Involved: x.host.adapters(), Hosts: []*discover.Node{first.port.Node},
 			Message: message,
-			Cause:   "Its cables are crossed, or its adapters are numbered in another order than those of its like.",
-			Action:  "Move each cable to the leaf that its like use for that rail.",
 		})
 	}
 }

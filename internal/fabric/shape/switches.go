@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -78,10 +79,8 @@ func (c *checker) reportWithinTier(p *discover.Port) {
 	c.stray[p.Node]++
 	c.stray[p.Peer.Node]++
 	c.exceptions = append(c.exceptions, Exception{
-		Rule: WithinTier, Node: p.Node, Port: p, Involved: []*discover.Node{p.Node, p.Peer.Node},
+		Kind: WithinTier, Node: p.Node, Port: p, Involved: []*discover.Node{p.Node, p.Peer.Node},
 		Message: fmt.Sprintf("the cable from %v to %v %s", p, p.Peer, what),
-		Cause:   "In a tree each cable leads to the next tier. This one may be an uplink in the wrong port.",
-		Action:  "Move it to its place, or remove it.",
 	})
 }
 
@@ -195,26 +194,31 @@ func usualBundles(like []*uplinker) (bundles map[*vertex]int, ok bool) {
 
 func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, like []*uplinker) {
 	var differences []string
+	short := map[int][]string{} // the switches above, by how many cables to each are missing
 	want, lacking := 0, 0
 	byName := func(a, b *vertex) int { return cmp.Compare(a.DisplayName(), b.DisplayName()) }
 	differing := filter(slices.Collect(maps.Keys(bundles)), func(above *vertex) bool { return u.bundles[above] != bundles[above] })
 	slices.SortFunc(differing, byName)
 	for _, above := range differing {
 		want += bundles[above] - u.bundles[above]
-		lacking += max(0, bundles[above]-u.bundles[above])
+		if n := bundles[above] - u.bundles[above]; n > 0 {
+			lacking, short[n] = lacking+n, append(short[n], above.DisplayName())
+		}
 		differences = append(differences, fmt.Sprintf("%d to %s instead of %d", u.bundles[above], above.DisplayName(), bundles[above]))
+	}
+	var missing []string
+	for _, n := range slices.Sorted(maps.Keys(short)) {
+		missing = append(missing, fmt.Sprintf("%d to %s", n, eachOf(short[n])))
 	}
 	want += u.up
 	if lacking <= c.stray[u.Node] {
 		return
 	}
-	message := fmt.Sprintf("%s has %d uplinks where its like have %d: %s", u.DisplayName(), u.up, want, words.List(differences))
 	switch {
 	case u.up < want && (isSlight(lacking, want) || u.needsAsMany(like)):
-		c.reportUplinks(u, message, "A cable is unplugged, dead or was never laid.", "Look for dark ports among its uplinks.")
+		c.reportUplinks(u, FewUplinks, fewUplinks(u, want)+". Missing: "+words.List(missing))
 	case u.up >= want && isSlight(lacking, want):
-		message = fmt.Sprintf("%s has its uplinks unlike the others: %s", u.DisplayName(), words.List(differences))
-		c.reportUplinks(u, message, "A cable was plugged into the wrong switch.", "Move it to the switch that lacks one.")
+		c.reportUplinks(u, UnevenUplinks, fmt.Sprintf("%s has its uplinks spread differently from other %s: %s", u.DisplayName(), tierName(u.tier), words.List(differences)))
 	}
 }
 
@@ -265,11 +269,25 @@ func (c *checker) groupByPod(all []*uplinker) map[*uplinker]*pod {
 func (c *checker) compareNumber(u *uplinker, p *pod) {
 	lacking := p.usual - u.up
 	if lacking > c.stray[u.Node] && (isSlight(lacking, p.usual) || u.needsAsMany(p.members)) {
-		c.reportUplinks(u, fmt.Sprintf("%s has %d uplinks where its like have %d", u.DisplayName(), u.up, p.usual),
-			"A cable is unplugged, dead or was never laid.", "Look for dark ports among its uplinks.")
+		c.reportUplinks(u, FewUplinks, fewUplinks(u, p.usual))
 	}
 }
 
-func (c *checker) reportUplinks(u *uplinker, message, cause, action string) {
-	c.exceptions = append(c.exceptions, Exception{Rule: Uplinks, Node: u.Node, Involved: []*discover.Node{u.Node}, Message: message, Cause: cause, Action: action})
+func (c *checker) reportUplinks(u *uplinker, kind Kind, message string) {
+	c.exceptions = append(c.exceptions, Exception{Kind: kind, Node: u.Node, Involved: []*discover.Node{u.Node}, Message: message})
+}
+
+func fewUplinks(u *uplinker, usual int) string {
+	return fmt.Sprintf("%s has %d uplinks; other %s have %d", u.DisplayName(), u.up, tierName(u.tier), usual)
+}
+
+// eachOf returns "spine01", or "each of spine[01-16]".
+func eachOf(names []string) string {
+	switch {
+	case len(names) == 1:
+		return names[0]
+	case slices.ContainsFunc(names, func(name string) bool { return !discover.IsHostname(name) }):
+		return "each of " + words.List(names)
+	}
+	return "each of " + target.Hostlist(names)
 }

@@ -1,5 +1,5 @@
 // Package shape infers how a fabric is built: which switches are leaves, spines
-// and core, and which cables depart from what their like have in common.
+// and core, and which cables differ from the usual.
 package shape
 
 import (

@@ -3,9 +3,7 @@ package page
 import (
 	"fmt"
 	"hash/fnv"
-	"strings"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -66,19 +64,21 @@ type workItem struct {
 }
 
 func listFindings(g *mapGraph, c Content) (rows []findingRow, jobs []*workItem) {
+	// Findings without a place may share an ID, and then their kind and subnet tell them apart.
 	type identity struct {
-		at, peer discover.PortID
-		message  string
+		id     health.FindingID
+		reason health.Reason
+		subnet string
 	}
 	jobOf := map[identity]int{}
 	rowOf := func(f *health.Finding) findingRow {
-		job := jobOf[identity{f.At.ID(), f.Peer.ID(), f.Message}]
+		job := jobOf[identity{f.ID(), f.Reason, f.Subnet}]
 		return findingRow{Finding: f, Place: g.placeOf(f.At), Far: g.placeOf(f.Peer), Job: job, Age: c.Age(*f)}
 	}
 	for i, findings := range c.Jobs {
 		var own []findingRow
 		for k, f := range findings {
-			jobOf[identity{f.At.ID(), f.Peer.ID(), f.Message}] = i + 1
+			jobOf[identity{f.ID(), f.Reason, f.Subnet}] = i + 1
 			own = append(own, rowOf(&findings[k]))
 		}
 		jobs = append(jobs, newWorkItem(own))
@@ -98,7 +98,7 @@ func newWorkItem(findings []findingRow) *workItem {
 		Subnet:   worst.Subnet,
 		Findings: findings,
 		Cause:    worst.Cause,
-		Action:   strings.TrimSuffix(worst.Action, " "+worst.Command),
+		Action:   worst.Wording.Action,
 		Command:  worst.Command,
 		LastDone: worst.LastDone,
 		Anchor:   anchorOf(worst.Finding),
@@ -116,7 +116,7 @@ func newWorkItem(findings []findingRow) *workItem {
 }
 
 // anchorOf names a cable by its lower end, whichever end the finding is at.
-// What has no place is named by its words.
+// What has no place is named by its reason.
 func anchorOf(f *health.Finding) string {
 	id := f.At.ID()
 	if f.Peer.Port != 0 && f.Peer.ID().Compare(id) < 0 {
@@ -124,7 +124,7 @@ func anchorOf(f *health.Finding) string {
 	}
 	if id.Node == 0 {
 		sum := fnv.New32a()
-		fmt.Fprint(sum, f.At.Name, f.Message)
+		fmt.Fprint(sum, f.ID(), f.Reason, f.Subnet)
 		return fmt.Sprintf("at-%s-%08x", f.Check, sum.Sum32())
 	}
 	return fmt.Sprintf("at-%v-%d", id.Node, id.Port)

@@ -19,46 +19,52 @@ import (
 //go:embed schema.sql
 var schema string
 
+//go:embed story.sql
+var storyView string
+
 const (
 	applicationID = 0x69627377 // "ibsw"
-	formatVersion = 1
+	formatVersion = 2          // 2 added events.did
 )
 
 // A Tx is one transaction. Its first failure makes every later step do nothing
 // and is returned at the end, so the steps need no checks of their own.
 type Tx struct {
 	tx         *sql.Tx
+	version    int // of the file's format
 	err        error
 	statements map[string]*sql.Stmt
 	nodeIDs    map[string]nodeID
 }
 
-// Update runs change in a transaction, and creates the file if there is none. It
-// waits for other users of the file only as long as patience. A file that is
+// Update runs change in a transaction, and creates or upgrades the file first. It
+// waits for other users of the file only as long as timeout. A file that is
 // damaged, or is not a history of this format, is left as it is.
-func Update(path string, patience time.Duration, change func(*Tx)) error {
-	return transact(path, "rwc", "immediate", patience, func(t *Tx) {
+func Update(path string, timeout time.Duration, change func(*Tx)) error {
+	return transact(path, "rwc", "immediate", timeout, func(t *Tx) {
 		if t.isBlank() {
-			t.create()
+			t.script(fmt.Sprintf("PRAGMA application_id = %d;\n%s", applicationID, schema))
+		} else if t.version == 1 {
+			t.script("ALTER TABLE events ADD COLUMN did TEXT; DROP VIEW story;")
 		}
 		change(t)
 	})
 }
 
 // Read runs look in a transaction, unless nothing has been recorded yet.
-func Read(path string, patience time.Duration, look func(*Tx)) error {
+func Read(path string, timeout time.Duration, look func(*Tx)) error {
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	// Where it may write, SQLite undoes what a killed run left half done.
-	return transact(path, "rw", "deferred", patience, func(t *Tx) {
+	return transact(path, "rw", "deferred", timeout, func(t *Tx) {
 		if !t.isBlank() {
 			look(t)
 		}
 	})
 }
 
-func transact(path, mode, lock string, patience time.Duration, do func(*Tx)) (err error) {
+func transact(path, mode, lock string, timeout time.Duration, do func(*Tx)) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s: %w", path, err)
@@ -70,7 +76,7 @@ func transact(path, mode, lock string, patience time.Duration, do func(*Tx)) (er
 	}
 	// The rollback journal, unlike the write-ahead log, lets those read who cannot write.
 	options := url.Values{"mode": {mode}, "_txlock": {lock}, "_pragma": {
-		fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()), "temp_store(memory)", "cache_size(-65536)",
+		fmt.Sprintf("busy_timeout(%d)", timeout.Milliseconds()), "temp_store(memory)", "cache_size(-65536)",
 	}}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: absolute, RawQuery: options.Encode()}).String())
 	if err != nil {
@@ -93,23 +99,27 @@ func transact(path, mode, lock string, patience time.Duration, do func(*Tx)) (er
 
 // isBlank reports whether the file is empty. One that is neither empty nor a history fails t.
 func (t *Tx) isBlank() bool {
-	var application, version, tables int
+	var application, tables int
 	t.row(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`,
-		nil, &application, &version, &tables)
+		nil, &application, &t.version, &tables)
 	switch {
 	case t.err != nil:
 	case application == 0 && tables == 0:
 		return true
 	case application != applicationID:
 		t.err = errors.New("this database is not an ibsweep history")
-	case version != formatVersion:
-		t.err = fmt.Errorf("this ibsweep does not know format version %d", version)
+	case t.version < 1 || t.version > formatVersion:
+		t.err = fmt.Errorf("this ibsweep does not know format version %d", t.version)
 	}
 	return false
 }
 
-func (t *Tx) create() {
-	_, t.err = t.tx.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s", applicationID, formatVersion, schema))
+// script runs the statements that give the tables the latest format, and adds the view.
+func (t *Tx) script(tables string) {
+	if t.err == nil {
+		_, t.err = t.tx.Exec(fmt.Sprintf("%s\n%s\nPRAGMA user_version = %d;", tables, storyView, formatVersion))
+		t.version = formatVersion
+	}
 }
 
 // args are the values of a statement's parameters.

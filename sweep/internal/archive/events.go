@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -23,11 +24,11 @@ func (t *Tx) Add(e history.Event) EventID {
 		severity = e.Severity.String()
 	}
 	return EventID(t.exec(`INSERT INTO events (time, kind, node, port, peer, peer_port, since, counter, increase, check_name, severity,
-			episode, metric, lane, reading, serial, verdict, message, note, user) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
+			episode, metric, lane, reading, serial, verdict, message, note, user, did) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
 		args{
 			seconds(e.Time), e.Kind, orNull(t.nodeOf(e.At)), e.At.Port, orNull(t.nodeOf(e.Peer)), e.Peer.Port, orNull(seconds(e.Since)),
 			orNull(e.Counter), orNull(storable(e.Increase)), orNull(e.Check), orNull(severity), orNull(e.Episode), orNull(e.Metric), e.Lane,
-			e.Reading, orNull(e.Serial), orNull(e.Verdict), orNull(e.Message), orNull(e.Note), orNull(e.User),
+			e.Reading, orNull(e.Serial), orNull(e.Verdict), orNull(e.Message), orNull(e.Note), orNull(e.User), orNull(e.Did),
 		}))
 }
 
@@ -49,8 +50,8 @@ type Filter struct {
 	// An event of errors is taken if any of its interval is between these.
 	Since, Until time.Time
 
-	// Deeds leaves out the measurements, which are most of a history.
-	Deeds bool
+	// SkipMeasurements leaves out the measurements, which are most of a history.
+	SkipMeasurements bool
 
 	// Newest, if set, limits the result to about that many of the latest events.
 	Newest int
@@ -58,7 +59,7 @@ type Filter struct {
 
 const selectEvents = `SELECT e.id, e.time, e.kind, ifnull(a.guid, ''), ifnull(a.name, ''), ifnull(e.port, 0), ifnull(b.guid, ''), ifnull(b.name, ''),
 		ifnull(e.peer_port, 0), ifnull(since, 0), ifnull(counter, ''), ifnull(increase, 0), ifnull(check_name, ''), ifnull(severity, ''),
-		ifnull(episode, 0), ifnull(metric, ''), lane, reading, ifnull(serial, ''), ifnull(verdict, ''), ifnull(message, ''), ifnull(note, ''), ifnull(user, '')
+		ifnull(episode, 0), ifnull(metric, ''), lane, reading, ifnull(serial, ''), ifnull(verdict, ''), ifnull(message, ''), ifnull(note, ''), ifnull(user, ''), ifnull(did, '')
 	FROM events e LEFT JOIN nodes a ON a.id = e.node LEFT JOIN nodes b ON b.id = e.peer `
 
 // Events returns the events that f takes, oldest first.
@@ -67,15 +68,15 @@ func (t *Tx) Events(f Filter) []history.Event {
 	const window = ` AND ifnull(iif(kind = 'errors', since, NULL), e.time) <= ?2 AND NOT (?3 AND kind IN ('errors', 'level')) `
 	found := map[EventID]history.Event{}
 	if f.Ports == nil {
-		t.collect(found, `WHERE e.time >= ?1`+window+`ORDER BY e.time DESC LIMIT ?4`, args{seconds(f.Since), until, f.Deeds, limit})
+		t.collect(found, `WHERE e.time >= ?1`+window+`ORDER BY e.time DESC LIMIT ?4`, args{seconds(f.Since), until, f.SkipMeasurements, limit})
 	}
 	for _, id := range f.Ports {
 		if id.Node == 0 {
-			t.collect(found, `WHERE e.node IS NULL AND +e.time >= ?1`+window, args{seconds(f.Since), until, f.Deeds})
+			t.collect(found, `WHERE e.node IS NULL AND +e.time >= ?1`+window, args{seconds(f.Since), until, f.SkipMeasurements})
 		} else if node := t.findNode(id.Node.String()); node != 0 {
 			// The plus keeps SQLite from preferring the index of times.
 			t.collect(found, `WHERE (e.node = ?4 AND e.port = ?5 OR e.peer = ?4 AND e.peer_port = ?5) AND +e.time >= ?1`+window,
-				args{seconds(f.Since), until, f.Deeds, node, id.Port})
+				args{seconds(f.Since), until, f.SkipMeasurements, node, id.Port})
 		}
 	}
 	ids := slices.SortedFunc(maps.Keys(found), func(a, b EventID) int {
@@ -95,9 +96,13 @@ func (t *Tx) collect(found map[EventID]history.Event, condition string, values a
 	var guid, peerGUID, severity string
 	columns := args{
 		&id, &at, &e.Kind, &guid, &e.At.Name, &e.At.Port, &peerGUID, &e.Peer.Name, &e.Peer.Port, &since, &e.Counter, &e.Increase,
-		&e.Check, &severity, &e.Episode, &e.Metric, &e.Lane, &e.Reading, &e.Serial, &e.Verdict, &e.Message, &e.Note, &e.User,
+		&e.Check, &severity, &e.Episode, &e.Metric, &e.Lane, &e.Reading, &e.Serial, &e.Verdict, &e.Message, &e.Note, &e.User, (*string)(&e.Did),
 	}
-	t.each(selectEvents+condition, values, columns, func() {
+	query := selectEvents + condition
+	if t.version == 1 { // Whoever only reads cannot add the column.
+		query = strings.Replace(query, "ifnull(did, '')", "''", 1)
+	}
+	t.each(query, values, columns, func() {
 		e.Time, e.Since = timeOf(at), timeOf(since)
 		// What is absent, or does not parse, stays zero.
 		_ = e.At.GUID.UnmarshalText([]byte(guid))
@@ -105,7 +110,7 @@ func (t *Tx) collect(found map[EventID]history.Event, condition string, values a
 		_ = e.Severity.UnmarshalText([]byte(severity))
 		// Anyone who can write the file may have edited it.
 		for _, text := range []*string{
-			(*string)(&e.Kind), &e.At.Name, &e.Peer.Name, &e.Counter, (*string)(&e.Check), &e.Metric, &e.Serial, &e.Verdict, &e.Message, &e.Note, &e.User,
+			(*string)(&e.Kind), &e.At.Name, &e.Peer.Name, &e.Counter, (*string)(&e.Check), &e.Metric, &e.Serial, &e.Verdict, &e.Message, &e.Note, &e.User, (*string)(&e.Did),
 		} {
 			*text = smp.Printable(*text)
 		}
@@ -125,11 +130,12 @@ func (t *Tx) AddUnlessRepeated(e history.Event) {
 	}
 }
 
-// OpenFindings returns the identities of the findings that are on record as open.
-func (t *Tx) OpenFindings() map[string]bool {
-	open := map[string]bool{}
+// OpenFindings returns the identities of the findings that are on record as open, and since when.
+func (t *Tx) OpenFindings() map[string]time.Time {
+	open := map[string]time.Time{}
 	var identity string
-	t.each(`SELECT identity FROM open_findings`, nil, args{&identity}, func() { open[identity] = true })
+	var since int64
+	t.each(`SELECT identity, time FROM open_findings JOIN events ON id = event`, nil, args{&identity, &since}, func() { open[identity] = timeOf(since) })
 	return open
 }
 
@@ -144,10 +150,4 @@ func (t *Tx) Resolve(identity string, at time.Time, message string) {
 			SELECT ?2, 'resolved', node, port, peer, peer_port, time, counter, check_name, episode, metric, lane, ?3
 			FROM open_findings JOIN events ON id = event WHERE identity = ?1`, args{identity, seconds(at), orNull(message)})
 	t.exec(`DELETE FROM open_findings WHERE identity = ?`, args{identity})
-}
-
-// Episode returns the episode of a finding that is on record as open, or 0.
-func (t *Tx) Episode(identity string) (episode int) {
-	t.row(`SELECT ifnull(episode, 0) FROM open_findings JOIN events ON id = event WHERE identity = ?`, args{identity}, &episode)
-	return episode
 }

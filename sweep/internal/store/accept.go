@@ -5,20 +5,22 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/cabling"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
-	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/internal/ledger"
 )
 
 // An acceptance is the ports whose remembered cables give way to the present ones.
 type acceptance struct {
 	ports map[discover.PortID]bool // port 0 stands for a node that is given up
 
-	// relit are the targets' ports, whose light is to be judged from what it is now.
-	relit []discover.PortID
+	// newLight has the targets' ports, whose light is to be judged from what it is now.
+	newLight []discover.PortID
+
+	forgotten []cabling.Event
 }
 
 // Accept takes the present cabling of s as the right one: all of it for a whole
@@ -35,22 +37,21 @@ func (m *Memory) Accept(s *sweep.Snapshot) (*sweep.Snapshot, error) {
 	if err := seenWhole(s); err != nil {
 		return s, fmt.Errorf("the cabling was not accepted, since %w", err)
 	}
-	m.accepted = acceptanceOf(s, m.prior.Cabling)
+	m.accepted = acceptanceOf(s, m.cabling.Fabric)
+	m.cabling, m.accepted.forgotten = m.cabling.Without(m.accepted.ports)
 	if s.Scope != sweep.WholeFabric {
-		m.accepted.relit = slices.Collect(maps.Keys(s.Readings))
+		m.accepted.newLight = slices.Collect(maps.Keys(s.Readings))
 		accepted.Prior.Past = m.accepted.withoutLight(s.Prior.Past)
 	}
 	if !s.Prior.Required {
-		scratch := &ledger{prior: m.prior}
-		scratch.accept(m.accepted, s)
-		accepted.Prior.Cabling, accepted.Sought = scratch.prior.Cabling, nil
+		accepted.Prior.Cabling, accepted.Sought = m.cabling.Fabric, nil
 	}
 	return &accepted, nil
 }
 
 func (a *acceptance) withoutLight(past map[discover.PortID]sweep.Past) map[discover.PortID]sweep.Past {
 	past = cloneOrMake(past)
-	for _, id := range a.relit {
+	for _, id := range a.newLight {
 		setPast(past, id, sweep.Past{Nights: past[id].Nights})
 	}
 	return past
@@ -83,7 +84,7 @@ func acceptanceOf(s *sweep.Snapshot, old *discover.Fabric) *acceptance {
 	for _, id := range s.Sought {
 		sought[id] = true
 	}
-	here := reachableFrom(old, s.Fabric)
+	here := cabling.SameSubnets(old, s.Fabric)
 	asked := func(p *discover.Port) bool {
 		// A run over all subnets also speaks for those that are gone.
 		return s.Scope == sweep.WholeFabric && (here[p.Node] || s.Subnets != nil) || s.Readings[p.ID()] != nil || sought[p.ID()]
@@ -108,32 +109,15 @@ func (a *acceptance) covers(f health.Finding) bool {
 	return a != nil && !f.Expected && f.At.GUID != 0 && (a.ports[f.At.ID()] || a.ports[f.Peer.ID()])
 }
 
-// accept forgets the cables of a, which may be nil, and returns that as events.
-func (l *ledger) accept(a *acceptance, s *sweep.Snapshot) (changes []history.Event) {
-	if a == nil || len(a.ports) == 0 || l.prior.Cabling == nil {
-		return nil
-	}
-	next := cabling{gone: map[discover.PortID]time.Time{}}
-	for p := range l.prior.Cabling.Links() {
-		switch {
-		case !a.ports[p.ID()] && !a.ports[p.Peer.ID()]:
-			next.link(p, p.Peer, l.gone[p.ID()])
-		case !p.Internal():
-			changes = append(changes, cablingEvent(s.Time, p, "accepted: this cable is no longer expected"))
-		}
-	}
-	next.keepIn(l)
-	maps.DeleteFunc(l.open, func(_ health.FindingID, o openFinding) bool { return a.covers(o.Finding) })
-	return changes
-}
-
-// saveAcceptance carries a guest's acceptance to the keeper, and nothing else of its run.
+// saveAcceptance carries an acceptance to the other folders, and nothing else of its run.
 func (m *Memory) saveAcceptance(s *sweep.Snapshot) error {
-	if m.role == Keeper || m.accepted == nil || s.Scope == sweep.LocalHost || m.sweeps.prior.Cabling == nil {
+	a := m.accepted
+	if a == nil || s.Scope == sweep.LocalHost {
 		return nil
 	}
-	return m.sweeps.update(longPatience, func(l *ledger) {
-		l.accept(m.accepted, s)
-		l.prior.Past = m.accepted.withoutLight(l.prior.Past)
+	return updateFolders(m.dir, func(f *folder) bool { return f.path != m.own.path && f.read[0] != nil }, func(f *folder) {
+		f.cabling, _ = f.cabling.Without(a.ports)
+		f.prior.Past = a.withoutLight(f.prior.Past)
+		maps.DeleteFunc(f.open, func(_ health.FindingID, entry ledger.Entry) bool { return a.covers(entry.Finding) })
 	})
 }

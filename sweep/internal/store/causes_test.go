@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -167,7 +168,7 @@ func TestReplacedSwitchIsLearntAtOnce(t *testing.T) {
 // physicalSite sweeps with --phy a leaf that has a host on port 1 and an uplink on port 2.
 func physicalSite(t *testing.T) *site {
 	s := siteIn(t, t.TempDir())
-	s.fabric, s.extras.PHY = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", true
+	s.fabric, s.extras.Sections = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", []sweep.Section{sweep.SectionPHY}
 	return s
 }
 
@@ -203,9 +204,9 @@ func TestFadingLight(t *testing.T) {
 	s.gives(s.night(light("A", 0.8)))
 	s.gives(s.night(light("A", -0.9)))
 	s.gives(s.night(light("A", -1)), faded+" new")
-	s.extras.PHY = false
+	s.extras.Sections = nil
 	s.gives(s.night())
-	s.extras.PHY = true
+	s.extras.Sections = []sweep.Section{sweep.SectionPHY}
 	s.gives(s.night(light("A", -1)), faded)
 	s.gives(s.night(light("B", -1)), "resolved module leaf01 port 2")
 	v := s.night(light("B", -3.5))

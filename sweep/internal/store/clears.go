@@ -15,6 +15,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/internal/archive"
+	"github.com/ibsweep/ibsweep/sweep/internal/ledger"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
@@ -22,9 +23,9 @@ import (
 var ErrHistory = errors.New("the history was left as it is, and lacks this run")
 
 // updateHistory runs change on the history, and then adds the journal's new records.
-func updateHistory(dir string, patience time.Duration, change func(*archive.Tx)) error {
+func updateHistory(dir string, timeout time.Duration, change func(*archive.Tx)) error {
 	var journalErr error
-	err := archive.Update(filepath.Join(dir, historyFile), patience, func(tx *archive.Tx) {
+	err := archive.Update(filepath.Join(dir, historyFile), timeout, func(tx *archive.Tx) {
 		change(tx)
 		journalErr = importJournal(dir, tx)
 	})
@@ -37,28 +38,34 @@ func updateHistory(dir string, patience time.Duration, change func(*archive.Tx))
 	return nil
 }
 
-// updateLedgers changes the sweeps' ledger and the guests', where they exist and needs says so.
-func updateLedgers(dir string, needs func(*ledger) bool, change func(*ledger)) error {
+// updateFolders changes the folder of each role for which needs says so.
+func updateFolders(dir string, needs func(*folder) bool, change func(*folder)) error {
 	var errs []error
-	for _, folder := range []string{dir, filepath.Join(dir, guestFolder)} {
-		l, err := loadLedger(folder)
-		if err == nil && needs(l) {
-			err = l.update(longPatience, change)
+	for _, name := range folderNames {
+		f := loadFolder(filepath.Join(dir, name))
+		if needs(f) {
+			errs = append(errs, f.update(longTimeout, change))
 		}
-		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
 }
 
 func applyClears(dir string, clears []sweep.Clear) error {
-	return updateLedgers(dir, func(l *ledger) bool {
-		return slices.ContainsFunc(clears, func(c sweep.Clear) bool { return l.prior.Samples[c.Port] != nil })
-	}, func(l *ledger) { l.prior.Apply(clears...) })
+	return updateFolders(dir, func(f *folder) bool {
+		return slices.ContainsFunc(clears, func(c sweep.Clear) bool { return f.prior.Samples[c.Port] != nil })
+	}, func(f *folder) {
+		f.prior.Apply(clears...)
+		for _, c := range clears {
+			if c.Unjudged.Known() == 0 { // A run that read the port just after the Set took it for someone else's.
+				delete(f.erased, c.Port)
+			}
+		}
+	})
 }
 
 // Cleared makes zero the baseline of the ends of cables whose clear was verified,
-// and records what they had counted. The snapshot is the one that they were planned from.
-func Cleared(dir string, s *sweep.Snapshot, cables []*recheck.Cable) error {
+// and records what they had counted and any repair. The snapshot is the one that they were planned from.
+func Cleared(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by history.Signature) error {
 	var clears []sweep.Clear
 	var ends []*recheck.End
 	for _, cable := range cables {
@@ -76,7 +83,12 @@ func Cleared(dir string, s *sweep.Snapshot, cables []*recheck.Cable) error {
 	if err := applyClears(dir, clears); err != nil {
 		return err
 	}
-	return updateHistory(dir, historyPatience, func(tx *archive.Tx) {
+	return updateHistory(dir, historyTimeout, func(tx *archive.Tx) {
+		for _, cable := range cables {
+			if by.Did != "" {
+				addRemark(tx, cable.Ends[0].Port, history.Signature{User: by.User, Did: by.Did}, s.Time)
+			}
+		}
 		for _, e := range ends {
 			describe(tx, e.Port)
 			r := readingOf(e.Port, s)
@@ -109,29 +121,29 @@ func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by histor
 		}
 		return nil
 	}
-	var mended []health.Finding
-	err := updateLedgers(dir, func(l *ledger) bool {
-		return slices.ContainsFunc(inOrder(l.open), func(o openFinding) bool { return watched(o.Finding) != nil })
-	}, func(l *ledger) {
-		for _, o := range inOrder(l.open) {
-			cable := watched(o.Finding)
+	var mended []string
+	err := updateFolders(dir, func(f *folder) bool {
+		return slices.ContainsFunc(f.open.Sorted(), func(entry ledger.Entry) bool { return watched(entry.Finding) != nil })
+	}, func(f *folder) {
+		for id, entry := range f.open {
+			cable := watched(entry.Finding)
 			if cable == nil {
 				continue
 			}
-			o.Mended = cable.Outcome == recheck.Quiet
-			if o.Mended {
-				mended = append(mended, o.Finding)
-				l.forgetNights(cable)
+			entry.Mended = cable.Outcome == recheck.Quiet
+			if entry.Mended {
+				mended = append(mended, id.String())
+				f.forgetNights(cable)
 			} else if cleared := cable.Ends[0].Cleared; !cleared.IsZero() {
-				o.Doubted = cleared
+				entry.Erased = cleared
 			}
-			l.open[o.Finding.ID()] = o
+			f.open[id] = entry
 		}
 	})
 	if err != nil {
 		return err
 	}
-	return updateHistory(dir, historyPatience, func(tx *archive.Tx) {
+	return updateHistory(dir, historyTimeout, func(tx *archive.Tx) {
 		for _, cable := range cables {
 			p := cable.Ends[0].Port
 			describe(tx, p)
@@ -140,17 +152,18 @@ func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by histor
 				Verdict: string(cable.Outcome), Message: cable.Message, Note: by.Note, User: by.User,
 			})
 		}
-		for _, f := range mended {
-			tx.Resolve(keyOf(f), now, "")
+		slices.Sort(mended)
+		for _, identity := range mended {
+			tx.Resolve(identity, now, "")
 		}
 	})
 }
 
 // forgetNights has a cable that was shown to be well begin its week afresh.
-func (l *ledger) forgetNights(cable *recheck.Cable) {
+func (f *folder) forgetNights(cable *recheck.Cable) {
 	for _, e := range cable.Ends {
 		id := e.Port.ID()
-		setPast(l.prior.Past, id, sweep.Past{Light: l.prior.Past[id].Light})
+		setPast(f.prior.Past, id, sweep.Past{Light: f.prior.Past[id].Light})
 	}
 }
 
@@ -194,7 +207,7 @@ func ConfirmClears(dir string, records []recheck.Record) error {
 	if err := applyClears(dir, clears); err != nil {
 		return err
 	}
-	return updateHistory(dir, shortPatience, func(tx *archive.Tx) {
+	return updateHistory(dir, shortTimeout, func(tx *archive.Tx) {
 		for _, r := range readings {
 			r.samples = before.Samples[r.at.ID()]
 			if before.Cabling != nil && r.peer.GUID == 0 && before.Cabling.Port(r.at.ID()) != nil {

@@ -4,7 +4,7 @@
 // new files is valid, so a run may be killed at any moment.
 //
 // A run calls [Open], reads the fabric with [Memory.Prior], has [Memory.Track]
-// complete its verdict, and calls [Memory.Save] once its report is out. Package
+// take the ledger a step, and calls [Memory.Save] once its report is out. Package
 // survey does all that. [Events] reads the history.
 package store
 
@@ -19,13 +19,12 @@ import (
 
 const day = 24 * time.Hour
 
-// The files and folders of a state directory.
+// The files of a state directory.
 const (
 	baselineFile = "baseline.json.gz"
 	findingsFile = "findings.json"
 	journalFile  = "journal.jsonl"
 	historyFile  = "history.sqlite"
-	guestFolder  = "between" // the baselines and findings of the runs between whole sweeps
 
 	sweepLock   = "lock"         // held throughout a whole sweep
 	writeLock   = "write.lock"   // held while a folder's baselines and findings are replaced
@@ -34,8 +33,8 @@ const (
 
 // How long a run waits for another that is writing. A prolog has only seconds in all.
 const (
-	shortPatience = 500 * time.Millisecond
-	longPatience  = 10 * time.Second
+	shortTimeout = 500 * time.Millisecond
+	longTimeout  = 10 * time.Second
 )
 
 // errBusy says that another run held a lock for too long.
@@ -62,12 +61,12 @@ func (l *heldLock) Close() error {
 	return errors.Join(syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN), l.file.Close())
 }
 
-func lock(folder, name string, patience time.Duration) (*heldLock, error) {
+func lock(folder, name string, timeout time.Duration) (*heldLock, error) {
 	file, err := openLock(folder, name)
 	if err != nil {
 		return nil, err
 	}
-	for until := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for until := time.Now().Add(timeout); ; time.Sleep(5 * time.Millisecond) {
 		switch err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); {
 		case err == nil:
 			return &heldLock{file}, nil

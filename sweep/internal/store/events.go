@@ -21,7 +21,7 @@ import (
 // Events returns what the history in dir holds, oldest first. It needs no
 // fabric, takes no lock of a sweep, and records nothing.
 func Events(dir string, q history.Query) ([]history.Event, error) {
-	known, err := loadAtlas(dir, q.Names)
+	known, err := loadKnownNodes(dir, q.Names)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func Events(dir string, q history.Query) ([]history.Event, error) {
 		filter.Ports = chosen.ports()
 	}
 	var events []history.Event
-	err = archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) { events = tx.Events(filter) })
+	err = archive.Read(filepath.Join(dir, historyFile), longTimeout, func(tx *archive.Tx) { events = tx.Events(filter) })
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func Events(dir string, q history.Query) ([]history.Event, error) {
 
 // LastSweep returns the time of the last whole sweep that the history in dir has, or zero.
 func LastSweep(dir string) (last time.Time, err error) {
-	err = archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+	err = archive.Read(filepath.Join(dir, historyFile), longTimeout, func(tx *archive.Tx) {
 		if seconds := tx.Progress(lastSweep); seconds != 0 {
 			last = time.Unix(seconds, 0).UTC()
 		}
@@ -67,10 +67,10 @@ func LastSweep(dir string) (last time.Time, err error) {
 	return last, err
 }
 
-// AddNote records a note on each cable of the query's targets, at now.
-func AddNote(dir string, q history.Query, by history.Signature, now time.Time) error {
+// Annotate records a note or a repair on each cable of the query's targets, at now.
+func Annotate(dir string, q history.Query, by history.Signature, now time.Time) error {
 	const mostCables = 1024
-	known, err := loadAtlas(dir, q.Names)
+	known, err := loadKnownNodes(dir, q.Names)
 	if err != nil {
 		return err
 	}
@@ -80,31 +80,51 @@ func AddNote(dir string, q history.Query, by history.Signature, now time.Time) e
 	}
 	subjects := chosen.cables(known.Fabric)
 	if len(subjects) > mostCables {
-		return fmt.Errorf("the note would go on %d cables, more than %d; name fewer", len(subjects), mostCables)
+		return fmt.Errorf("this would be recorded for %d cables, more than %d; name fewer", len(subjects), mostCables)
 	}
-	return archive.Update(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+	return archive.Update(filepath.Join(dir, historyFile), longTimeout, func(tx *archive.Tx) {
 		for _, p := range subjects {
-			describe(tx, p)
-			tx.Add(history.Event{Time: now, Kind: history.Note, At: health.EndOf(p), Peer: health.EndOf(p.Peer), Note: by.Note, User: by.User})
+			addRemark(tx, p, by, now)
 		}
 	})
 }
 
-// An atlas is every node that a state directory has heard of, cabled as it is remembered.
-type atlas struct {
+// addRemark records a repair of p's cable, or only a note.
+func addRemark(tx *archive.Tx, p *discover.Port, by history.Signature, now time.Time) {
+	e := history.Event{Time: now, Kind: history.Note, At: health.EndOf(p), Peer: health.EndOf(p.Peer), Did: by.Did, Note: by.Note, User: by.User}
+	if by.Did != "" {
+		e.Kind = history.Repair
+	}
+	describe(tx, p)
+	tx.Add(e)
+}
+
+// ofAnotherCable reports whether e had an end that is not one of ends, and lives on
+// elsewhere in f. One that is gone was replaced, and the cable is the same.
+func ofAnotherCable(e history.Event, ends []discover.PortID, f *discover.Fabric) bool {
+	for _, end := range []health.End{e.At, e.Peer} {
+		if p := f.Port(end.ID()); p != nil && p.Peer != nil && !slices.Contains(ends, end.ID()) {
+			return true
+		}
+	}
+	return false
+}
+
+// knownNodes are all the nodes that a state directory has heard of, cabled as they are remembered.
+type knownNodes struct {
 	*discover.Fabric
 	pending []history.Event // of the journal, and not yet in the history
 }
 
-func loadAtlas(dir string, names target.NameMap) (atlas, error) {
+func loadKnownNodes(dir string, names target.NameMap) (knownNodes, error) {
 	if _, err := os.Stat(dir); err != nil {
-		return atlas{}, fmt.Errorf("there is no history: %w; give the --state of the sweeps", err)
+		return knownNodes{}, fmt.Errorf("there is no history: %w; give the --state of the sweeps", err)
 	}
-	var a atlas
+	var a knownNodes
 	var graph discover.Builder
 	var journalErr error
 	recorded := false
-	err := archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) {
+	err := archive.Read(filepath.Join(dir, historyFile), longTimeout, func(tx *archive.Tx) {
 		recorded = true
 		tx.Graph(&graph)
 		a.pending, _, journalErr = journalEvents(dir, tx.Progress)
@@ -135,7 +155,7 @@ func loadAtlas(dir string, names target.NameMap) (atlas, error) {
 // addRemembered turns to the baselines for the cabling, if no sweep has yet put it in the history.
 func addRemembered(graph *discover.Builder, dir string) error {
 	cabled := false
-	err := archive.Read(filepath.Join(dir, historyFile), longPatience, func(tx *archive.Tx) { cabled = tx.HasCabling() })
+	err := archive.Read(filepath.Join(dir, historyFile), longTimeout, func(tx *archive.Tx) { cabled = tx.HasCabling() })
 	if err != nil || cabled {
 		return err
 	}
@@ -169,7 +189,7 @@ func addEnd(graph *discover.Builder, e health.End) {
 }
 
 // named returns e with its node's latest name and its label.
-func (a atlas) named(e health.End) health.End {
+func (a knownNodes) named(e health.End) health.End {
 	n := a.Node(e.GUID)
 	if n == nil {
 		return e
@@ -183,7 +203,7 @@ type choice struct {
 	near  map[discover.PortID]bool // their present peers, and the switches on their paths
 }
 
-func (a atlas) choose(q history.Query) (choice, error) {
+func (a knownNodes) choose(q history.Query) (choice, error) {
 	c := choice{asked: map[discover.PortID]bool{}, near: map[discover.PortID]bool{}}
 	var hostPorts []*discover.Port
 	index := target.NewIndex(a.Fabric)

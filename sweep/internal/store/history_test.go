@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
@@ -26,19 +27,20 @@ func TestStoryOfACable(t *testing.T) {
 	advises(15, "1 false []", "Reseat both ends")
 	advises(200, "1 true [15]", "Reseat both ends")
 	advises(400, "1 false [15 185]", "Reseat both ends")
-	s.after(time.Hour).recheck("leaf02/2", "Reseated, INC123", symbols("leaf02/2", 420))
+	s.after(time.Hour).recheck("leaf02/2", health.Reseat, symbols("leaf02/2", 420))
 	s.gives(s.night(), "resolved counter leaf02 port 2")
 	advises(700, "2 false []", "Reseating did not help. Replace the cable")
-	must(t, s.after(time.Hour).surveyor().Note(s.dir, "need a new cable", "node006"))
+	must(t, s.after(time.Hour).surveyor().Annotate(s.dir, "replaced the cable", "", "node006"))
 	advises(800, "2 false [700]", "Reseating did not help")
-	must(t, s.after(time.Hour).surveyor().Note(s.dir, "replaced the cable", "node006"))
+	must(t, s.after(18*time.Hour).surveyor().Annotate(s.dir, "", health.Replace, "node006"))
+	s.after(-17 * time.Hour)
 	advises(900, "2 false [700 100]", "Reseating did not help") // These errors may be from before.
 	advises(1000, "2 false [700 100 100]", "A new cable or module did not help, so suspect the port")
 	for _, end := range []string{"leaf02/2", "NODE006"} {
 		s.tells(s.events(end),
 			"Mar 2 errors 15", "Mar 2 finding 1", "Mar 3 errors 185", "Mar 4 errors 200",
-			"Mar 4 errors 20", "Mar 4 clear", "Mar 4 clear", "Mar 4 recheck quiet", "Mar 4 resolved",
-			"Mar 6 errors 700", "Mar 6 finding 2", "Mar 6 note", "Mar 7 errors 100", "Mar 7 note", "Mar 8 errors 100", "Mar 9 errors 100")
+			"Mar 4 repair", "Mar 4 errors 20", "Mar 4 clear", "Mar 4 clear", "Mar 4 recheck quiet", "Mar 4 resolved",
+			"Mar 6 errors 700", "Mar 6 finding 2", "Mar 6 note", "Mar 7 errors 100", "Mar 7 repair", "Mar 8 errors 100", "Mar 9 errors 100")
 	}
 }
 
@@ -102,7 +104,7 @@ func TestUnusableHistoryCostsNoVerdict(t *testing.T) {
 		},
 		"cut short":       func(s *site) { must(s, os.Truncate(s.path("history.sqlite"), 5000)) },
 		"someone else's":  func(s *site) { execute(s, "PRAGMA application_id = 7") },
-		"a later release": func(s *site) { execute(s, "PRAGMA user_version = 2") },
+		"a later release": func(s *site) { execute(s, "PRAGMA user_version = 3") },
 		"locked":          func(s *site) { execute(s, "BEGIN IMMEDIATE") },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -153,7 +155,7 @@ func TestNotesAreLimitedAndPlain(t *testing.T) {
 	if _, err := s.surveyor().Clear(t.Context(), survey.ClearOptions{State: s.dir, Note: strings.Repeat("x", 1001)}); err == nil {
 		t.Error("a note past the limit was taken")
 	}
-	must(t, s.surveyor().Note(s.dir, "two\r\nlines\x1b[2J'; DROP TABLE events; --", "leaf01/1"))
+	must(t, s.surveyor().Annotate(s.dir, "two\r\nlines\x1b[2J'; DROP TABLE events; --", "", "leaf01/1"))
 	if e := s.events("node001")[0]; e.Note != "two lines [2J'; DROP TABLE events; --" || e.User == "" {
 		t.Errorf("%+v", e)
 	}
@@ -165,5 +167,51 @@ func TestHistoryOfVersion1Opens(t *testing.T) {
 	s.fabric = "fattree: {leaves: 1, hosts: 2}"
 	if v := s.after(2 * day).sweep(symbols("leaf01/2", 50)); v.Findings[0].Episode != 2 || s.warnings != nil {
 		t.Errorf("%+v; warnings: %v", v.Findings, s.warnings)
+	}
+}
+
+func TestAdviceFollowsTheRemedyAndNotItsWords(t *testing.T) {
+	for name, tc := range map[string]struct {
+		fault string
+		did   health.Step
+		want  health.Remedy
+	}{
+		"a narrow link, reseated": {"{match: leaf01/2, width: 1x}", health.Reseat, health.Remedy{Step: health.Replace, Part: health.PartCable}},
+		"a narrow link, replaced": {"{match: leaf01/2, width: 1x}", health.Replace, health.Remedy{Step: health.Inspect, Part: health.PartPort}},
+		"congestion, reseated":    {count("leaf01/2", "PortXmitDiscards", 60000), health.Reseat, health.Remedy{Step: health.Inspect, Part: health.PartFabric}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			must(t, s.surveyor().Annotate(s.dir, "new cable arrives Monday", tc.did, "leaf01/2"))
+			if f := s.night(tc.fault).Findings[0]; f.Remedy != tc.want || !strings.Contains(f.LastDone, "Monday") {
+				t.Errorf("got %+v", f)
+			}
+		})
+	}
+}
+
+func TestHistoryOfVersion2Opens(t *testing.T) {
+	s := sample(t, "history-v2")
+	s.fabric = "fattree: {leaves: 1, hosts: 2}"
+	f := s.after(3 * day).sweep(symbols("leaf01/2", 900)).Findings[0]
+	if f.Since.Day() != 2 || f.Remedy.Step != health.Replace || s.warnings != nil {
+		t.Errorf("%+v; warnings: %v", f, s.warnings)
+	}
+}
+
+func TestFindingsStoredWithoutReasonsKeepTheirDatesAndText(t *testing.T) {
+	const message = "SymbolErrorCounter rose by 500 in 24 h on leaf01 port 2 (limit 10)"
+	s := sample(t, "v2/state")
+	s.fabric = "fattree: {leaves: 1, hosts: 2}"
+	saved, err := s.surveyor().Review(t.Context(), "../../../testdata/formats/v2/night.json", survey.Selection{}, survey.Comparison{})
+	must(t, err)
+	if f := saved.Verdict.Findings[0]; f.Since.Day() != 2 || f.Action != "Reseating did not help. Replace the cable, then run: ibsweep recheck leaf01/2" || len(saved.Snapshot.NodeReadings) != 3 {
+		t.Errorf("saved: %+v", f)
+	}
+	if f := s.after(4 * day).sweep().Findings[0]; f.Since.Day() != 2 || !f.Unconfirmed || f.New || f.Reason == "" || !strings.HasPrefix(f.Message, message) {
+		t.Errorf("cleared: %+v", f)
+	}
+	if f := s.night().Resolved[0]; f.Since.Day() != 2 || f.Message != message || !strings.HasPrefix(f.Action, "Reseating did not help") {
+		t.Errorf("resolved: %+v", f)
 	}
 }

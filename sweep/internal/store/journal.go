@@ -59,7 +59,7 @@ func OpenJournal(dir string, by history.Signature) (j *Journal, err error) {
 			err = fmt.Errorf("the journal cannot be written, so nothing was cleared: %w", err)
 		}
 	}()
-	held, err := lock(dir, journalLock, longPatience)
+	held, err := lock(dir, journalLock, longTimeout)
 	if err != nil {
 		return nil, err
 	}
@@ -177,7 +177,7 @@ func readJournal(r io.Reader, name string) (entries []history.Entry, damaged []e
 
 func decodeEntry(line []byte) (e journalLine, err error) {
 	err = json.Unmarshal(line, &e)
-	printable(&e.User, &e.Note, &e.Tool, &e.Attribute)
+	printable(&e.User, &e.Note, &e.Tool, &e.Attribute, (*string)(&e.Did))
 	printableEnds(&e.At, &e.Peer)
 	return e, err
 }

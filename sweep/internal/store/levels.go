@@ -88,7 +88,7 @@ func (r *levelRecorder) light(light sweep.Light, m *mlx.Module) {
 func (r *levelRecorder) rates(counts mlx.Counts, samples []sweep.Sample) {
 	passed := counts
 	for _, old := range samples {
-		if old.PHY != (mlx.Counts{}) && r.about.Time.Sub(old.Time) >= baselineAge {
+		if old.PHY != (mlx.Counts{}) && r.about.Time.Sub(old.Time) >= BaselineAge {
 			passed, _ = counts.Since(old.PHY)
 		}
 	}

@@ -1,57 +1,75 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/cabling"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
-	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/internal/ledger"
 )
 
-// A Role says whose news a run takes.
+// A Role is a schedule of runs. Each judges over its own interval, so each has its
+// own folder of baselines and open findings, and catches up on what the others have seen.
 type Role uint8
 
 // The roles.
 const (
-	// A Keeper is the scheduled sweep of the whole fabric. It judges against its
-	// own last run, whatever else has used the directory. One runs at a time.
-	Keeper Role = iota
+	// FullSweep is the scheduled sweep of the whole fabric. It judges against its own
+	// last run, whatever else has used the directory. One runs at a time.
+	FullSweep Role = iota
 
-	// A Guest is any other run. It starts from what the keeper knows, keeps its
-	// own baselines and findings apart, and never waits for the keeper.
-	Guest
+	// PartialRun is a qualification or a sweep with targets. It waits for no sweep.
+	PartialRun
+
+	// Server reads the fabric again and again, and saves only when it has news or some time has passed.
+	Server
 )
 
-// Memory is what earlier runs have left, as one run sees it.
+var folderNames = [...]string{FullSweep: ".", PartialRun: "between", Server: "serve"}
+
+// BaselineAge is how old a baseline must be, so that running again at once does not turn a fault green.
+const BaselineAge = time.Hour
+
+// Memory is what earlier runs have left, as the runs of one process see it.
 type Memory struct {
-	// Warn, if set, is told what could not be done with the history. That never fails a run.
+	// Warn, if set, is told of trouble that never fails a run, as with the history.
 	Warn func(error)
 
-	dir    string
-	role   Role
-	held   *heldLock // the keeper's lock
-	sweeps *ledger
-	own    *ledger // sweeps for the keeper
-	prior  sweep.Prior
-	open   map[health.FindingID]openFinding
+	dir     string
+	role    Role
+	span    time.Duration // how old its baselines are
+	held    *heldLock     // the lock of a FullSweep
+	own     *folder
+	others  []*folder // without their baselines, once those have been taken over
+	saved   time.Time // when a Server last wrote
+	unsaved bool
+
+	// What the next run starts from.
+	prior     sweep.Prior
+	cabling   cabling.Remembered
+	open      ledger.Ledger
+	lastSweep *folder
+	sightings []sightings                   // for a FullSweep
+	counted   map[discover.PortID]time.Time // entries of own.erased that a whole sweep has counted
 
 	// What Accept and Track leave for Save.
 	accepted *acceptance
-	tracked  []openFinding
-	ended    []health.FindingID
+	next     ledger.Ledger
+	events   []ledger.Event
 }
 
-// Open reads the directory, which it creates if need be. It fails if that cannot
-// be written or a file in it is damaged, and for a Keeper if another is at work.
+// Open reads the directory, which it creates if need be. It fails if that cannot be
+// written or a file that the role needs is damaged, and for a FullSweep if another is at work.
 func Open(dir string, role Role) (*Memory, error) {
-	m := &Memory{dir: dir, role: role}
+	m := &Memory{dir: dir, role: role, span: BaselineAge}
 	if err := m.enter(); err != nil {
 		return nil, err
 	}
@@ -61,10 +79,16 @@ func Open(dir string, role Role) (*Memory, error) {
 	return m, nil
 }
 
+// NewServer returns the memory of a [Server] whose baselines are span old. It has
+// read nothing until [Memory.CatchUp]. With an empty dir it keeps everything in memory.
+func NewServer(dir string, span time.Duration) *Memory {
+	return &Memory{dir: dir, role: Server, span: span}
+}
+
 func (m *Memory) enter() (err error) {
-	if m.role == Guest {
+	if m.role == PartialRun {
 		// Baselines that cannot move on would hold old errors against a host for ever.
-		probe, err := openLock(filepath.Join(m.dir, guestFolder), writeLock)
+		probe, err := openLock(m.path(PartialRun), writeLock)
 		if err != nil {
 			return err
 		}
@@ -77,69 +101,126 @@ func (m *Memory) enter() (err error) {
 	return err
 }
 
-// Peek returns the baselines and cabling that a Guest would start from. It writes nothing.
-func Peek(dir string) (sweep.Prior, error) {
-	m := &Memory{dir: dir, role: Guest}
-	err := m.load()
-	return m.prior, err
+func (m *Memory) path(role Role) string {
+	if m.dir == "" {
+		return ""
+	}
+	return filepath.Join(m.dir, folderNames[role])
 }
 
-func (m *Memory) load() (err error) {
-	m.sweeps, err = loadLedger(m.dir)
-	if err != nil {
-		return err
-	}
-	if m.role == Keeper {
-		m.own, m.prior, m.open = m.sweeps, m.sweeps.prior, m.sweeps.open
+// Peek returns the baselines and cabling that a PartialRun would start from. It writes nothing.
+func Peek(dir string) (sweep.Prior, error) {
+	m := &Memory{dir: dir, role: PartialRun, span: BaselineAge}
+	err := m.load()
+	return m.Prior(), err
+}
+
+// CatchUp takes in what other runs have saved since the last call. After an error
+// the memory can still be used, without what is damaged.
+func (m *Memory) CatchUp() error {
+	if m.own != nil && !m.own.outdated() && !slices.ContainsFunc(m.others, (*folder).outdated) {
 		return nil
 	}
-	m.own, err = loadLedger(filepath.Join(m.dir, guestFolder))
-	if err != nil {
-		return err
-	}
-	view := m.own.clone()
-	view.follow(m.sweeps)
-	m.prior, m.open = view.over(m.sweeps.prior), view.open
-	return nil
+	return m.load()
 }
 
-// follow brings the guests' ledger up to the last whole sweep, which knows better
-// about all but what only qualifying finds.
-func (l *ledger) follow(sweeps *ledger) {
-	if l.revision == sweeps.revision {
+// load works out what the run starts from: its own folder, and what the others have seen since.
+func (m *Memory) load() error {
+	if m.own == nil || m.own.outdated() {
+		m.own = loadFolder(m.path(m.role))
+	}
+	m.others, m.lastSweep = nil, m.own
+	for role := range Role(len(folderNames)) {
+		if role != m.role {
+			m.others = append(m.others, loadFolder(m.path(role)))
+		}
+	}
+	if m.role != FullSweep {
+		m.lastSweep = m.others[0]
+	}
+	m.adoptFindings()
+	m.adoptCabling()
+	m.adoptBaselines()
+	for _, other := range m.others {
+		other.prior, other.cabling = sweep.Prior{}, cabling.Remembered{}
+	}
+	return cmp.Or(m.own.damage, m.lastSweep.damage)
+}
+
+func (m *Memory) adoptFindings() {
+	m.open = maps.Clone(m.own.open)
+	if m.own.revision != m.lastSweep.revision {
+		// Partial runs seldom look at one cable twice, so the whole sweep knows better about all but what only qualifying finds.
+		maps.DeleteFunc(m.open, func(id health.FindingID, entry ledger.Entry) bool {
+			_, swept := m.lastSweep.open[id]
+			return m.role == PartialRun && (swept || !entry.Qualifying)
+		})
+		m.open.Adopt(m.lastSweep.open, time.Time{})
+	}
+	for _, other := range m.others {
+		m.open.Adopt(other.open, m.own.swept)
+	}
+}
+
+// adoptCabling starts from the cabling of the last whole sweep, with the links that any run has seen since.
+func (m *Memory) adoptCabling() {
+	m.cabling = m.lastSweep.cabling
+	if m.hasCurrentCabling(m.own) {
+		m.cabling = m.own.cabling
+	}
+	for _, other := range m.others {
+		if other != m.lastSweep && m.hasCurrentCabling(other) {
+			m.cabling = m.cabling.With(other.cabling)
+		}
+	}
+}
+
+func (m *Memory) hasCurrentCabling(f *folder) bool {
+	return f.cabling.Fabric != nil && f.revision == m.lastSweep.revision
+}
+
+// adoptBaselines adds the samples that others have taken since. A whole sweep keeps
+// to its own, and takes from the others only the errors that have been erased.
+func (m *Memory) adoptBaselines() {
+	m.prior = m.own.prior
+	if m.role == FullSweep {
+		m.sightings = nil
+		for _, other := range m.others {
+			m.sightings = append(m.sightings, sightingsOf(other))
+		}
 		return
 	}
-	l.revision = sweeps.revision
-	l.prior.Cabling = nil
-	l.gone = maps.Clone(sweeps.gone)
-	maps.DeleteFunc(l.open, func(_ health.FindingID, o openFinding) bool { return !o.Qualifying })
-	maps.Copy(l.open, sweeps.open)
+	m.counted = m.own.erased.countedBy(m.lastSweep)
+	for _, other := range m.others {
+		m.prior = withLaterSamples(m.prior, other.prior)
+	}
+	if m.lastSweep.prior.Masters != nil {
+		m.prior.Masters = m.lastSweep.prior.Masters
+	}
 }
 
-// over returns the guests' baselines, completed by those of the sweeps.
-func (l *ledger) over(sweeps sweep.Prior) sweep.Prior {
-	prior := sweeps
-	prior.Adapters = l.prior.Adapters
-	if l.prior.Cabling != nil {
-		prior.Cabling = l.prior.Cabling
+// withLaterSamples returns own with those of other's samples that are newer than a port's last.
+func withLaterSamples(own, other sweep.Prior) sweep.Prior {
+	switch {
+	case len(other.Samples) == 0:
+		return own
+	case len(own.Samples) == 0:
+		own.Samples, own.Past = other.Samples, other.Past
+		return own
 	}
-	if len(l.prior.Samples) == 0 {
-		return prior
-	}
-	prior.Samples, prior.Past = cloneOrMake(sweeps.Samples), cloneOrMake(sweeps.Past)
-	for id, own := range l.prior.Samples {
-		later := slices.DeleteFunc(slices.Clone(sweeps.Samples[id]), func(s sweep.Sample) bool { return !s.Time.After(newest(own)) })
-		prior.Samples[id] = slices.Concat(own, later)
-		past := l.prior.Past[id]
+	merged := own
+	merged.Samples, merged.Past = maps.Clone(other.Samples), cloneOrMake(other.Past)
+	for id, samples := range own.Samples {
+		later := slices.DeleteFunc(slices.Clone(other.Samples[id]), func(s sweep.Sample) bool { return !s.Time.After(newest(samples)) })
+		merged.Samples[id] = slices.Concat(samples, later)
+		past := own.Past[id]
 		if len(later) > 0 {
-			past.Nights = sweeps.Past[id].Nights
+			past.Nights = other.Past[id].Nights
 		}
-		if past.Light == nil {
-			past.Light = sweeps.Past[id].Light
-		}
-		setPast(prior.Past, id, past)
+		past.Light = cmp.Or(past.Light, other.Past[id].Light)
+		setPast(merged.Past, id, past)
 	}
-	return prior
+	return merged
 }
 
 func cloneOrMake[V any](m map[discover.PortID]V) map[discover.PortID]V {
@@ -158,14 +239,18 @@ func setPast(all map[discover.PortID]sweep.Past, id discover.PortID, past sweep.
 }
 
 // Prior returns what the run is to compare its readings with.
-func (m *Memory) Prior() sweep.Prior { return m.prior }
+func (m *Memory) Prior() sweep.Prior {
+	prior := m.prior
+	prior.MinAge, prior.Cabling = m.span, m.cabling.Fabric
+	return prior
+}
 
-// Close lets the next Keeper in. It may be called again.
+// Close saves what a Server has not saved yet, and lets the next FullSweep in. It may be called again.
 func (m *Memory) Close() error {
 	held := m.held
 	m.held = nil
 	if held == nil {
-		return nil
+		return m.flush()
 	}
 	return held.Close()
 }
@@ -173,75 +258,5 @@ func (m *Memory) Close() error {
 func (m *Memory) warn(err error) {
 	if err != nil && m.Warn != nil {
 		m.Warn(err)
-	}
-}
-
-func (m *Memory) patience(s *sweep.Snapshot) time.Duration {
-	if s.Qualifying {
-		return shortPatience
-	}
-	return longPatience
-}
-
-// Save keeps the readings and the cabling of s, and what Accept and Track made of
-// it. Call it once the report is out, so that no finding is lost with a report.
-func (m *Memory) Save(s *sweep.Snapshot) error {
-	if err := m.saveAcceptance(s); err != nil {
-		return err
-	}
-	return m.own.update(m.patience(s), func(l *ledger) {
-		if m.role == Guest {
-			l.follow(m.sweeps)
-			m.witness(l, s)
-		}
-		var changes []history.Event
-		if s.Scope != sweep.LocalHost {
-			if l.prior.Cabling == nil && m.role == Guest {
-				l.prior.Cabling = m.sweeps.prior.Cabling
-			}
-			changes = append(l.accept(m.accepted, s), l.learnCabling(s)...)
-		}
-		m.learnReadings(l, s)
-		for _, id := range m.ended {
-			delete(l.open, id)
-		}
-		for _, o := range m.tracked {
-			l.open[o.Finding.ID()] = o
-		}
-		l.forgetUnseen(s.Time)
-		l.swept = s.Time
-		if m.role == Keeper {
-			l.revision++
-		}
-		// The history goes first. It knows what it has, so a rerun after a kill adds nothing twice.
-		m.warn(m.record(s, l, changes))
-	})
-}
-
-// overtaken reports whether a clear or another run that came between has left l newer knowledge of a port.
-func (m *Memory) overtaken(l *ledger, id discover.PortID) bool {
-	return l.read != m.own.read && !reflect.DeepEqual(l.prior.Samples[id], m.own.prior.Samples[id])
-}
-
-// learnReadings gives l the baselines that follow from s.
-func (m *Memory) learnReadings(l *ledger, s *sweep.Snapshot) {
-	learnt := s.Prior
-	learnt.Add(s)
-	if l.prior.Samples == nil {
-		l.prior.Samples = make(map[discover.PortID][]sweep.Sample, len(s.Readings))
-	}
-	l.prior.Past = cloneOrMake(l.prior.Past)
-	for id := range s.Readings {
-		if learnt.Samples[id] != nil && !m.overtaken(l, id) {
-			l.prior.Samples[id] = learnt.Samples[id]
-			setPast(l.prior.Past, id, learnt.Past[id])
-		}
-	}
-	l.prior.RememberMasters(s)
-	if s.Scope == sweep.LocalHost {
-		if m.accepted != nil {
-			l.prior.Adapters = othersAdapters(l.prior.Adapters, s.Adapters)
-		}
-		l.prior.Adapters = sweep.RememberAdapters(l.prior.Adapters, s.Adapters)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/cabling"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -20,33 +21,36 @@ const recorded = pma.Errors&^(1<<pma.PortRcvSwitchRelayErrors) | 1<<pma.FECUncor
 // lastSweep names the time up to which the history covers the whole fabric.
 const lastSweep = "last-sweep"
 
-// historyPatience is how long a run waits for an operator's query to end.
-const historyPatience = 2 * time.Second
+// historyTimeout is how long a run waits for an operator's query to end.
+const historyTimeout = 2 * time.Second
 
-func (m *Memory) historyPatience(s *sweep.Snapshot) time.Duration {
+func historyTimeoutFor(s *sweep.Snapshot) time.Duration {
 	if s.Qualifying {
-		return shortPatience / 2
+		return shortTimeout / 2
 	}
-	return historyPatience
+	return historyTimeout
 }
 
-// chronicles reports whether this run's findings and cabling go into the history.
-// A guest's shorter intervals would open and resolve them all day, so they do
-// only where no keeper is at work.
-func (m *Memory) chronicles(now time.Time) bool {
-	return m.role == Keeper || now.Sub(m.sweeps.swept) > 3*day
+// writesFindings reports whether this run's findings and cabling go into the history.
+// A partial run's short intervals would open and resolve them all day, so they do
+// only where no whole sweep and no server is at work.
+func (m *Memory) writesFindings(now time.Time) bool {
+	return m.role != PartialRun || !slices.ContainsFunc(m.others, func(f *folder) bool { return now.Sub(f.swept) <= 3*day })
 }
 
-// record adds to the history what s shows to have changed. l has learnt s.
-func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.Event) error {
-	chronicles := m.chronicles(s.Time)
-	if !chronicles && m.accepted == nil {
+// record adds to the history what s shows to have changed. f has learnt s. Unless it is
+// thorough, it leaves out the levels, and records nothing if all is as it was.
+func (m *Memory) record(s *sweep.Snapshot, f *folder, cablingChanges []cabling.Event, thorough bool) error {
+	writesFindings := m.writesFindings(s.Time)
+	if m.accepted != nil {
+		cablingChanges = slices.Concat(m.accepted.forgotten, cablingChanges)
+	} else if !writesFindings {
 		cablingChanges = nil
 	}
 	var moved, lit []*discover.Port
 	// Increases that the history has missed are recorded with the present ones.
 	baselines := func(id discover.PortID) []sweep.Sample {
-		if missed, found := l.unrecorded[id]; found {
+		if missed, found := f.unrecorded[id]; found {
 			return []sweep.Sample{missed}
 		}
 		return s.Prior.Samples[id]
@@ -55,94 +59,80 @@ func (m *Memory) record(s *sweep.Snapshot, l *ledger, cablingChanges []history.E
 		if movedSince(baselines(id), r.Values) != 0 {
 			moved = append(moved, s.Fabric.Port(id))
 		}
-		if r.PHY != nil {
+		if r.PHY != nil && thorough {
 			lit = append(lit, s.Fabric.Port(id))
 		}
 	}
 	// A prolog on a healthy host does not open the database at all.
-	news := len(moved)+len(lit)+len(cablingChanges) > 0 || chronicles && len(m.tracked)+len(m.ended) > 0
-	if !news && s.Scope != sweep.WholeFabric {
+	news := len(moved)+len(lit)+len(cablingChanges) > 0 || writesFindings && len(m.events) > 0
+	if !news && (s.Scope != sweep.WholeFabric || !thorough) {
 		return nil
 	}
 	byID := func(a, b *discover.Port) int { return a.ID().Compare(b.ID()) }
 	slices.SortFunc(moved, byID)
 	slices.SortFunc(lit, byID)
-	err := updateHistory(m.dir, m.historyPatience(s), func(tx *archive.Tx) {
+	err := updateHistory(m.dir, historyTimeoutFor(s), func(tx *archive.Tx) {
 		if s.Scope == sweep.WholeFabric && !s.Fabric.Interrupted() {
 			tx.SetProgress(lastSweep, s.Time.Unix())
 		}
-		if chronicles && l.prior.Cabling != nil {
-			tx.SetCabling(l.prior.Cabling)
+		if writesFindings && f.cabling.Fabric != nil {
+			tx.SetCabling(f.cabling.Fabric)
 		}
 		for _, e := range cablingChanges {
-			tx.AddUnlessRepeated(e)
+			tx.AddUnlessRepeated(history.Event{Time: s.Time, Kind: history.Cabling, At: health.EndOf(e.Port), Peer: health.EndOf(e.Port.Peer), Message: e.What})
 		}
 		for _, p := range moved {
 			if s.Scope != sweep.WholeFabric {
 				describe(tx, p)
 			}
 			r := readingOf(p, s)
-			r.samples, r.frequent = baselines(p.ID()), m.role == Guest
+			r.samples, r.frequent = baselines(p.ID()), m.role != FullSweep
 			r.recordIncreases(tx, movedSince(r.samples, r.values))
 		}
 		for _, p := range lit {
 			recordLevels(tx, p, s)
 		}
-		if chronicles {
-			m.recordFindings(tx, l, s.Time)
+		if writesFindings {
+			m.recordFindings(tx, f, s.Time)
 			tx.RollUp(s.Time)
 		}
 	})
 	if err == nil {
-		maps.DeleteFunc(l.unrecorded, func(id discover.PortID, _ sweep.Sample) bool {
-			return s.Readings[id] != nil && s.Readings[id].Unread == "" || l.prior.Samples[id] == nil
+		maps.DeleteFunc(f.unrecorded, func(id discover.PortID, _ sweep.Sample) bool {
+			return s.Readings[id] != nil && s.Readings[id].Unread == "" || f.prior.Samples[id] == nil
 		})
 		return nil
 	}
 	for _, p := range moved {
 		samples := baselines(p.ID())
 		last := samples[len(samples)-1]
-		l.unrecorded[p.ID()] = sweep.Sample{Time: last.Time, Values: last.Values.Only(recorded)}
+		f.unrecorded[p.ID()] = sweep.Sample{Time: last.Time, Values: last.Values.Only(recorded)}
 	}
 	return err
 }
 
-// recordFindings makes the findings that are open in the history those that are open in l.
-func (m *Memory) recordFindings(tx *archive.Tx, l *ledger, now time.Time) {
-	stale := tx.OpenFindings()
-	for _, o := range inOrder(l.open) {
-		key := keyOf(o.Finding)
-		if !stale[key] && !o.Mended {
-			tx.Open(key, openingOf(o.Finding))
-		}
-		delete(stale, key)
-	}
-	proved := map[string]bool{}
-	for _, id := range m.ended {
-		o := m.open[id]
-		proved[keyOf(o.Finding)] = true
-	}
-	for _, key := range slices.Sorted(maps.Keys(stale)) {
-		if proved[key] {
-			tx.Resolve(key, now, "")
-		} else {
-			tx.Resolve(key, now, "no longer followed: accepted, out of sight, or ended while the history could not be written")
+// recordFindings records the findings that began and ended. It also ends those that no ledger
+// has any more, but not at once: another run may have opened them during this one.
+func (m *Memory) recordFindings(tx *archive.Tx, f *folder, now time.Time) {
+	onRecord := tx.OpenFindings()
+	for _, e := range m.events {
+		identity := e.ID.String()
+		if e.Kind == history.Resolved {
+			tx.Resolve(identity, e.Time, e.Message)
+		} else if _, open := onRecord[identity]; !open {
+			tx.Open(identity, e.Event)
 		}
 	}
-}
-
-func openingOf(f health.Finding) history.Event {
-	e := history.Event{
-		Time: f.Since, Kind: history.Finding, At: f.At, Peer: f.Peer, Check: f.Check, Severity: f.Severity,
-		Episode: max(f.Episode, 1), Metric: string(f.Metric), Reading: f.Reading, Message: f.Message,
+	for _, holder := range append(slices.Clone(m.others), f) {
+		for id := range holder.open {
+			delete(onRecord, id.String())
+		}
 	}
-	if f.Counter != nil {
-		e.Counter = f.Counter.String()
+	for _, identity := range slices.Sorted(maps.Keys(onRecord)) {
+		if now.Sub(onRecord[identity]) > BaselineAge {
+			tx.Resolve(identity, now, "no longer followed: out of sight, or ended while the history could not be written")
+		}
 	}
-	if f.Lane != nil {
-		e.Lane = new(int(*f.Lane))
-	}
-	return e
 }
 
 // movedSince returns the recorded counters that differ from one of samples.

@@ -1,111 +1,59 @@
 package store
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// A remark is one thing that the state adds to a verdict.
-type remark struct {
-	Finding health.Finding `json:"finding"`
-	Fate    fate           `json:"fate,omitempty"`
-}
-
-// A fate says what has become of a finding.
-type fate string
-
-const (
-	found    fate = ""         // the verdict has it, and it gets its marks
-	stands   fate = "stands"   // the verdict lacks it, and gets it
-	resolved fate = "resolved" // it has ended
-)
-
-// withRemarks returns a copy of s that carries remarks into a file.
-func withRemarks(s *sweep.Snapshot, remarks []remark) *sweep.Snapshot {
-	annotated := *s
-	annotated.Prior.Remarks = nil
+// EncodeRemarks returns remarks as a snapshot carries them into a file.
+func EncodeRemarks(remarks []health.Remark) (encoded []json.RawMessage) {
 	for _, r := range remarks {
-		if text, err := json.Marshal(r); err == nil {
-			annotated.Prior.Remarks = append(annotated.Prior.Remarks, text)
+		if text, err := json.Marshal(r); err == nil { // A device's nonsense, such as an infinite rate, costs only its marks.
+			encoded = append(encoded, text)
 		}
 	}
-	return &annotated
+	return encoded
 }
 
-// Recall completes v, the verdict on a saved snapshot by t, as [Memory.Track]
-// completed the live one. It needs no state directory.
-func Recall(s *sweep.Snapshot, t *health.Thresholds, v *health.Verdict) {
-	var remarks []remark
-	for _, text := range s.Prior.Remarks {
-		var r remark
+// DecodeRemarks returns the remarks of a saved snapshot. It may have been
+// restricted to fewer cables than the sweep was about.
+func DecodeRemarks(s *sweep.Snapshot) (remarks []health.Remark) {
+	for _, text := range s.Remarks {
+		var r health.Remark
 		if json.Unmarshal(text, &r) != nil {
 			continue // A later release wrote it.
 		}
-		makePrintable(&r.Finding)
-		r.Finding.Hosts = nil
-		// The report may be asked about fewer cables than the sweep was.
-		if r.Fate == found || s.Scope == sweep.WholeFabric || v.Checked(r.Finding) {
+		f := &r.Finding
+		if f.Reason == "" && f.LastDone != "" { // Format 2 does not say what was tried.
+			r.Advice = strings.TrimSuffix(f.Action, " "+f.Command)
+		}
+		restore(f)
+		printable(&r.Advice)
+		f.Hosts = nil
+		if r.Fate == health.Found || s.Scope == sweep.WholeFabric || s.Readings[f.At.ID()] != nil || readsNode(s, f.At) {
 			remarks = append(remarks, r)
 		}
 	}
-	apply(remarks, s, t, v)
+	return remarks
 }
 
-func apply(remarks []remark, s *sweep.Snapshot, t *health.Thresholds, v *health.Verdict) {
-	if len(remarks) == 0 {
-		return
-	}
-	index := map[health.FindingID]int{}
-	for i, f := range v.Findings {
-		index[f.ID()] = i
-	}
-	var standing []health.Finding
-	for _, r := range remarks {
-		i, present := index[r.Finding.ID()]
-		switch {
-		case present && r.Fate == found:
-			copyMarks(&v.Findings[i], r.Finding)
-		case present:
-		case r.Fate == stands:
-			standing = append(standing, r.Finding)
-		case r.Fate == resolved:
-			v.Resolved = append(v.Resolved, r.Finding)
-		}
-	}
-	if standing != nil {
-		addStanding(standing, s, t, v)
-	}
+func readsNode(s *sweep.Snapshot, e health.End) bool {
+	n := s.Fabric.Node(e.GUID)
+	return e.Port == 0 && n != nil && slices.ContainsFunc(n.Ports, func(p *discover.Port) bool { return s.Reading(p) != nil })
 }
 
-func copyMarks(f *health.Finding, from health.Finding) {
-	f.Since, f.New, f.Episode = from.Since, from.New, from.Episode
-	f.Worsening, f.Trend = from.Worsening, from.Trend
-	if from.LastDone != "" && f.Command == from.Command {
-		f.LastDone, f.Action = from.LastDone, from.Action
+// restore cleans a finding from a file, which anyone may have edited. One that was
+// stored before there were reasons gets its check's name for one.
+func restore(f *health.Finding) {
+	if f.Reason == "" {
+		f.Reason, f.Remedy = health.Reason(f.Check), health.Remedy{Step: health.Inspect, Part: health.PartFabric}
 	}
-}
-
-func addStanding(findings []health.Finding, s *sweep.Snapshot, t *health.Thresholds, v *health.Verdict) {
-	silenced := health.Silenced(s, t)
-	for _, f := range findings {
-		f.Silenced = silenced[f.At.ID()]
-		if f.Silenced != "" {
-			f.Severity = health.Info
-		}
-		v.Findings = append(v.Findings, f)
-		if f.Severity <= health.Info {
-			continue
-		}
-		v.Status = max(v.Status, f.Severity)
-		for i, subnet := range v.Subnets {
-			if subnet.Source == f.Subnet || f.Subnet == "" {
-				v.Subnets[i].Status = max(subnet.Status, f.Severity)
-			}
-		}
-	}
-	slices.SortStableFunc(v.Findings, func(a, b health.Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	printable(&f.Message, &f.Cause, &f.Action, &f.Command, &f.LastDone, &f.Silenced, &f.Subnet, (*string)(&f.Check), (*string)(&f.Metric),
+		(*string)(&f.Reason), (*string)(&f.Remedy.Step), (*string)(&f.Remedy.Part))
+	printableEnds(&f.At, &f.Peer)
 }

@@ -115,9 +115,9 @@ func (s *site) qualify(targets []string, edits ...string) health.Verdict {
 	return r.Verdict
 }
 
-func (s *site) recheck(cable, note string, edits ...string) *survey.Result {
+func (s *site) recheck(cable string, did health.Step, edits ...string) *survey.Result {
 	s.Helper()
-	opts := survey.ClearOptions{Targets: []string{cable}, State: s.dir, Note: note, Extras: s.extras}
+	opts := survey.ClearOptions{Targets: []string{cable}, State: s.dir, Did: did, Extras: s.extras}
 	r, err := s.surveyor(edits...).Recheck(s.Context(), opts, 300*time.Millisecond)
 	must(s, err)
 	return r

@@ -12,7 +12,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -44,8 +43,8 @@ func (s site) run(role Role, lab *simtest.Lab) health.Verdict {
 	defer m.Close()
 	m.Warn = func(err error) { s.Error(err) }
 	snapshot := lab.Sweep(sweep.Options{Prior: m.Prior()})
-	v := health.Judge(snapshot, nil)
-	m.Track(snapshot, nil, &v)
+	examination := health.Examine(s.Context(), snapshot, nil, health.Sweeping)
+	v := examination.Verdict(m.Track(snapshot, examination))
 	check(s, m.Save(snapshot))
 	return v
 }
@@ -54,7 +53,7 @@ func (s site) run(role Role, lab *simtest.Lab) health.Verdict {
 func (s site) sweeps(after time.Duration, lab *simtest.Lab, want ...string) {
 	s.Helper()
 	time.Sleep(after)
-	v := s.run(Keeper, lab)
+	v := s.run(FullSweep, lab)
 	var got []string
 	for _, f := range v.Findings {
 		age := map[bool]string{true: "new", false: "since " + f.Since.Format("Jan 2")}[f.New]
@@ -158,13 +157,13 @@ func TestLock(t *testing.T) {
 	path := t.TempDir()
 	leftover := filepath.Join(path, "."+baselineFile+"1234567890123456")
 	check(t, os.WriteFile(leftover, []byte("half"), 0o600))
-	first, err := Open(path, Keeper)
+	first, err := Open(path, FullSweep)
 	check(t, err)
-	if _, err := Open(path, Keeper); err == nil || !strings.Contains(err.Error(), "another ibsweep") {
+	if _, err := Open(path, FullSweep); err == nil || !strings.Contains(err.Error(), "another ibsweep") {
 		t.Errorf("second Open: %v", err)
 	}
 	check(t, first.Close())
-	second, err := Open(path, Keeper)
+	second, err := Open(path, FullSweep)
 	check(t, err)
 	check(t, second.Save(simtest.Tree(t).Sweep(sweep.Options{})))
 	check(t, second.Close())
@@ -188,11 +187,11 @@ func TestDamageIsNamedAndKept(t *testing.T) {
 }
 
 func TestVersion1Loads(t *testing.T) {
-	m, err := loadLedger(version1)
-	check(t, err)
+	m := loadFolder(version1)
+	check(t, m.damage)
 	entries, damaged, err := ReadJournal(version1)
 	check(t, err)
-	got := fmt.Sprint(len(m.prior.Samples), len(m.prior.Cabling.Nodes), len(m.open), len(m.gone), len(entries), len(damaged))
+	got := fmt.Sprint(len(m.prior.Samples), len(m.cabling.Fabric.Nodes), len(m.open), len(m.cabling.Gone), len(entries), len(damaged))
 	if got != "16 7 6 1 4 0" || entries[0].User != "root" || entries[0].Counters[pma.PortRcvErrors]+entries[0].Counters[pma.SymbolErrorCounter] == 0 {
 		t.Errorf("ports, nodes, findings, lost links, records, damaged: %s; %+v", got, entries[0])
 	}
@@ -257,11 +256,11 @@ func FuzzFindings(f *testing.F) {
 	f.Add(sample)
 	f.Add([]byte(`{"schema":1,"open":[{"finding":{"severity":"warning","message":"\u001b[2J"}}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		l := &ledger{open: map[health.FindingID]openFinding{}, gone: map[discover.PortID]time.Time{}}
+		l := newFolder("")
 		if l.decodeFindings(data) != nil {
 			return
 		}
-		for _, o := range inOrder(l.open) {
+		for _, o := range l.open.Sorted() {
 			if f := o.Finding; strings.ContainsAny(f.Message+f.Action+f.At.String()+f.Peer.String(), "\x1b\n") {
 				t.Errorf("%+v", f)
 			}
@@ -270,35 +269,11 @@ func FuzzFindings(f *testing.F) {
 }
 
 func TestReleasedFindingsKnowTheirPlan(t *testing.T) {
-	l := &ledger{open: map[health.FindingID]openFinding{}}
+	l := newFolder("")
 	check(t, l.decodeFindings([]byte(`{"schema":1,"open":[
 		{"finding":{"severity":"critical","check":"miswired","action":"If the change is meant, update the --expect file."}},
 		{"finding":{"severity":"warning","check":"missing","action":"If the change is meant, sweep once with --accept-cabling."}}]}`)))
-	if open := inOrder(l.open); len(open) != 2 || open[0].Finding.Expected || !open[1].Finding.Expected {
+	if open := l.open.Sorted(); len(open) != 2 || open[0].Finding.Expected || !open[1].Finding.Expected {
 		t.Errorf("%+v", open)
-	}
-}
-
-func TestRepairsInNotes(t *testing.T) {
-	for note, want := range map[string]repair{
-		"Re-seated both ends":            reseated,
-		"cleaned the fibre, INC1":        reseated,
-		"replaced":                       renewed,
-		"replaced,INC124":                renewed,
-		"new cable":                      renewed,
-		"optics were swapped":            renewed,
-		"replaced the adapter":           untouched,
-		"replaced the switch-side optic": renewed,
-		"swapped leaf02 QSFP56":          renewed,
-		"reseated, new cable ordered":    reseated,
-		"reseated but did not help":      reseated,
-		"no new cable in stock":          untouched,
-		"not reseated yet":               untouched,
-		"new cable ordered":              untouched,
-		"rebooted the host yesterday":    untouched,
-	} {
-		if got := repairIn(history.Event{Kind: history.Recheck, Note: note}); got != want {
-			t.Errorf("%q: got %d, want %d", note, got, want)
-		}
 	}
 }

@@ -18,22 +18,19 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-func TestGuestsTakeNoNews(t *testing.T) {
+func TestPartialRunsTakeNoNews(t *testing.T) {
 	s := newSite(t)
 	fault := []string{symbols("leaf01/1", 100), unplug("leaf02/5")}
 	s.gives(s.after(10*time.Hour).qualify(nil, fault...), "warning counter leaf01 port 1 new [node001]")
 	s.gives(s.after(2*time.Hour).qualify(nil, fault...), "resolved counter leaf01 port 1")
 	s.gives(s.after(time.Hour).sweepWith(s.options("leaf0[1-2]"), fault...), "warning missing leaf02 port 5 new")
-	served := s.options()
-	served.Guest = true
-	s.gives(s.after(time.Hour).sweepWith(served, fault...), "warning missing leaf02 port 5")
 
-	s.gives(s.after(10*time.Hour).sweep(fault...), "warning counter leaf01 port 1 new [node001]", "warning missing leaf02 port 5 new")
+	s.gives(s.after(11*time.Hour).sweep(fault...), "warning counter leaf01 port 1 new [node001]", "warning missing leaf02 port 5 new")
 	// All saw the errors, and the history has them once, from when they were first seen.
 	s.tells(s.events("node001"), "Mar 1 errors 100", "Mar 2 finding 1")
 }
 
-func TestErrorsThatAGuestSawOutliveAClear(t *testing.T) {
+func TestErrorsThatAPrologSawOutliveAClear(t *testing.T) {
 	s := newSite(t)
 	s.after(10*time.Hour).qualify(nil, symbols("leaf01/1", 100))
 	for range 2 { // A rerun counts them once.
@@ -44,9 +41,9 @@ func TestErrorsThatAGuestSawOutliveAClear(t *testing.T) {
 	s.gives(s.night(symbols("leaf01/1", 3)), "resolved counter leaf01 port 1")
 }
 
-func TestOnlyASecondKeeperWaits(t *testing.T) {
+func TestOnlyASecondWholeSweepWaits(t *testing.T) {
 	s := newSite(t)
-	nightly, err := store.Open(s.path(""), store.Keeper)
+	nightly, err := store.Open(s.path(""), store.FullSweep)
 	must(t, err)
 	defer nightly.Close()
 	s.gives(s.after(day).qualify(nil, symbols("leaf01/1", 100)), "warning counter leaf01 port 1 new [node001]")
@@ -198,7 +195,7 @@ func TestChronicEndsOnlyByAQuietRecheck(t *testing.T) {
 	}
 	s.gives(s.after(time.Minute).sweep(), chronic)
 	s.gives(s.night(symbols("leaf02/6", 9)), chronic)
-	s.after(time.Hour).recheck("leaf02/6", "reseated", busy, symbols("leaf02/6", 9))
+	s.after(time.Hour).recheck("leaf02/6", health.Reseat, busy, symbols("leaf02/6", 9))
 	s.gives(s.night(), "resolved chronic leaf02 port 6")
 }
 

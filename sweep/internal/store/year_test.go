@@ -2,7 +2,6 @@ package store
 
 import (
 	"flag"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -41,12 +40,11 @@ func BenchmarkYear(b *testing.B) {
 	for b.Loop() {
 		dir := b.TempDir()
 		wholeSweep := func() *sweep.Snapshot {
-			m, err := Open(dir, Keeper)
+			m, err := Open(dir, FullSweep)
 			check(b, err)
 			defer m.Close()
 			s := lab.Sweep(sweep.Options{Prior: m.Prior(), WantedOnly: true})
-			v := health.Judge(s, nil)
-			m.Track(s, nil, &v)
+			m.Track(s, health.Examine(b.Context(), s, nil, health.Sweeping))
 			check(b, m.Save(s))
 			return s
 		}
@@ -72,7 +70,7 @@ func BenchmarkYear(b *testing.B) {
 
 // recordNights returns the time spent on the history, in reading it for advice and in adding to it.
 func recordNights(b *testing.B, dir string, first *sweep.Snapshot) (spent time.Duration) {
-	m, err := Open(dir, Keeper)
+	m, err := Open(dir, FullSweep)
 	check(b, err)
 	defer m.Close()
 	m.Warn = func(err error) { b.Fatal(err) }
@@ -82,7 +80,7 @@ func recordNights(b *testing.B, dir string, first *sweep.Snapshot) (spent time.D
 	var faulty []*discover.Port
 	for night := 1; night <= *nights; night++ {
 		s := &sweep.Snapshot{Time: first.Time.Add(time.Duration(night) * day), Fabric: first.Fabric, Readings: map[discover.PortID]*sweep.Reading{}}
-		s.Prior = sweep.Prior{MinAge: baselineAge, Samples: map[discover.PortID][]sweep.Sample{}}
+		s.Prior = sweep.Prior{MinAge: BaselineAge, Samples: map[discover.PortID][]sweep.Sample{}}
 		read := func(p *discover.Port, errors uint64) {
 			old := first.Reading(p).Values.With(values[p.ID()])
 			s.Prior.Samples[p.ID()] = []sweep.Sample{{Time: s.Time.Add(-day), Values: old}}
@@ -98,15 +96,12 @@ func recordNights(b *testing.B, dir string, first *sweep.Snapshot) (spent time.D
 			faulty = append(faulty, cables[i])
 			read(cables[i], 11+random.Uint64N(1000))
 		}
-		v := health.Judge(s, nil)
+		v := health.Examine(b.Context(), s, nil, health.Sweeping)
 		v.Findings = slices.DeleteFunc(v.Findings, func(f health.Finding) bool { return f.Check != health.CheckCounter })
 		spent += processorTime(func() {
-			m.Track(s, nil, &v)
-			maps.DeleteFunc(m.open, func(id health.FindingID, _ openFinding) bool { return slices.Contains(m.ended, id) })
-			for _, o := range m.tracked {
-				m.open[o.Finding.ID()] = o
-			}
-			check(b, m.record(s, m.own, nil))
+			m.Track(s, v)
+			m.open, m.own.open = m.next, m.next
+			check(b, m.record(s, m.own, nil, true))
 		})
 		if len(v.Findings) != len(faulty) {
 			b.Fatalf("%d findings", len(v.Findings))

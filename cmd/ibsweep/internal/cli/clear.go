@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 	"github.com/ibsweep/ibsweep/sweep/survey"
@@ -71,7 +72,7 @@ passed to tell) or failed (unknown: not cleared, not read, or without a link).
 With --phy it judges by bit errors too, which need no traffic.
 
 ` + selectionHelp,
-		Example: `  ibsweep recheck leaf05/9 --note "reseated both ends"
+		Example: `  ibsweep recheck leaf05/9 --did reseat --note INC4711
   ibsweep recheck leaf05/9 --phy
   ibsweep recheck --wait 10m
   ibsweep recheck --sim demo --wait 2s`,
@@ -94,9 +95,10 @@ func (j *clearJob) register(cmd *cobra.Command) {
 	flags.BoolVarP(&j.opts.DryRun, "dry-run", "n", false, "print the plan and clear nothing")
 	flags.Var(within(&j.opts.MaxCables, survey.DefaultMaxCables, 1, discover.MaxPorts), "max-cables", "refuse to clear more cables than this")
 	flags.StringVar(&j.opts.State, "state", "", journalDirHelp)
-	flags.StringVar(&j.opts.Note, "note", "", "`TEXT` that says what was done, for the cables' history")
+	flags.StringVar(&j.opts.Note, "note", "", "`TEXT` to show in the cables' history")
+	registerDid(cmd, &j.opts.Did)
 	j.output.register(cmd, report.Table, report.JSON, report.CSV, report.Line)
-	registerExtras(flags, &j.opts.Extras)
+	registerExtras(flags, &j.opts.Extras, sweep.PerPort)
 	j.surveyFlags.register(flags)
 }
 

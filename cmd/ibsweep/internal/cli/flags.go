@@ -13,6 +13,9 @@ import (
 
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -123,4 +126,31 @@ func (f typesFlag) Set(text string) error {
 		*f.types = append(*f.types, t)
 	}
 	return nil
+}
+
+// A sectionFlag is a switch that adds a section to those that are read.
+type sectionFlag struct {
+	sections *[]sweep.Section
+	section  sweep.Section
+}
+
+func (f sectionFlag) Type() string     { return "bool" }
+func (f sectionFlag) IsBoolFlag() bool { return true }
+func (f sectionFlag) String() string {
+	return strconv.FormatBool(slices.Contains(*f.sections, f.section))
+}
+
+func (f sectionFlag) Set(text string) error {
+	on, err := strconv.ParseBool(text)
+	*f.sections = slices.DeleteFunc(*f.sections, func(s sweep.Section) bool { return s == f.section })
+	if on {
+		*f.sections = append(*f.sections, f.section)
+	}
+	return err
+}
+
+// registerDid adds --did, which has no default.
+func registerDid(cmd *cobra.Command, did *health.Step) {
+	chooseFlag(cmd, did, "did", "record this repair of the cables, which later advice follows", history.Repairs...)
+	*did, cmd.Flags().Lookup("did").DefValue = "", ""
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
@@ -21,6 +22,7 @@ type historyJob struct {
 	surveyFlags
 	output                    outputFlags
 	state, since, until, note string
+	did                       health.Step
 	paths, all                bool
 }
 
@@ -30,12 +32,12 @@ func historyCommand() *cobra.Command {
 		Use:   "history [TARGET...]",
 		Short: "Tell what cables have done, and what was done to them",
 		Long: `Print what the state directory has on record: errors, findings, clears, rechecks,
-notes, and changes of cabling, modules and light. It needs no fabric.
+repairs, notes, and changes of cabling, modules and light. It needs no fabric.
 
 A TARGET is a GUID or a name, optionally followed by /PORT, as for sweep. A TIME
 is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h or 7d.`,
 		Example: `  ibsweep history leaf05/9
-  ibsweep history leaf05/9 --note "replaced the cable, INC4711"
+  ibsweep history leaf05/9 --did replace --note INC4711
   ibsweep history 'gpu[001-064]' --paths --since 2027-01-14T22:00 --until 2027-01-15T06:00`,
 		RunE: j.run,
 	}
@@ -45,6 +47,7 @@ is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h 
 	flags.StringVar(&j.until, "until", "", "only what happened up to this `TIME`")
 	flags.BoolVar(&j.paths, "paths", false, "with hosts as targets, add every cable on a shortest path between them")
 	flags.StringVar(&j.note, "note", "", "first add this `TEXT` to the history of the targets' cables")
+	registerDid(cmd, &j.did)
 	flags.BoolVar(&j.all, "all", false, "list every cable and event in the table, however many")
 	j.output.register(cmd, report.Table, report.JSON)
 	j.registerNameMap(flags)
@@ -60,8 +63,8 @@ func (j *historyJob) run(cmd *cobra.Command, targets []string) error {
 		if err != nil {
 			return err
 		}
-		if cmd.Flags().Changed("note") {
-			if err := s.Note(j.state, j.note, targets...); err != nil {
+		if cmd.Flags().Changed("note") || j.did != "" {
+			if err := s.Annotate(j.state, j.note, j.did, targets...); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -45,7 +46,7 @@ a run with --accept-cabling and no target.
 	registerOneRun(flags, &j.opts)
 	registerComparison(flags, &j.opts.Comparison)
 	registerPaths(flags, &j.opts.Paths)
-	registerExtras(flags, &j.opts.Extras)
+	registerExtras(flags, &j.opts.Extras, sweep.PerPort)
 	j.register(flags)
 	return cmd
 }

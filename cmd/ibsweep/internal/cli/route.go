@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -46,7 +47,7 @@ FROM and TO are each a GUID, lid:N, a name, or HOST:ADAPTER for one rail.`,
 	flags.BoolVar(&j.all, "all", false, "show info findings in the table too")
 	flags.Var(within(&j.opts.Wait, 0, 0, 24*time.Hour), "wait", "read, wait this long, read again and judge the increase")
 	flags.StringVar(&j.opts.Baseline, "baseline", "", "judge the increase since this snapshot `FILE`")
-	registerExtras(flags, &j.opts.Extras)
+	registerExtras(flags, &j.opts.Extras, sweep.PerPort)
 	j.register(flags)
 	return cmd
 }

@@ -56,7 +56,7 @@ SIGHUP reads the thresholds and the name map again.
 	chooseFlag(cmd, &j.series, "series", "the metrics", report.LeanSeries, report.AllSeries, report.FindingSeries)
 	flags.BoolVar(&j.ports, "ports", false, "list every port with its counters in /report.json")
 	registerSweep(flags, &j.monitor.Sweep)
-	flags.Lookup("state").Usage = "start from the baselines, cabling and history in `DIR`, which is only read"
+	flags.Lookup("state").Usage = "keep baselines and history in `DIR`, which a nightly sweep can share"
 	j.register(flags)
 	return cmd
 }
@@ -85,7 +85,7 @@ func (j *serveJob) run(cmd *cobra.Command, targets []string) error {
 	surveyor := survey.New(opts)
 	sweep := &j.monitor.Sweep
 	sweep.Targets = targets
-	sweep.Traffic = sweep.Traffic || j.series != report.FindingSeries
+	sweep.TrafficCounters = j.series != report.FindingSeries
 	sweep.AllCounters = j.ports
 	monitor := surveyor.Monitor(j.monitor)
 	e := serve.New(serve.Options{
@@ -96,6 +96,9 @@ func (j *serveJob) run(cmd *cobra.Command, targets []string) error {
 		Log:     log,
 	})
 	err = e.Serve(cmd.Context(), listener, j.webConfig)
+	if err := monitor.Close(); err != nil {
+		log("the state was not saved: %v", err)
+	}
 	return cmp.Or(err, surveyor.Close())
 }
 

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -43,7 +45,7 @@ no InfiniBand and no root. It is the same as: sweep --sim demo --phy --fail-on n
 	}
 	job := new(sweepJob)
 	job.register(cmd, "never")
-	job.access.Sim, job.opts.PHY = "demo", true
+	job.access.Sim, job.opts.Sections = "demo", []sweep.Section{sweep.SectionPHY}
 	hideFabricFlags(cmd)
 	return cmd
 }
@@ -69,9 +71,8 @@ func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	registerComparison(flags, &opts.Comparison)
 	registerTypes(flags, &opts.Selection)
 	registerPaths(flags, &opts.Paths)
-	registerExtras(flags, &opts.Extras)
+	registerExtras(flags, &opts.Extras, sweep.PerPort, sweep.PerNode, sweep.PerSubnet)
 	flags.BoolVar(&opts.Traffic, "traffic", false, "also read traffic, and rank the most congested links")
-	flags.BoolVar(&opts.Firmware, "firmware", false, "also find nodes whose firmware differs from their like")
 }
 
 // registerOneRun adds the flags that make sense only for a sweep that ends.
@@ -85,23 +86,27 @@ func registerComparison(flags *pflag.FlagSet, c *survey.Comparison) {
 	flags.StringVar(&c.Baseline, "baseline", "", "judge the increase since this snapshot or ibdiagnet dump `FILE`")
 	flags.StringArrayVar(&c.Expect, "expect", nil, "the cabling that should be there: a plan, topology, snapshot or dump `FILE`; may be repeated")
 	flags.StringSliceVar(&c.Columns, "columns", nil, "a plan's headings for device, port, device and port, as `A,B,C,D`")
-	flags.BoolVar(&c.Shape, "shape", false, "also find cabling that differs from its like: rails, uplinks, tiers")
+	flags.BoolVar(&c.Shape, "shape", false, "also find cabling that differs from that of similar hosts and switches: rails, uplinks, tiers")
 }
 
 func registerTypes(flags *pflag.FlagSet, sel *survey.Selection) {
 	flags.Var(typesFlag{&sel.Types}, "type", "only cables with an end on a node of this type: switch, ca, router")
 }
 
-func registerExtras(flags *pflag.FlagSet, e *survey.Extras) {
-	flags.BoolVar(&e.PHY, "phy", false, "also read each cable end's bit error rates and module")
-	flags.BoolVar(&e.FEC, "fec", false, "also read the forward error correction counters")
+// registerExtras adds a flag for each optional section that is read from one of the subjects.
+func registerExtras(flags *pflag.FlagSet, e *survey.Extras, subjects ...sweep.Subject) {
+	for _, info := range sweep.Sections() {
+		if info.Usage != "" && slices.Contains(subjects, info.Per) {
+			flags.VarPF(sectionFlag{&e.Sections, info.Section}, string(info.Section), "", info.Usage).NoOptDefVal = "true"
+		}
+	}
 	flags.BoolVar(&e.PerPort, "per-port", false, "read each port even of a switch whose sums are zero, in case its sums are wrong")
 }
 
 func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	j.report.all = j.report.all || j.opts.Traffic // The ranking is info.
 	j.opts.Targets = targets
-	j.opts.Traffic = j.opts.Traffic || j.report.format == report.Prometheus
+	j.opts.TrafficCounters = j.report.format == report.Prometheus
 	j.opts.AllCounters = j.report.ports
 	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
 		j.opts.Deliver = func(r *survey.Result) error {

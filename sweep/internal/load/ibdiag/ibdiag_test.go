@@ -79,7 +79,7 @@ func TestSmallDump(t *testing.T) {
 	if got := fmt.Sprint(s.Source, ", ", s.Time, s.Notes); got != "a dump of ibdiagnet 2.19.0, 2026-03-01 03:00:00 +0000 UTC [The dump has no firmware version for 1 of its nodes.]" {
 		t.Error(got)
 	}
-	if got := s.Inventory[0x20].Firmware; got.Version.String() != "28.40.1000" || got.Date != "2025-08-09" || got.PSID != "MT_0000000002" {
+	if got := s.NodeReadings[0x20].Firmware; got.Version.String() != "28.40.1000" || got.Date != "2025-08-09" || got.PSID != "MT_0000000002" {
 		t.Errorf("%+v", got)
 	}
 	if r := s.Readings[discover.PortID{Node: 0x20, Port: 1}]; r.Values.Known() != pma.Errors || r.Unsupported != pma.Of(pma.PortXmitWait) {

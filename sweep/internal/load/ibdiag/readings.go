@@ -134,12 +134,12 @@ var firmwareColumns = []struct {
 }
 
 func (d *dump) readFirmware(s *sweep.Snapshot) error {
-	inventory := map[mad.GUID]sweep.Inventory{}
+	inventory, read := map[mad.GUID]sweep.NodeReading{}, sweep.Outcomes{sweep.SectionFirmware: sweep.WasRead}
 	err := d.each(firmwareSection, []string{"NodeGUID"}, func(r *row) error {
 		n, firmware := s.Fabric.Node(r.guid("nodeguid")), firmwareOf(r)
 		// Without the board's type, nodes would be compared that are not alike.
 		if n != nil && !n.Device.IsAggregationNode() && firmware.Version != (mlx.Version{}) && firmware.PSID != "" {
-			inventory[n.GUID] = sweep.Inventory{Firmware: firmware}
+			inventory[n.GUID] = sweep.NodeReading{Firmware: firmware, Outcomes: read}
 		}
 		return nil
 	})
@@ -150,7 +150,7 @@ func (d *dump) readFirmware(s *sweep.Snapshot) error {
 		}
 	}
 	if len(inventory) > 0 {
-		s.Inventory = inventory
+		s.NodeReadings, s.Sections = inventory, []sweep.Section{sweep.SectionCounters, sweep.SectionFirmware}
 	}
 	if lacking > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("The dump has no firmware version for %d of its nodes.", lacking))

@@ -1,0 +1,96 @@
+package health
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// A Policy is all that differs between jobs in judging: which checks are run, and
+// what a check's blame means for the hosts and the severity.
+type Policy struct {
+	runs  func(CheckName) bool
+	grade func(*Pass, draft) Severity
+
+	// asksAboutHosts makes the hosts in the snapshot the question, with the rails that each needs.
+	asksAboutHosts bool
+
+	// reportsUnconfirmed shows the open findings that the run could neither confirm nor clear.
+	reportsUnconfirmed bool
+}
+
+// The policies.
+var (
+	// Sweeping asks what is wrong with the fabric.
+	Sweeping = Policy{runs: allBut(), grade: asFound, reportsUnconfirmed: true}
+
+	// Qualifying asks whether hosts are fit for a job. Critical is what makes a scheduler
+	// drain a node, so only a host's own fault is critical.
+	Qualifying = Policy{
+		runs:  allBut(CheckChronic, CheckDuplicateLID, CheckSM, CheckRoute, CheckFirmware, CheckCongestion),
+		grade: forJob, asksAboutHosts: true,
+	}
+
+	// TakingInventory asks about firmware and modules, and whether all were seen.
+	TakingInventory = Policy{runs: only(CheckFirmware, CheckModule, CheckUnread, CheckUnreachable, CheckDuplicateGUID), grade: asFound}
+)
+
+// PolicyOf returns the policy of the job that s was taken for.
+func PolicyOf(s *sweep.Snapshot) Policy {
+	if s.Qualifying {
+		return Qualifying
+	}
+	return Sweeping
+}
+
+func only(names ...CheckName) func(CheckName) bool {
+	return func(name CheckName) bool { return slices.Contains(names, name) }
+}
+
+func allBut(names ...CheckName) func(CheckName) bool {
+	return func(name CheckName) bool { return !slices.Contains(names, name) }
+}
+
+func asFound(_ *Pass, d draft) Severity { return d.Severity }
+
+func forJob(pass *Pass, d draft) Severity {
+	// A cable between switches is read only if it lies between the hosts, or is itself a target.
+	own := d.blamesHost() || d.blame == blameOwnLink && !pass.Paths
+	switch {
+	case d.impact == harmless:
+		return Info
+	case d.blame == blameShared:
+		return Unknown
+	case !own && d.Severity == Critical:
+		return Warning
+	case own && d.impact == disables:
+		return Critical
+	}
+	return d.Severity
+}
+
+// apply gives d its final severity and its hosts. Nothing else puts a host on a hostlist.
+func (policy Policy) apply(pass *Pass, d *draft) {
+	d.Severity = policy.grade(pass, *d)
+	if d.Silenced != "" {
+		d.Severity = Info
+	}
+	// Not knowing is no reason to drain.
+	if !d.blamesHost() || d.Severity == Info || d.Severity == Unknown {
+		return
+	}
+	names := []string{d.hostName}
+	for _, n := range d.suspects {
+		if n.IsHost() {
+			names = append(names, pass.hostName(n))
+		}
+	}
+	for _, name := range names {
+		if name, _, _ = strings.Cut(name, "."); name != "" { // Schedulers leave out the domain.
+			d.Hosts = append(d.Hosts, name)
+		}
+	}
+	slices.Sort(d.Hosts)
+	d.Hosts = slices.Compact(d.Hosts)
+}

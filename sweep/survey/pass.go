@@ -1,0 +1,103 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/ibsweep/ibsweep/internal/base/clock"
+	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/internal/store"
+)
+
+// A source gives a job its snapshots.
+type source struct {
+	take  func(context.Context, sweep.Prior) (*observation, error)
+	err   func() error // why it can give no more
+	close func()
+}
+
+// An opener opens a source.
+type opener func(context.Context) (source, error)
+
+// fabricSource connects to the fabric, and takes snapshots with observe.
+func (s *Surveyor) fabricSource(observe func(context.Context, *connection, sweep.Prior) (*observation, error)) opener {
+	return func(ctx context.Context) (source, error) {
+		c, err := s.connect(ctx)
+		if err != nil {
+			return source{}, err
+		}
+		take := func(ctx context.Context, prior sweep.Prior) (*observation, error) { return observe(ctx, c, prior) }
+		return source{take: take, err: c.err, close: c.close}, nil
+	}
+}
+
+func (opts SweepOptions) validate() error {
+	switch {
+	case opts.Baseline != "" && (opts.State != "" || opts.Wait != 0):
+		return errors.New("--baseline cannot be combined with --state or --wait, which bring their own")
+	case opts.Paths && len(opts.Targets) == 0:
+		return errPathsNeedHosts
+	case opts.AcceptCabling && opts.State == "":
+		return errors.New("--accept-cabling needs --state")
+	}
+	return nil
+}
+
+// runOnce makes one pass, with the state directory of opts if it has one.
+func (s *Surveyor) runOnce(ctx context.Context, opts SweepOptions, qualifying bool, open opener) (*Result, error) {
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	m, err := s.openMemory(opts, qualifying)
+	if err != nil {
+		return nil, err
+	}
+	defer m.close()
+	return s.pass(ctx, opts, qualifying, m, open)
+}
+
+// pass is the course of every job that judges a fabric: read, examine, take the ledger a
+// step, deliver, remember. Files are read first, so that a fault in one costs no packet.
+func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool, m *memory, open opener) (*Result, error) {
+	ctx = s.host.WithClock(ctx)
+	prior, err := s.compare(m.prior(), opts.Comparison, s.host.Simulated(), clock.Now(ctx))
+	if err != nil {
+		return nil, err
+	}
+	from, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer from.close()
+	o, err := s.readTwice(ctx, opts.Wait, prior, func(prior sweep.Prior) (*observation, error) { return from.take(ctx, prior) })
+	if err != nil {
+		return nil, err
+	}
+	o.Qualifying, o.Shape, o.Targets = qualifying, opts.Shape, opts.Targets
+	o.Unranked = opts.TrafficCounters && !opts.Traffic
+	o.chosen.paths.describe(&o.Run)
+	snapshot, acceptErr := m.complete(o.Snapshot, opts.AcceptCabling)
+
+	examination := s.examine(ctx, snapshot, health.PolicyOf(snapshot), o.Duration)
+	remarks := m.track(snapshot, examination)
+	result := &Result{Snapshot: snapshot, Verdict: examination.Verdict(remarks)}
+	if m.trouble != nil {
+		result.note("This was " + smp.Printable(m.trouble.Error()) + ".")
+		s.warn(m.trouble)
+	}
+	var saveErr error
+	if opts.Save != "" {
+		snapshot.Remarks = store.EncodeRemarks(remarks)
+		saveErr = snapshot.Save(opts.Save)
+	}
+	if opts.Deliver != nil {
+		err = opts.Deliver(result)
+	}
+	if err == nil {
+		err = m.save(snapshot)
+	}
+	return result, cmp.Or(from.err(), errors.Join(acceptErr, saveErr, err))
+}
