@@ -3,6 +3,7 @@ package health_test
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -150,13 +151,24 @@ func TestEveryCheckOpensAFindingAndResolvesIt(t *testing.T) {
 	}
 }
 
+var update = flag.Bool("update", false, "write the table of checks into docs/findings.md")
+
 // The manual's lists are what scripts are written against.
 func TestDocsListEveryCheckAndReason(t *testing.T) {
-	docs := string(must(os.ReadFile(testenv.Project("docs", "findings.md"))))
-	var names []string
+	path := testenv.Project("docs", "findings.md")
+	docs, table := string(must(os.ReadFile(path))), "| Check | Needs | Finds |\n|---|---|---|\n"
 	for _, check := range health.Checks() {
-		names = append(names, string(check.Name))
+		table += fmt.Sprintf("| `%s` | %s | %s |\n", check.Name, check.Needs, check.Doc)
 	}
+	generated := regexp.MustCompile(`\| Check \| Needs.*\n(\|.*\n)*`).ReplaceAllLiteralString(docs, table)
+	if *update {
+		if err := os.WriteFile(path, []byte(generated), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if generated != docs {
+		t.Error("the table of checks is out of date; run this test with -update")
+	}
+	var names []string
 	reason := regexp.MustCompile(`(?:advice\{|badCable\(|staleTables\(|replaceModule\(pass, [\w.]+, |: \{|\n\t+)"([a-z]+(?:-[a-z]+)*)"(?:, (?:[A-Z][a-z]+, Part|"[A-Z]|fmt)|\))`)
 	for _, path := range must(filepath.Glob("*.go")) {
 		for _, m := range reason.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
