@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -222,6 +223,60 @@ func TestServeGoesOnWithoutItsDirectory(t *testing.T) {
 		w.Change(func() { w.Port(w.port("leaf2/3")).Counters = nil })
 		if served, _ := w.refresh(); served.Verdict.Status != health.Warning || soFar == 0 || warnings != soFar {
 			t.Errorf("%d warnings, then %d; %q", soFar, warnings, told(served.Verdict))
+		}
+	})
+}
+
+func TestWhatServeSawHidesNothingFromQualify(t *testing.T) {
+	share(t, func(s sharing) {
+		s.count(s.port("leaf2/3"), pma.SymbolErrorCounter, 9000)
+		for range 8 {
+			s.refresh()
+			time.Sleep(time.Hour)
+		}
+		result, err := s.surveyor.Qualify(s.t.Context(), SweepOptions{State: s.dir, Selection: Selection{Targets: []string{"node11"}}})
+		if err != nil || result.Verdict.Status != health.Critical {
+			t.Errorf("%q, %v", told(result.Verdict), err)
+		}
+	})
+}
+
+func TestSweepDoesNotReopenWhatItHasResolved(t *testing.T) {
+	share(t, func(s sharing) {
+		cable := s.port("leaf2/3")
+		hours := func(n int) {
+			for range n {
+				s.refresh()
+				time.Sleep(59 * time.Minute)
+			}
+		}
+		hours(23)
+		s.count(cable, pma.SymbolErrorCounter, 500)
+		hours(1)
+		s.night()
+		hours(24)
+		if v := s.night().Verdict; len(v.Resolved) != 1 {
+			t.Fatalf("the second night: %q", told(v))
+		}
+		hours(12)
+		s.Change(func() { s.Port(cable).Counters = nil })
+		hours(12)
+		if v := s.night().Verdict; v.Status != health.OK {
+			t.Errorf("the third night: %q", told(v))
+		}
+	})
+}
+
+func TestSweepEndsInTheHistoryWhatAStoppedServerOpened(t *testing.T) {
+	share(t, func(s sharing) {
+		uplink := s.port("leaf2/9")
+		spine := uplink.Peer
+		s.unplug(uplink)
+		s.refresh()
+		s.plug(uplink, spine, fullRate)
+		time.Sleep(10 * time.Hour)
+		if v, events := s.night().Verdict, findingEvents(t, s.surveyor, s.dir); len(v.Resolved) != 0 || !strings.Contains(strings.Join(events, " "), "resolvedleaf2 port 9") {
+			t.Errorf("%q; history: %q", told(v), events)
 		}
 	})
 }

@@ -95,11 +95,12 @@ func Step(l Ledger, run Run) (next Ledger, remarks []health.Remark, events []Eve
 			}
 			next[id], entry.Finding.New = entry, run.isNew(entry.Finding)
 			remarks = append(remarks, health.Remark{Finding: entry.Finding, Fate: health.Stands, LastSeen: entry.LastSeen})
-		case !own:
 		case answer == health.Gone:
-			remarks = append(remarks, health.Remark{Finding: entry.Finding, Fate: health.Resolved})
 			events = append(events, Event{id, history.Event{Time: run.Time, Kind: history.Resolved}})
-		default:
+			if own {
+				remarks = append(remarks, health.Remark{Finding: entry.Finding, Fate: health.Resolved})
+			}
+		case own:
 			next[id] = entry
 		}
 	}
@@ -172,10 +173,10 @@ func (l Ledger) Sorted() []Entry {
 	})
 }
 
-// Adopt adds to l the entries that it lacks and that another run has touched since a time.
-func (l Ledger) Adopt(other Ledger, since time.Time) {
+// Adopt adds to l those of another ledger's entries that it lacks and that are wanted.
+func (l Ledger) Adopt(other Ledger, wanted func(Entry) bool) {
 	for id, entry := range other {
-		if _, known := l[id]; !known && (entry.LastSeen.After(since) || entry.Erased.After(since)) {
+		if _, known := l[id]; !known && wanted(entry) {
 			l[id] = entry
 		}
 	}

@@ -73,6 +73,7 @@ func (s Setting[T]) String() string {
 	return ""
 }
 
+// FormatNumber writes a limit without an exponent.
 func FormatNumber(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
 // FormatRate writes 1e-5 as people do, without the exponent's padding.

@@ -37,6 +37,7 @@ func (s Setting[T]) over(base Setting[T]) Setting[T] {
 // A Measure is what a limit is held against.
 type Measure int
 
+// The measures.
 const (
 	Total Measure = iota
 	Increase
@@ -51,6 +52,7 @@ var (
 // A Pair has a limit for each level.
 type Pair [2]Setting[float64]
 
+// Limited reports whether any of the limits is on.
 func (l Pair) Limited() bool { return l[0].On || l[1].On }
 
 func (l Pair) over(base Pair) Pair {
@@ -70,6 +72,7 @@ func (l Pair) atLeast(floor float64) Pair {
 // CounterLimits has limits for each measure.
 type CounterLimits [3]Pair
 
+// Limited reports whether any of the limits is on.
 func (l CounterLimits) Limited() bool {
 	return slices.ContainsFunc(l[:], Pair.Limited)
 }
@@ -77,6 +80,7 @@ func (l CounterLimits) Limited() bool {
 // A Quantity is one of the things that the phy key limits.
 type Quantity int
 
+// The quantities.
 const (
 	SymbolBER Quantity = iota
 	EffectiveBER
@@ -89,11 +93,13 @@ var phyKeys = []string{"symbol_ber", "effective_ber", "raw_ber", "temperature"}
 // PHYLimits has limits for each phyLimit.
 type PHYLimits [4]Pair
 
+// Limited reports whether any of the limits is on.
 func (l PHYLimits) Limited() bool { return slices.ContainsFunc(l[:], Pair.Limited) }
 
 // Limitable are the counters that a limit can be set on.
 const Limitable = pma.Errors | 1<<pma.PortXmitWait | 1<<pma.QP1Dropped | 1<<pma.FECUncorrectableBlocks
 
+// Rules are all the limits that hold for a port.
 type Rules struct {
 	Counters map[pma.Counter]CounterLimits
 	Width    Setting[smp.Width]
@@ -129,6 +135,7 @@ func (r Rules) over(base Rules) Rules {
 	return merged
 }
 
+// Limited returns the counters that have a limit.
 func (r Rules) Limited() (set pma.Set) {
 	for c, limits := range r.Counters {
 		if limits.Limited() {

@@ -109,13 +109,13 @@ func (a *acceptance) covers(f health.Finding) bool {
 	return a != nil && !f.Expected && f.At.GUID != 0 && (a.ports[f.At.ID()] || a.ports[f.Peer.ID()])
 }
 
-// saveAcceptance carries an acceptance to the other folders, and nothing else of its run.
+// saveAcceptance carries an acceptance to every folder at once, so that no run learns the cables again from another.
 func (m *Memory) saveAcceptance(s *sweep.Snapshot) error {
 	a := m.accepted
 	if a == nil || s.Scope == sweep.LocalHost {
 		return nil
 	}
-	return updateFolders(m.dir, func(f *folder) bool { return f.path != m.own.path && f.read[0] != nil }, func(f *folder) {
+	return updateFolders(m.dir, func(f *folder) bool { return f.read[0] != nil && f.damage == nil }, func(f *folder) {
 		f.cabling, _ = f.cabling.Without(a.ports)
 		f.prior.Past = a.withoutLight(f.prior.Past)
 		maps.DeleteFunc(f.open, func(_ health.FindingID, entry ledger.Entry) bool { return a.covers(entry.Finding) })

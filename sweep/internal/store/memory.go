@@ -155,21 +155,27 @@ func (m *Memory) adoptFindings() {
 			_, swept := m.lastSweep.open[id]
 			return m.role == PartialRun && (swept || !entry.Qualifying)
 		})
-		m.open.Adopt(m.lastSweep.open, time.Time{})
+		m.open.Adopt(m.lastSweep.open, func(ledger.Entry) bool { return true })
 	}
 	for _, other := range m.others {
-		m.open.Adopt(other.open, m.own.swept)
+		m.open.Adopt(other.open, func(entry ledger.Entry) bool {
+			if m.role == FullSweep { // It has judged for itself what began before its last run.
+				return !entry.Finding.Since.Before(m.own.swept.Truncate(time.Second))
+			}
+			return entry.LastSeen.After(m.own.swept) || entry.Erased.After(m.own.swept)
+		})
 	}
 }
 
 // adoptCabling starts from the cabling of the last whole sweep, with the links that any run has seen since.
 func (m *Memory) adoptCabling() {
-	m.cabling = m.lastSweep.cabling
+	base := m.lastSweep
 	if m.hasCurrentCabling(m.own) {
-		m.cabling = m.own.cabling
+		base = m.own
 	}
+	m.cabling = base.cabling
 	for _, other := range m.others {
-		if other != m.lastSweep && m.hasCurrentCabling(other) {
+		if other != m.lastSweep && m.hasCurrentCabling(other) && other.swept.After(base.swept) {
 			m.cabling = m.cabling.With(other.cabling)
 		}
 	}
@@ -179,7 +185,7 @@ func (m *Memory) hasCurrentCabling(f *folder) bool {
 	return f.cabling.Fabric != nil && f.revision == m.lastSweep.revision
 }
 
-// adoptBaselines adds the samples that others have taken since. A whole sweep keeps
+// adoptBaselines adds the samples that whole sweeps have taken since. A whole sweep keeps
 // to its own, and takes from the others only the errors that have been erased.
 func (m *Memory) adoptBaselines() {
 	m.prior = m.own.prior
@@ -191,8 +197,17 @@ func (m *Memory) adoptBaselines() {
 		return
 	}
 	m.counted = m.own.erased.countedBy(m.lastSweep)
-	for _, other := range m.others {
-		m.prior = withLaterSamples(m.prior, other.prior)
+	m.prior = withLaterSamples(m.prior, m.lastSweep.prior)
+	// A sample of another schedule would hide the errors before it, which this one has not judged.
+	// So it serves only for a port that has none, and the oldest hides least.
+	copied := false
+	for id, samples := range m.others[1].prior.Samples {
+		if m.prior.Samples[id] == nil && len(samples) > 0 {
+			if !copied {
+				m.prior.Samples, copied = cloneOrMake(m.prior.Samples), true
+			}
+			m.prior.Samples[id] = samples[:1]
+		}
 	}
 	if m.lastSweep.prior.Masters != nil {
 		m.prior.Masters = m.lastSweep.prior.Masters

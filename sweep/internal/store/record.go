@@ -18,6 +18,9 @@ import (
 // PortRcvSwitchRelayErrors on every port of a healthy fabric, so that is not one.
 const recorded = pma.Errors&^(1<<pma.PortRcvSwitchRelayErrors) | 1<<pma.FECUncorrectableBlocks
 
+// inUseFor is how long after its last run a folder counts as in use.
+const inUseFor = 3 * day
+
 // lastSweep names the time up to which the history covers the whole fabric.
 const lastSweep = "last-sweep"
 
@@ -35,7 +38,7 @@ func historyTimeoutFor(s *sweep.Snapshot) time.Duration {
 // A partial run's short intervals would open and resolve them all day, so they do
 // only where no whole sweep and no server is at work.
 func (m *Memory) writesFindings(now time.Time) bool {
-	return m.role != PartialRun || !slices.ContainsFunc(m.others, func(f *folder) bool { return now.Sub(f.swept) <= 3*day })
+	return m.role != PartialRun || !slices.ContainsFunc(m.others, func(f *folder) bool { return now.Sub(f.swept) <= inUseFor })
 }
 
 // record adds to the history what s shows to have changed. f has learnt s. Unless it is
@@ -125,7 +128,9 @@ func (m *Memory) recordFindings(tx *archive.Tx, f *folder, now time.Time) {
 	}
 	for _, holder := range append(slices.Clone(m.others), f) {
 		for id := range holder.open {
-			delete(onRecord, id.String())
+			if now.Sub(holder.swept) <= inUseFor {
+				delete(onRecord, id.String())
+			}
 		}
 	}
 	for _, identity := range slices.Sorted(maps.Keys(onRecord)) {
