@@ -17,7 +17,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// negativeNumber is no formula, and light levels are often one.
+// negativeNumber matches cells, such as light levels, that begin with a minus but are not formulas.
 var negativeNumber = lazy.Regexp(`^-\d+(\.\d+)?$`)
 
 // writeCSV writes rows under headings, with a last column that says whether the
@@ -75,7 +75,7 @@ func (r Report) csv(b *bufio.Writer) error {
 	case r.Ports:
 		return r.portsCSV(b)
 	}
-	// A run without the flags that need more columns keeps those that scripts count on.
+	// Optional columns appear only with their flags, so that scripts can rely on the default set.
 	physical, joined := r.Snapshot.Has(sweep.SectionPHY), r.Snapshot.Subnets != nil
 	headings := slices.Concat([]string{"severity", "check"}, endHeadings,
 		[]string{"counter", "value", "increase", "per_hour", "limit", "since", "message", "cause", "action"})

@@ -17,7 +17,7 @@ func dotLabel(lines ...string) string {
 	return `"` + dotEscaper.Replace(strings.Join(lines, "\n")) + `"`
 }
 
-// boxName leaves out the end of the GUID that tells namesakes apart: in a picture their places do.
+// boxName omits the GUID suffix that tells nodes of one name apart, since the layout does that.
 func boxName(n *discover.Node) string {
 	if strings.HasPrefix(n.DisplayName(), n.Name()) {
 		return n.Name()

@@ -10,11 +10,11 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// Findings are written without columns, so that they still read on a phone
-// that breaks the lines again. Prose is as narrow as mail usually is.
+// Findings are written without columns, so that they stay readable when a phone
+// wraps them again. Prose has the usual width of mail.
 const proseWidth = 72
 
-// fewCables is how many of a group each get their modules named, and a command of their own.
+// fewCables is the largest group in which each cable gets its modules named and its own command.
 const fewCables = 3
 
 func (r Report) findingTable(b *bufio.Writer) {
@@ -30,21 +30,21 @@ func (r Report) findingTable(b *bufio.Writer) {
 			r.writeTogether(b, g)
 		}
 		if g.hidden > 0 {
-			fmt.Fprintf(b, "  and %d more of this kind: %s\n", g.hidden, g.wayToTheRest())
+			fmt.Fprintf(b, "  and %d more of this kind: %s\n", g.hidden, g.howToSeeRest())
 		}
 		g.writeAdvice(b)
 	}
 }
 
-// wayToTheRest serves the reader of a mail too, for whom a second sweep would find other increases.
-func (g *group) wayToTheRest() string {
+// howToSeeRest also suits the reader of a mailed report, for whom a new sweep would show other increases.
+func (g *group) howToSeeRest() string {
 	if f := g.entries[0][0]; f.Increase != nil && !f.Since.IsZero() {
 		return "see ibsweep history --since 1d --all, or sweep with --all"
 	}
 	return "--all lists them, as does --format csv"
 }
 
-// writeLine writes text after head, which has that many columns, and indents what it wraps.
+// writeLine writes head, of the given width in columns, and then text, with wrapped lines indented.
 func writeLine(b *bufio.Writer, head string, columns int, text string, width int) {
 	const indent = "    "
 	room := width - max(columns, len(indent))
@@ -79,7 +79,7 @@ func (r Report) writeHeading(b *bufio.Writer, severity health.Severity, text str
 	writeLine(b, r.paint(severity, severity.String())+padding, columns, text, screenWidth)
 }
 
-// writeAlone says all about a subject that shares its advice with no other.
+// writeAlone writes in full a subject that is alone in its group.
 func (r Report) writeAlone(b *bufio.Writer, e entry) {
 	for i, f := range e {
 		if text := f.Message + r.marks(f); i == 0 {
@@ -153,7 +153,7 @@ func (e entry) line() string {
 	return strings.Join(parts, "; ")
 }
 
-// marks says what the state knows about f.
+// marks returns the labels that the state directory adds to f, such as its episode.
 func (r Report) marks(f health.Finding) string {
 	var marks []string
 	switch {

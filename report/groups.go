@@ -9,16 +9,16 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// A kind of finding gets about a screen: so many subjects, in so many groups.
+// These limits on subjects and groups keep each kind of finding to about a screen.
 const (
 	subjectsOfKind = 10
 	groupsOfKind   = 3
 
-	// So few subjects fit a screen even if each has a group of its own.
+	// This many subjects fit a screen even if each has a group of its own.
 	fewOfKind = 6
 )
 
-// A kind is findings that a reader takes as more of the same.
+// A kind identifies similar findings, which share one screen of the table.
 type kind struct {
 	severity health.Severity
 	check    health.CheckName
@@ -38,7 +38,7 @@ func kindOf(f health.Finding) kind {
 type group struct {
 	advice
 	entries []entry
-	hidden  int // subjects of its kinds that there was no room for
+	hidden  int // similar subjects that were left out for lack of room
 }
 
 type advice struct {
@@ -50,8 +50,8 @@ func adviceOf(f health.Finding) advice {
 	return advice{f.Severity, f.Wording.Cause, f.Wording.Action}
 }
 
-// groups arranges findings for reading, the most urgent first. Without all it
-// leaves out what would make a kind longer than a screen, and counts it.
+// groups arranges findings for reading, the most urgent first. Unless all is set,
+// it cuts each kind to a screen and counts what it left out.
 func groups(findings []health.Finding, all bool) []*group {
 	type room struct {
 		subjects int
@@ -102,8 +102,8 @@ func novelty(f health.Finding) int {
 	return 0
 }
 
-// excess is how many times its limit a count is. A fault that is no count, such
-// as a lost switch, comes before them all.
+// excess returns a count divided by its limit. A fault without a count, such as a
+// lost switch, ranks above any that has one.
 func excess(f health.Finding) float64 {
 	count := cmp.Or(f.Increase, f.Value)
 	switch {

@@ -39,7 +39,7 @@ func (h History) table(b *bufio.Writer) error {
 	t := newTable(column{"when, and who", 23}, column{"port, and its peer", 28}, column{"erased", 45})
 	shown := map[discover.PortID]map[pma.Counter]uint64{}
 	for _, e := range h.Entries {
-		// The Set for the 64-bit counters is worth a row only if they had moved since the one before.
+		// The Set of the 64-bit counters gets a row only if they changed after the previous Set.
 		repeats := e.Attribute != pma.PortCounters.String() && maps.Equal(shown[e.At.ID()], e.Extended)
 		if shown[e.At.ID()] = e.Extended; !repeats {
 			t.AppendRow(table.Row{e.Time.Format("2006-01-02 15:04:05 MST") + "\n" + strings.TrimSuffix(e.User+", "+e.Tool, ", "), e.At.String() + "\n" + e.Peer.String(), erased(e)})

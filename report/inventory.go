@@ -94,7 +94,7 @@ func (inv Inventory) rows() []deviceRow {
 
 func (inv Inventory) table(b *bufio.Writer) error {
 	r, rows := Report(inv), inv.rows()
-	verdict := "no node differs from its like"
+	verdict := "no firmware mismatches"
 	if alarms := r.alarms(); len(alarms) > 0 {
 		verdict = fmt.Sprintf("%s (%s)", words.Count(len(alarms), "finding", "findings"), tally(alarms))
 	}

@@ -70,7 +70,7 @@ func (inv CableInventory) rows() []cableRow {
 	ports := slices.DeleteFunc(r.listedPorts(), func(p *discover.Port) bool {
 		return p.Backplane() || !p.Cabled() && inv.end(p).Module == nil
 	})
-	// A plane that is down must not stand for a cable whose others are up.
+	// Prefer a plane that is up to represent its cable.
 	unlinked := func(p *discover.Port) int {
 		if p.Peer == nil {
 			return 1

@@ -24,8 +24,8 @@ type Local struct {
 	Unregistered []umad.PCIFunction
 }
 
-// whyNoRail explains each role but that of a rail.
-var whyNoRail = map[umad.Role]string{
+// whyNotRail explains each port role other than [umad.Rail].
+var whyNotRail = map[umad.Role]string{
 	umad.Ethernet: "it is not InfiniBand",
 	umad.NVLink:   "it manages this host's NVLink switches",
 	umad.Function: "it is a virtual function, and shares its physical function's cable",
@@ -94,9 +94,9 @@ func (row pciRow) link() string {
 func (row pciRow) absence() string {
 	switch {
 	case row.Elsewhere:
-		return fmt.Sprintf("it is given to a guest or to another container (driver %s)", row.Driver)
+		return fmt.Sprintf("it is assigned to a VM or to another container (driver %s)", row.Driver)
 	case row.Driver == "":
-		return "no driver has started it; look in dmesg"
+		return "no driver is bound to it; look in dmesg"
 	}
 	return row.Driver + " has registered no device for it; look in dmesg"
 }
@@ -185,7 +185,7 @@ func (l Local) table(b *bufio.Writer) error {
 		row := pciRowOf(f)
 		fmt.Fprintln(b, gap+"PCI "+row.Address)
 		gap = "\n"
-		localLine(b, "  No rail", row.absence())
+		localLine(b, "  Not a rail", row.absence())
 	}
 	if withoutMTU {
 		fmt.Fprintln(b, "\nThe MTU is not in sysfs: showing it needs access to the umad device.")
@@ -211,7 +211,7 @@ func (a adapterRow) write(b *bufio.Writer) {
 
 func (p localPortRow) write(b *bufio.Writer) {
 	fmt.Fprintf(b, "  Port %d\n", p.Number)
-	localLine(b, "    No rail", whyNoRail[p.Role])
+	localLine(b, "    Not a rail", whyNotRail[p.Role])
 	localLine(b, "    State", unlessZero(p.State))
 	localLine(b, "    Physical state", unlessZero(p.Phys))
 	localLine(b, "    Rate", p.Rate)

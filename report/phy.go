@@ -51,7 +51,7 @@ func phyRowOf(s *sweep.Snapshot, p *discover.Port) *phyRow {
 	return row
 }
 
-// troubleWith says why a section that was asked for is lacking, or is empty.
+// troubleWith says why a requested section is missing, or returns "".
 func troubleWith(outcome sweep.Outcome) string {
 	switch outcome {
 	case sweep.NotAsked, sweep.WasRead:

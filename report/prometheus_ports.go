@@ -62,7 +62,7 @@ func (r Report) portMetrics(m *metricWriter) {
 	}
 }
 
-// labels returns p's, which last until the next call.
+// labels returns p's labels. They are valid until the next call.
 func (s portSeries) labels(p meteredPort) labels {
 	var peer health.End
 	if p.Peer != nil {
@@ -136,7 +136,7 @@ func (s portSeries) writeErrors() {
 	for _, p := range s.ports {
 		stuck := p.reading.Values.Stuck() &^ pma.Details
 		if !p.inFull {
-			stuck &= pma.Of(pma.PortXmitData, pma.PortXmitWait) // It takes the place of their sample.
+			stuck &= pma.Of(pma.PortXmitData, pma.PortXmitWait) // For these, port_stuck replaces the counter's own sample.
 		}
 		for c := range stuck.Each() {
 			s.add(1, s.labels(p).with("counter", c.String()))
@@ -258,7 +258,7 @@ func (s portSeries) writeModules() {
 	}
 }
 
-// addLanes goes by the link's lanes or, where those are not known, by the module's.
+// addLanes labels samples by the link's lane numbers or, if those are unknown, by the module's.
 func (s portSeries) addLanes(p meteredPort, module *mlx.Module, gauge mlx.Gauge) {
 	for i, value := range gauge.Values {
 		if module.Mapped {

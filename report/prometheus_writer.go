@@ -12,7 +12,7 @@ import (
 // Adding to them may overwrite what was added to the same labels before.
 type labels []byte
 
-// with adds a label. To Prometheus an empty one is none.
+// with adds a label. Prometheus treats an empty value as no label.
 func (l labels) with(name, value string) labels {
 	if value == "" {
 		return l

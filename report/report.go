@@ -32,7 +32,7 @@ const (
 	DOT        Format = "dot"        // a fabric, for Graphviz
 )
 
-// A Report is a verdict with what it is about.
+// A Report is a verdict with its snapshot and the options for rendering it.
 type Report struct {
 	Snapshot *sweep.Snapshot
 	Verdict  health.Verdict
@@ -44,7 +44,7 @@ type Report struct {
 	Ports bool            // list every port with its counters
 	Drain health.Severity // the mildest finding that puts a host on the hostlist
 
-	Series  Series          // which metrics Prometheus has
+	Series  Series          // which metrics the Prometheus format has
 	Refresh time.Duration   // how often a served page looks for a newer one; 0 for a file
 	Past    []history.Event // what the page tells of each cable's past, oldest first
 }
@@ -59,7 +59,7 @@ var reportWriters = map[Format]func(Report, *bufio.Writer) error{
 	Prometheus: Report.prometheus,
 }
 
-// Write renders r in any format but Topo and DOT.
+// Write renders r in any format but Topo, DOT and Slurm.
 func (r Report) Write(w io.Writer, format Format) error { return write(w, reportWriters, format, r) }
 
 func write[T any](w io.Writer, writers map[Format]func(T, *bufio.Writer) error, format Format, subject T) error {

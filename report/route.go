@@ -53,7 +53,7 @@ func (r Report) judgeHop(hop route.Hop) (status health.Severity, findings []heal
 		return wholeNode || e.ID() == hop.From.ID() || e.ID() == hop.To.ID()
 	}
 	for _, f := range r.Verdict.Findings {
-		// What is wrong with a table is the route's fault, not the cable's.
+		// A bad forwarding table counts against the route, not the cable.
 		if f.Check == health.CheckRoute || !concerns(f.At) && !concerns(f.Peer) {
 			continue
 		}

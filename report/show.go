@@ -30,8 +30,8 @@ func (d Detail) Write(w io.Writer, format Format) error {
 	return write(w, map[Format]func(Detail, *bufio.Writer) error{Table: Detail.table, JSON: Detail.json}, format, d)
 }
 
-// isCable reports whether m stands for one cable: it is a port, or an adapter
-// that has no other but its planes.
+// isCable reports whether m stands for one cable: it is a port, or an adapter with
+// a single port, which may have several planes.
 func isCable(m target.Match) bool {
 	ports := m.Ports()
 	if len(ports) == 0 || ports[0].Number == 0 {

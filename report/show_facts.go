@@ -99,7 +99,7 @@ func (d Detail) linkFacts() []fact {
 }
 
 func (d Detail) addressFacts() []fact {
-	// Without the Is and Supported that they all have, the names fit a column.
+	// Dropping "Is" and "Supported" makes the names fit a column.
 	names := func(caps smp.Capabilities) string {
 		var short []string
 		for _, name := range caps.Names() {

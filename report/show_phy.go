@@ -17,7 +17,7 @@ func (d Detail) physical(p *discover.Port) mlx.Physical {
 	return mlx.Physical{}
 }
 
-// moduleFacts are all that a return asks for.
+// moduleFacts has what a vendor needs for an RMA.
 func (d Detail) moduleFacts() []fact {
 	module := func(text func(*mlx.Module) string) func(*discover.Port) string {
 		return func(p *discover.Port) string {
@@ -75,7 +75,7 @@ func describeSlots(m *mlx.Module) string {
 	if slots == "" || m.Mapped {
 		return slots
 	}
-	return slots + " have light; which are the link's is not known"
+	return slots + " have light; it is not known which of them this link uses"
 }
 
 // gaugeText gives the values in the order of the lanes, and then the limits.
@@ -161,7 +161,7 @@ func (d Detail) diagnosisFacts() []fact {
 		{"Last link-down", diagnosis(describeLinkDown)},
 		{"FEC code", diagnosis(func(found *mlx.Diagnosis) string { return found.FEC })},
 		{"Retransmissions", diagnosis(func(found *mlx.Diagnosis) string { return unlessZero(found.Retransmissions) })},
-		{"Codewords by symbols mended", diagnosis(describeHistogram)},
+		{"FEC histogram", diagnosis(describeHistogram)},
 	}
 }
 

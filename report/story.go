@@ -16,7 +16,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
-// A Story is what the history holds about some cables.
+// A Story is the recorded history of some cables, as ibsweep history prints it.
 type Story struct {
 	Events    []history.Event // oldest first
 	Time      time.Time
@@ -41,23 +41,22 @@ func (s Story) json(b *bufio.Writer) error {
 	}{newHeader("events", s.Time, s.Simulated, ""), s.LastSweep, listOf(s.Events), s.Notes})
 }
 
-// A chapter is the events of one cable or node.
-type chapter struct {
+// A timeline is the events of one cable or node.
+type timeline struct {
 	at, peer health.End // as they last were
 	events   []history.Event
 	worst    health.Severity
 	errors   uint64
 }
 
-// chapters divides events by cable, the most troubled first. A cable that keeps
-// one end is the same cable, so its story goes on across a replaced adapter.
-func chapters(events []history.Event) []*chapter {
-	var all []*chapter
-	byEnd := map[discover.PortID]*chapter{}
+// timelines groups events by cable, worst first. A cable stays the same if only one end is replaced.
+func timelines(events []history.Event) []*timeline {
+	var all []*timeline
+	byEnd := map[discover.PortID]*timeline{}
 	for _, e := range events {
 		c := cmp.Or(byEnd[e.At.ID()], byEnd[e.Peer.ID()])
 		if c == nil {
-			c = new(chapter)
+			c = new(timeline)
 			all = append(all, c)
 		}
 		for _, end := range []health.End{e.At, e.Peer} {
@@ -72,13 +71,15 @@ func chapters(events []history.Event) []*chapter {
 		c.worst = max(c.worst, e.Severity)
 		c.errors += e.Increase
 	}
-	slices.SortStableFunc(all, func(a, b *chapter) int { return cmp.Or(cmp.Compare(b.worst, a.worst), cmp.Compare(b.errors, a.errors)) })
+	slices.SortStableFunc(all, func(a, b *timeline) int {
+		return cmp.Or(cmp.Compare(b.worst, a.worst), cmp.Compare(b.errors, a.errors))
+	})
 	return all
 }
 
 func (s Story) table(b *bufio.Writer) error {
-	const mostChapters, mostEvents, fewEvents = 20, 40, 6
-	all := chapters(s.Events)
+	const maxCables, maxEvents, fewEvents = 20, 40, 6
+	all := timelines(s.Events)
 	heading := "Nothing is on record"
 	if len(all) > 0 {
 		heading = words.Count(len(s.Events), "event", "events") + " on " + words.Count(len(all), "cable or node", "cables or nodes")
@@ -87,13 +88,13 @@ func (s Story) table(b *bufio.Writer) error {
 		heading += ", in a SIMULATED fabric"
 	}
 	paragraph(b, "%s", heading)
-	// Silence says nothing about a time that no sweep has covered.
+	// A lack of events proves nothing about a time that no sweep covered.
 	if s.LastSweep.IsZero() {
 		paragraph(b, "No whole sweep is on record, so errors may be missing")
 	} else {
 		paragraph(b, "The last whole sweep was at %s", s.LastSweep.UTC().Format(timeLayout))
 	}
-	room := mostEvents
+	room := maxEvents
 	switch {
 	case s.All:
 		room = len(s.Events)
@@ -101,7 +102,7 @@ func (s Story) table(b *bufio.Writer) error {
 		room = fewEvents
 	}
 	for i, c := range all {
-		if i == mostChapters && !s.All {
+		if i == maxCables && !s.All {
 			fmt.Fprintf(b, "\nand %d more: --all lists them\n", len(all)-i)
 			break
 		}
@@ -117,7 +118,7 @@ func (s Story) table(b *bufio.Writer) error {
 }
 
 // write gives the trend, and the newest events for which there is room.
-func (c *chapter) write(b *bufio.Writer, room int, now time.Time) {
+func (c *timeline) write(b *bufio.Writer, room int, now time.Time) {
 	title := "The fabric"
 	if c.at != (health.End{}) {
 		title = entry{{At: c.at, Peer: c.peer}}.ends()
@@ -140,13 +141,13 @@ func (c *chapter) write(b *bufio.Writer, room int, now time.Time) {
 	}
 }
 
-// noteFollows reports whether the event after the ith has its note, as the parts of one recheck do.
-func (c *chapter) noteFollows(i int) bool {
+// noteFollows reports whether event i+1 has the same note as event i, as the events of one recheck do.
+func (c *timeline) noteFollows(i int) bool {
 	return i+1 < len(c.events) && c.events[i+1].Note == c.events[i].Note
 }
 
 // describe adds to an event's words how long it took and, where it matters, at which end.
-func (c *chapter) describe(e history.Event) string {
+func (c *timeline) describe(e history.Event) string {
 	text := e.String()
 	if e.Kind == history.Errors && e.Since.Before(e.Time) && !e.Since.IsZero() {
 		text += " in " + lengthOf(e.Time.Sub(e.Since))
@@ -168,8 +169,8 @@ func lengthOf(d time.Duration) string {
 	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
-// trend draws the errors of up to four weeks, a sign for each day, or returns "" if they are of one day.
-func (c *chapter) trend(now time.Time) string {
+// trend draws up to four weeks of errors, one character a day. It returns "" if all fall on one day.
+func (c *timeline) trend(now time.Time) string {
 	const day, mostDays = 24 * time.Hour, 28
 	last := now.Truncate(day)
 	if newest := c.events[len(c.events)-1].Time.Truncate(day); last.Sub(newest) >= mostDays*day || newest.After(last) {

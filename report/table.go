@@ -72,7 +72,7 @@ func (r Report) headline() string {
 	return fmt.Sprintf("%s (%s)%s; %s", words.Count(len(alarms), "finding", "findings"), tally(alarms), news(alarms), coverage)
 }
 
-// news counts the findings that a reader of the last report does not know: ", 2 new, 1 worsening".
+// news counts the findings that changed since the last report: ", 2 new, 1 worsening".
 func news(findings []health.Finding) string {
 	fresh, worse := 0, 0
 	for _, f := range findings {

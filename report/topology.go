@@ -134,7 +134,7 @@ func (t Topology) csv(b *bufio.Writer) error {
 	})
 }
 
-// A census counts what can be touched: no aggregation node, nor its link.
+// A census counts physical equipment, so it omits SHARP aggregation nodes and their links.
 type census struct{ switches, hosts, routers, cables int }
 
 func censusOf(f *discover.Fabric) (c census) {

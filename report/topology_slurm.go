@@ -14,12 +14,12 @@ import (
 // Slurm is a fabric as the topology.conf of Slurm's tree plugin.
 const Slurm Format = "slurm"
 
-// slurm writes no text of the fabric but short names, since even in a comment a
-// backslash would join two lines.
+// slurm writes only short names and never a node description, since a backslash
+// would join two lines even in a comment.
 func (t Topology) slurm(b *bufio.Writer) error {
 	groups := shape.Groups(t.Fabric)
 	if groups == nil {
-		return errors.New("no adapter on a switch bears a host's name; run rdma-ndd on the hosts, or give --node-name-map")
+		return errors.New("no adapter has a host name in its node description; run rdma-ndd on the hosts, or give --node-name-map")
 	}
 	fmt.Fprintf(b, "# topology.conf for TopologyPlugin=topology/tree, written by ibsweep on %s\n# %s\n", t.Time.Format(timeLayout), t.summary())
 	if !t.Fabric.Complete() {

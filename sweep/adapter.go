@@ -23,16 +23,16 @@ type Adapter struct {
 // A Presence says whether an adapter gives its host a rail. More may be added.
 type Presence string
 
-// The presences.
+// The values of [Presence].
 const (
 	InService    Presence = ""
 	Unregistered Presence = "unregistered" // it is on the PCI bus, but no driver has started it
 	EthernetOnly Presence = "ethernet"
-	OtherUse     Presence = "other-use" // it serves a guest or a container, or is no rail by design
+	OtherUse     Presence = "other-use" // it serves a guest or a container, or is not meant as a rail
 )
 
-// Successor returns the one of seen that is a, or else that has taken its place.
-// One of known cannot have: names and bus numbers move up when an adapter dies.
+// Successor returns the adapter in seen that is a, or else the one that replaced it. An
+// adapter in known is never a replacement: names and bus numbers shift when one dies.
 func (a Adapter) Successor(known, seen []Adapter) (Adapter, bool) {
 	i := slices.IndexFunc(seen, a.hasGUIDOf)
 	if i < 0 {

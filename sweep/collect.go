@@ -13,7 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A collector reads one section. It has the functions that go with its subject.
+// A collector reads one section. Only the functions for the section's subject are set.
 type collector struct {
 	SectionInfo
 
@@ -27,8 +27,8 @@ type collector struct {
 	readSubnet func(*runner, *SubnetReading) Outcome
 }
 
-// A runner runs collectors on a snapshot that is being made. It owns the address
-// check, giving up on silent agents, and progress.
+// A runner runs collectors to fill a snapshot. It checks addresses, gives up on
+// agents that do not reply, and reports progress.
 type runner struct {
 	ctx           context.Context
 	client        *mad.Client
@@ -129,18 +129,18 @@ func (r *runner) collectFrom(c collector, ports []*discover.Port, read func(*age
 	if unaddressable == "" && a.failure != "" {
 		r.givenUp[key] = a.failure
 	}
-	if a.heard {
+	if a.replied {
 		r.noteAnswer(c.Section, ports)
 	}
 }
 
-// An agent is what answers for the ports behind one LID, while one collector asks it.
+// An agent is the management agent behind one LID, as one collector queries it.
 type agent struct {
 	*runner
 	section Section
 	lid     mad.LID
 	failure Reason // once set, the agent is asked nothing more
-	heard   bool   // it has answered a query
+	replied bool   // it has answered a query
 }
 
 // ask runs one query, unless the agent has been given up, and returns why it failed or "".
@@ -151,7 +151,7 @@ func (a *agent) ask(query func() error) Reason {
 	reason := reasonFor(query())
 	switch reason {
 	case "":
-		a.heard = true
+		a.replied = true
 	case Silent, Interrupted:
 		a.failure = reason
 	}
@@ -173,8 +173,8 @@ func (a *agent) steady(p *discover.Port) *Reading {
 	return a.opts.Steady(p.ID())
 }
 
-// store records the outcome of the agent's section for p, which has a reading
-// already, and lets add put what was read into a copy of that.
+// store records the outcome of the agent's section for p, which must have a
+// reading already. It calls add to put the values into a copy of that reading.
 func (a *agent) store(p *discover.Port, outcome Outcome, add func(*Reading)) {
 	reading := new(*a.reading(p))
 	reading.Sections = reading.Sections.with(a.section, outcome)
@@ -208,8 +208,8 @@ func byAgent(f *discover.Fabric, wanted func(*discover.Port) bool) (agents [][]*
 	return agents, total
 }
 
-// sameAgent reports whether two ports of a node are a switch's, or planes of
-// one port that can be reached alike.
+// sameAgent reports whether one agent answers for two ports of a node: they are a
+// switch's, or are planes of one port that are reached in the same way.
 func sameAgent(a, b *discover.Port) bool {
 	return a.Node.Type == smp.Switch || a.LID == b.LID && a.State == b.State && slices.Contains(a.Planes(), b)
 }

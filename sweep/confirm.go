@@ -14,16 +14,16 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A reply to a query by LID does not say who sent it, and a subnet manager may
-// have handed the LID on since discovery. So a node whose answers say anything
-// new is asked afterwards whether the LID is still its own.
+// A reply to a query by LID does not identify its sender, and a subnet manager may
+// have reassigned the LID since discovery. So if a node's replies show any change,
+// we check afterwards that it still has that LID.
 
 const confirmGrace = 500 * time.Millisecond
 
-// An answer says that the agent of a port has answered.
+// An answer records that a port's agent replied.
 type answer struct {
-	port *discover.Port
-	news bool // it said more than that nothing has changed
+	port    *discover.Port
+	changed bool // the reply showed a change, so its LID needs confirming
 }
 
 // noteAnswer notes that the agent of ports has answered about a section. The caller holds r.mu.
@@ -33,11 +33,11 @@ func (r *runner) noteAnswer(section Section, ports []*discover.Port) {
 		a = &answer{port: ports[0]}
 		r.answered[ports[0].LID] = a
 	}
-	// A run with targets would not hear the other party to a swap.
+	// A run with targets may not query the other node of a LID swap.
 	partial := r.opts.Scope == Named || r.opts.Scope == Matching
-	a.news = a.news || partial || section != SectionCounters
+	a.changed = a.changed || partial || section != SectionCounters
 	for _, p := range ports {
-		a.news = a.news || r.changed(p)
+		a.changed = a.changed || r.changed(p)
 	}
 }
 
@@ -62,15 +62,15 @@ func (r *runner) changed(p *discover.Port) bool {
 	return false
 }
 
-// confirmLIDs discards all that was read from a LID which is not known to be
-// still its node's. Once one LID has changed, no answer is taken on trust.
+// confirmLIDs discards everything read from a LID that may no longer belong to its
+// node. Once one LID is found to have changed, it checks them all.
 func (r *runner) confirmLIDs() {
 	// A run that is cut short still reports what it has found.
 	ctx, cancel := clock.Grace(r.ctx, confirmGrace)
 	defer cancel()
 	var news, others []*discover.Port
 	for _, a := range r.answered {
-		if a.news {
+		if a.changed {
 			news = append(news, a.port)
 		} else {
 			others = append(others, a.port)
@@ -104,8 +104,8 @@ type lidAsker struct {
 	ctx    context.Context
 	client *mad.Client
 
-	// routesFail says that a directed route was lost where its LID was reached. One
-	// pulled cable can break thousands, and each would take seconds to give up.
+	// routesFail is set once a directed route got no reply although its LID did. One
+	// pulled cable can break thousands of routes, and each would take seconds to time out.
 	routesFail atomic.Bool
 }
 
@@ -131,7 +131,7 @@ func (a *lidAsker) verify(p *discover.Port) Reason {
 	case withdrawn:
 		lid, routeErr = a.lidOf(p, to)
 	}
-	// Another LID by the route may only mean that one of its cables was moved, so that counts last.
+	// A different LID at the route's end may only mean that a cable was moved, so this is checked last.
 	switch {
 	case routeErr != nil:
 		return reasonFor(err)
@@ -146,7 +146,7 @@ func (a *lidAsker) lidOf(p *discover.Port, to mad.Route) (mad.LID, error) {
 	return info.Address().LID, err
 }
 
-// discard makes unread all that came from p's agent.
+// discard marks everything that came from p's agent as unread.
 func (r *runner) discard(p *discover.Port, reason Reason) {
 	s := r.snapshot
 	for _, port := range p.Node.Ports {

@@ -69,8 +69,8 @@ func (r *counterReader) read(ports []*discover.Port) []*Reading {
 	return readings
 }
 
-// readErrorsOnly does without the agent's capabilities, since every agent has
-// the twelve error counters. It returns nil if one is stuck, and so needs more.
+// readErrorsOnly skips ClassPortInfo, since every agent has the twelve error counters.
+// It returns nil if one is stuck, since the 64-bit counters are then needed.
 func (r *counterReader) readErrorsOnly(p *discover.Port) *Reading {
 	values, reason := r.readAttribute(pma.PortCounters, p)
 	if values.Stuck()&pma.Errors != 0 {
@@ -79,7 +79,7 @@ func (r *counterReader) readErrorsOnly(p *discover.Port) *Reading {
 	return &Reading{Values: values.Only(pma.Errors), Unread: reason, TrafficSum: trafficSumOf(values)}
 }
 
-// screen returns the one reading of all the ports if the switch's sums prove them clean.
+// screen returns one reading for all the ports if the switch's summed counters prove them clean.
 func (r *counterReader) screen(ports []*discover.Port) *Reading {
 	if r.failure != "" || r.opts.PerPort || len(ports) < 2 {
 		return nil
@@ -95,7 +95,7 @@ func (r *counterReader) screen(ports []*discover.Port) *Reading {
 	if !clean {
 		return nil
 	}
-	r.heard = true
+	r.replied = true
 	reading := r.newReading(values)
 	reading.Screened = true
 	return reading
@@ -112,7 +112,7 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
 		return err
 	})
-	// A lost or mangled packet, or the deadline, must not make a counter stuck, which drains its host.
+	// A lost or corrupt packet, or the deadline, must not make a counter look stuck: that drains its host.
 	if reason != "" && reason != Refused && values.Stuck()&pma.Errors != 0 {
 		return &Reading{Unread: reason}
 	}
@@ -121,7 +121,7 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	return reading
 }
 
-// newReading returns values with what the agent can do, and so what it lacks.
+// newReading combines values with the agent's capabilities, which say what is unsupported.
 func (r *counterReader) newReading(values pma.Values) *Reading {
 	caps := r.pma.Capabilities
 	offered := caps.Counters(pma.PortCounters) | caps.Counters(pma.PortCountersExtended)

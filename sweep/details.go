@@ -15,8 +15,8 @@ const SectionDetails Section = "details"
 // detailed are the counters that have details.
 const detailed pma.Set = 1<<pma.PortRcvErrors | 1<<pma.PortXmitDiscards
 
-// detailsCollector breaks counters down by cause. That only sharpens a
-// diagnosis, so a port that does not answer is recorded, but is no finding.
+// detailsCollector breaks counters down by cause. That only refines a diagnosis,
+// so a port that does not answer is recorded, but gets no finding.
 var detailsCollector = collector{
 	SectionInfo: SectionInfo{Section: SectionDetails, Advisory: true, Class: mad.ClassPerformance},
 	wants: func(r *runner) func(*discover.Port) bool {

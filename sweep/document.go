@@ -16,8 +16,8 @@ import (
 	"github.com/ibsweep/ibsweep/internal/base/textfile"
 )
 
-// A document is one JSON object whose long lists are written and read an
-// element at a time, so that memory follows the fabric and not the text.
+// A document is one JSON object whose long lists are written and read an element
+// at a time, so that the whole text is never in memory.
 
 // Limits on what is loaded, after decompression.
 const (

@@ -38,7 +38,7 @@ func collectFEC(a *agent, ports []*discover.Port) {
 
 type fecReader struct {
 	*agent
-	modesSilent bool // the node has gone silent about modes, which are SMPs
+	modesUnanswered bool // the node did not answer an SMP for the FEC mode
 }
 
 func (r *fecReader) read(p *discover.Port) (*smp.FECMode, pma.Values, Reason) {
@@ -70,11 +70,11 @@ func (r *fecReader) readMode(p *discover.Port) (*smp.FECMode, Reason) {
 	switch {
 	case !p.Capabilities.Has(smp.CapPortInfoExtended):
 		return nil, ""
-	case !routed || r.modesSilent:
+	case !routed || r.modesUnanswered:
 		return nil, Silent
 	}
 	info, err := smp.GetPortInfoExtended(r.ctx, r.client, to, p.Number)
-	r.modesSilent = reasonFor(err) == Silent
+	r.modesUnanswered = reasonFor(err) == Silent
 	if mode, ok := info.FEC(); ok {
 		return &mode, ""
 	}

@@ -18,7 +18,7 @@ var firmwareCollector = collector{
 }
 
 func readFirmware(a *agent, n *discover.Node, into *NodeReading) Outcome {
-	if !n.Device.IsMellanox() { // The class may mean something else to it.
+	if !n.Device.IsMellanox() { // Another vendor may use the class for something else.
 		return Unsupported
 	}
 	return optionalOutcome(a.ask(func() error {

@@ -120,7 +120,7 @@ func (d *graphDecoder) add(in nodeJSON) error {
 
 func (d *graphDecoder) addPort(n *discover.Node, in portJSON) error {
 	if n.Port(in.Number) != nil || in.Number > n.NumPorts {
-		return fmt.Errorf("%s has a surplus port %d", n.Name(), in.Number)
+		return fmt.Errorf("%s has an unexpected port %d", n.Name(), in.Number)
 	}
 	p, err := d.graph.AddPort(n, in.Number)
 	if err != nil {

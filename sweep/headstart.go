@@ -11,9 +11,9 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A HeadStart reads error counters while discovery goes on. Whether a LID is
-// shared is known only at its end, so [Read] takes over just those readings
-// that pass the address check on the finished graph.
+// A HeadStart reads error counters while discovery is still running. Duplicate
+// LIDs are known only once discovery ends, so [Read] uses only those readings that
+// pass the address check on the finished graph.
 type HeadStart struct {
 	runner *runner
 
@@ -21,7 +21,7 @@ type HeadStart struct {
 	readings map[discover.PortID]*earlyReading // by the agent's addressed port
 }
 
-// An earlyReading is what came of asking one agent.
+// An earlyReading is the result of querying one agent.
 type earlyReading struct {
 	agent    agent
 	numbers  []mad.PortNum
@@ -52,8 +52,8 @@ func (h *HeadStart) Found(n *discover.Node) {
 	h.readings[address.ID()] = early
 }
 
-// take returns the readings of ports and makes a as if it had read them, or
-// returns nil if they must be read now. A nil HeadStart has none.
+// take returns the early readings of ports and updates a as if it had read them.
+// It returns nil if they must be read now, or if h is nil.
 func (h *HeadStart) take(a *agent, ports []*discover.Port) []*Reading {
 	if h == nil || a.failure != "" {
 		return nil
@@ -72,6 +72,6 @@ func (h *HeadStart) take(a *agent, ports []*discover.Port) []*Reading {
 		}
 		readings[i] = early.readings[at]
 	}
-	a.failure, a.heard = early.agent.failure, early.agent.heard
+	a.failure, a.replied = early.agent.failure, early.agent.replied
 	return readings
 }

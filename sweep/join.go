@@ -12,9 +12,9 @@ import (
 // unreachedSubnet keeps a joined fabric from proving that a node is absent.
 const unreachedSubnet discover.GapKind = "a subnet was not reached"
 
-// Join returns one snapshot of several subnets, in which a host has all its
-// rails. Nodes are joined by GUID, never by LID, which subnets reuse. The
-// parts, of which there must be one at least, become its Subnets.
+// Join returns one snapshot of several subnets, in which a host has all its rails.
+// Nodes are joined by GUID, never by LID, which subnets reuse. There must be at
+// least one part. The parts become the snapshot's Subnets.
 func Join(parts []*Snapshot) (*Snapshot, error) {
 	first := parts[0]
 	s := &Snapshot{

@@ -30,15 +30,15 @@ type Manager struct {
 // IsMaster reports whether m says that it is master.
 func (m Manager) IsMaster() bool { return m.Unread == "" && m.State == smp.SMMaster }
 
-// managerCollector sends one query to each port that claims to have a subnet manager.
-// It is advisory since each Manager says for itself whether it answered.
+// managerCollector sends one query to each port that advertises a subnet manager.
+// It is advisory, since each Manager records whether it answered.
 var managerCollector = collector{
 	SectionInfo: SectionInfo{Section: SectionManagers, Per: PerSubnet, Advisory: true},
 	readSubnet:  readManagers,
 }
 
 func readManagers(r *runner, into *SubnetReading) Outcome {
-	// The planes of a port, and the ASICs of a switch, may all speak for one manager.
+	// One manager may show on every plane of a port, and on every ASIC of a switch.
 	var ports []*discover.Port
 	found := map[mad.GUID]bool{}
 	for p := range r.snapshot.Fabric.Ports() {
@@ -77,9 +77,9 @@ func (r *runner) readManager(p *discover.Port, managers map[mad.GUID]bool) *Mana
 	return m
 }
 
-// askManager asks by directed route, whatever is wrong with the LID: two masters
-// are just what makes LIDs collide. If that is lost and the LID is sound it asks
-// there, as sminfo does, so that one way that fails is not taken for a hung manager.
+// askManager asks by directed route, since LIDs may collide exactly when there are
+// two masters. If that gets no reply and the LID is usable, it asks by LID, as
+// sminfo does, so that one broken path is not taken for a hung manager.
 func (r *runner) askManager(p *discover.Port, to mad.Route) (smp.SMInfo, error) {
 	if r.unaddressable(p) != "" {
 		return smp.GetSMInfo(r.ctx, r.client, to)
@@ -104,13 +104,13 @@ func (s *Snapshot) FormerMasters() []Manager {
 	return slices.DeleteFunc(slices.Clone(s.Prior.Masters), func(m Manager) bool { return !s.isSubnetOf(m) })
 }
 
-// isSubnetOf knows a manager that has left the fabric by the local port that saw it.
+// isSubnetOf places a manager that has left the fabric by the local port that last saw it.
 func (s *Snapshot) isSubnetOf(m Manager) bool {
 	return m.Subnet == s.Source || s.Fabric.Port(m.PortID) != nil
 }
 
-// RememberMasters records the master of each subnet of s that has just one.
-// Other subnets keep theirs, and copies of p stay as they were.
+// RememberMasters records the master of each subnet of s that has exactly one.
+// Other subnets keep their earlier master. Copies of p are not changed.
 func (p *Prior) RememberMasters(s *Snapshot) {
 	for _, subnet := range s.Subnets {
 		p.RememberMasters(subnet)

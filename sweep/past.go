@@ -8,7 +8,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
-// A Past is what is kept of a port for faults that are too slow to show against one baseline.
+// A Past is a port's long-term record, for faults that develop too slowly to show against one baseline.
 type Past struct {
 	// Nights hold how far counters rose in each of the last seven days, if they did. Oldest first.
 	Nights []Sample `json:"nights,omitempty"`
@@ -41,7 +41,7 @@ func (l Light) At(slot int) (dBm float64, known bool) {
 // NightlyCounters are those whose increase is kept for each night: the errors that a healthy fabric does not have.
 const NightlyCounters = pma.Errors &^ (1<<pma.PortRcvSwitchRelayErrors | 1<<pma.VL15Dropped)
 
-// A nightly sweep is never punctual, so these are a little short of a day and of seven.
+// Nightly sweeps do not start on the dot, so these are a little under one day and seven days.
 const (
 	night = 20 * time.Hour
 	week  = 7*24*time.Hour - 4*time.Hour
@@ -97,7 +97,7 @@ func sinceNewest(samples []Sample, next Sample) (rose pma.Values) {
 	return rose
 }
 
-// wentDown reports whether a link was down between two samples, which discards whatever was on its way.
+// wentDown reports whether a link was down between two samples, which discards the packets in flight.
 func wentDown(old, next Sample) bool {
 	drops, _ := measure([]Sample{old}, next, pma.LinkDownedCounter)
 	return old.Down || next.Down || drops.Increase > 0 || drops.Cleared
@@ -113,7 +113,7 @@ func (s *Snapshot) FirstLight(p *discover.Port) (first, now Light, ok bool) {
 	return *then, *present, true
 }
 
-// Light returns what p receives, or nil. A link that is down is dark for other reasons than wear.
+// Light returns the power that p receives. It is nil if the link is down, when low light says nothing of wear.
 func (s *Snapshot) Light(p *discover.Port) *Light {
 	r := s.Reading(p)
 	if r == nil || r.PHY == nil || r.PHY.Module == nil || !p.Cabled() {
@@ -146,7 +146,7 @@ func firstLight(then, now *Light) *Light {
 	return now
 }
 
-// setPast keeps no entry for a port of which there is nothing to say.
+// setPast stores a port's past, or deletes the entry if the past is empty.
 func (p *Prior) setPast(id discover.PortID, past Past) {
 	switch {
 	case len(past.Nights) == 0 && past.Light == nil:

@@ -32,8 +32,8 @@ var phyCollector = collector{
 	readPorts: collectPHY,
 }
 
-// diagnosisCollector spends eight more queries on each suspect port. They only
-// explain a finding that there is already, so a failure is recorded but is none.
+// diagnosisCollector spends eight more queries on each suspect port. They only explain
+// an existing finding, so a failure is recorded but gets no finding of its own.
 var diagnosisCollector = collector{
 	SectionInfo: SectionInfo{Section: SectionDiagnosis, Advisory: true, Class: mad.ClassMellanox},
 	wants: func(r *runner) func(*discover.Port) bool {
@@ -59,7 +59,7 @@ type registerReader struct {
 func openRegisters(a *agent, ports []*discover.Port) *registerReader {
 	r := &registerReader{agent: a}
 	n := ports[0].Node
-	if !n.Device.IsMellanox() { // The class may mean something else to it.
+	if !n.Device.IsMellanox() { // Another vendor may use the class for something else.
 		r.unopened = Refused
 		return r
 	}
@@ -131,7 +131,7 @@ func collectPHY(a *agent, ports []*discover.Port) {
 	}
 	r := openRegisters(a, ports)
 
-	// All the counts come first, so that a module that hangs costs none of them.
+	// Read all the error counts first, so that a module that hangs cannot cost any.
 	readings := make([]*mlx.Physical, len(ports))
 	reasons := make([]Reason, len(ports))
 	for i, p := range ports {
@@ -149,7 +149,7 @@ func collectPHY(a *agent, ports []*discover.Port) {
 	for i, p := range ports {
 		phy, reason := readings[i], reasons[i]
 		if reason == "" || reason == Refused {
-			// A cable end that has counts and no module's page has been read as far as it can be.
+			// A cable end that offers error counts but no module page counts as fully read.
 			if failure := r.readModule(p, phy); failure != Refused || !p.Cabled() {
 				reason = cmp.Or(failure, reason)
 			}
@@ -158,7 +158,7 @@ func collectPHY(a *agent, ports []*discover.Port) {
 			if phy.Counts != (mlx.Counts{}) || phy.Module != nil {
 				reading.PHY = phy
 			}
-			// Ports that fared alike share one map, which weighs as much as a module.
+			// Ports with the same outcomes share one map, since a map takes as much memory as a module.
 			if !maps.Equal(sections, reading.Sections) {
 				sections = reading.Sections
 			}

@@ -15,17 +15,17 @@ type BitErrors struct {
 	Effective uint64        // left after it
 	Symbol    uint64        // left after retransmission too
 
-	// Interval says that they are those since an earlier reading, and not all
-	// since the device last cleared its counts.
+	// Interval is set if the counts are since an earlier reading, rather than since
+	// the device last cleared them.
 	Interval bool
 }
 
 // Rate returns the bit error rate of one of b's counts.
 func (b BitErrors) Rate(errors uint64) float64 { return float64(errors) / b.Bits }
 
-// BitErrors returns what has passed on a port since its baseline or, without
-// one, since its last clear. A baseline that is too young cannot excuse what came
-// before it, so it serves only if it shows more errors than the average.
+// BitErrors returns a port's counts since its baseline or, without one, since its
+// last clear. A very recent baseline could hide earlier errors, so it is used only
+// if it gives a higher rate than the long-term average.
 func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	now := s.counts(id)
 	total, ok := s.bitErrors(id, now)
@@ -37,7 +37,7 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
 	young := !base.Fresh && max(s.Time.Sub(base.Time).Abs(), now.Time-base.PHY.Time) < s.Prior.MinAge
 	if !ok && base.Fresh && now == base.PHY {
-		return BitErrors{}, false // No bit has passed since the old errors were written off.
+		return BitErrors{}, false // No bits have been received since the old errors were set aside.
 	}
 	if !ok || young && !recent.worseThan(total) {
 		return total, true
@@ -45,9 +45,9 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	return recent, true
 }
 
-// worseThan reports whether b has the higher rate of the gravest errors that either has.
+// worseThan compares the rates of the most serious kind of error that either has.
 func (b BitErrors) worseThan(other BitErrors) bool {
-	const fewest = 3 // that make a rate
+	const fewest = 3 // fewer errors give no meaningful rate
 	switch {
 	case other.Symbol >= fewest:
 		return b.Symbol >= fewest && b.Rate(b.Symbol) > 2*other.Rate(other.Symbol)
@@ -67,8 +67,8 @@ func (s *Snapshot) counts(id discover.PortID) mlx.Counts {
 func (s *Snapshot) bitErrorsSince(id discover.PortID, earlier mlx.Counts, then time.Time) (BitErrors, bool) {
 	now := s.counts(id)
 	passed, cleared := now.Since(earlier)
-	// After a clear the counts may have outgrown the old ones again, but they
-	// are then younger than the earlier reading.
+	// After a clear the counts may have passed their old values again, but the time
+	// since the clear is then shorter than the age of the earlier reading.
 	if now.Time < s.Time.Sub(then) {
 		passed, cleared = now, true
 	}
@@ -81,7 +81,7 @@ func (s *Snapshot) bitErrors(id discover.PortID, c mlx.Counts) (BitErrors, bool)
 	const coding = 1.0625 // bits on the wire for each of payload, from HDR on
 	b := BitErrors{Time: c.Time, Bits: float64(c.Bits), Raw: c.Raw, Effective: c.Effective, Symbol: c.Symbol}
 	if p := s.Fabric.Port(id); p != nil {
-		// The device's count of bits runs out after 502 days at NDR, and then the time tells more.
+		// The device's bit counter overflows after 502 days at NDR. After that, go by the elapsed time.
 		byTime := p.LinkRate().BytesPerSecond() * 8 * coding * c.Time.Seconds()
 		if byTime >= 1<<64 || c.Bits == 0 {
 			b.Bits = byTime

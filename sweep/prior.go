@@ -34,7 +34,7 @@ type Prior struct {
 	// Masters are the master subnet managers, one for each subnet.
 	Masters []Manager
 
-	// Past has an entry for each port that has leaked errors or has had its light read.
+	// Past has an entry for each port that has had errors or whose light level was read.
 	Past map[discover.PortID]Past
 }
 
@@ -48,22 +48,22 @@ type Sample struct {
 	// PHY is zero unless the error rates were read.
 	PHY mlx.Counts `json:"phy,omitzero"`
 
-	// Fresh says that PHY was read as the cable was cleared on record, so that
-	// nothing earlier counts, however young the sample is.
+	// Fresh is set if PHY was read during a journalled clear. Earlier bit errors then
+	// never count, however recent the sample is.
 	Fresh bool `json:"fresh,omitempty"`
 
-	// Down says that the link was down then, or soon after.
+	// Down is set if the link was down at that time, or soon after.
 	Down bool `json:"down,omitempty"`
 
-	// Erased is how far counters had risen from this sample when another tool
-	// cleared them on record. Their Values are then zero.
+	// Erased is how far counters had risen from this sample when a compatible tool
+	// cleared them and journalled it. Their Values are then zero.
 	Erased pma.Values `json:"erased,omitzero"`
 }
 
 // holdsPHY stands for a sample's PHY in a set of its counters.
 const holdsPHY pma.Set = 1 << 63
 
-// holds returns what s can be a baseline for.
+// holds returns the counters for which s can be a baseline.
 func (s Sample) holds() pma.Set {
 	if s.PHY == (mlx.Counts{}) {
 		return s.Values.Known()
@@ -89,9 +89,9 @@ func (p Prior) baseline(id discover.PortID, now time.Time, usable func(Sample) b
 	return oldest
 }
 
-// Add records the readings of s, and forgets the samples that can never be a
-// baseline again. Ports and counters that were not read keep theirs. Copies of
-// p, such as the one in s, stay as they were.
+// Add records the readings of s, and drops the samples that can never be a
+// baseline again. Ports and counters that were not read keep their samples. Copies
+// of p, such as the one in s, are not changed.
 func (p *Prior) Add(s *Snapshot) {
 	samples := make(map[discover.PortID][]Sample, max(len(p.Samples), len(s.Readings)))
 	maps.Copy(samples, p.Samples)
@@ -113,7 +113,7 @@ func (p *Prior) Add(s *Snapshot) {
 		samples[id] = p.thinned(append(p.stillNeeded(samples[id], next), next))
 	}
 	p.Samples = samples
-	if p.Masters == nil { // The first reading of a wait must not hide a change.
+	if p.Masters == nil { // With --wait, the first reading must not hide a change of master from the second.
 		p.RememberMasters(s)
 	}
 	if s.Scope == LocalHost {
@@ -230,7 +230,7 @@ func (c Clear) carriedOver(samples []Sample) []Sample {
 			erased, _ := c.Unjudged.Get(counter)
 			then, _ := old.Values.Get(counter)
 			earlier, _ := old.Erased.Get(counter)
-			// A narrow counter that is stuck says nothing beside a 64-bit baseline.
+			// A stuck PortCounters value cannot be compared with a 64-bit baseline.
 			if erased == counter.Max() {
 				erased = max(erased, then)
 			}
@@ -271,14 +271,14 @@ type Change struct {
 	Increase uint64
 	Since    time.Time // later than the snapshot if the clock has gone back
 	AtLeast  bool      // the increase may be greater
-	Weak     bool      // the baseline is too young, or not comparable, to excuse the total
-	Cleared  bool      // someone cleared the counter, so the increase is what is known of it
+	Weak     bool      // the baseline is too recent, or not comparable, so the total is judged too
+	Cleared  bool      // someone cleared the counter, so Increase is only the part that is known
 	WasDown  bool      // the link was seen down at the baseline or since
 	Stepped  bool      // the clock has gone back since the baseline, so the interval is unknown
 }
 
-// Change returns a counter's increase, if it is known and has a baseline. One
-// that was already stuck has none: how far it has moved cannot be told.
+// Change returns a counter's increase, if it is known and has a baseline. A
+// counter that was already stuck has none, since its increase cannot be known.
 func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	r := s.Readings[id]
 	first := s.Prior.baseline(id, s.Time, func(old Sample) bool { return old.Values.Known().Has(c) })
@@ -287,7 +287,7 @@ func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	}
 	samples := s.Prior.Samples[id][first:]
 	change, ok := measure(samples, Sample{Values: r.Values}, c)
-	// Runs that overlap, and hosts that share a directory, disagree by a little.
+	// Overlapping runs, and hosts that share a directory, have slightly different times.
 	latest := s.Time.Add(max(s.Prior.MinAge/4, time.Minute))
 	change.Stepped = ok && slices.ContainsFunc(samples, func(old Sample) bool { return old.Time.After(latest) })
 	if ok && s.Time.Sub(change.Since).Abs() < s.Prior.MinAge {
@@ -311,7 +311,7 @@ func measure(samples []Sample, next Sample, c pma.Counter) (Change, bool) {
 	}
 	switch {
 	case stuck && now <= then:
-		// Blind, which is a finding of its own.
+		// The counter is stuck, which is reported separately.
 	case fell && !stuck:
 		change.Increase, change.Cleared = now, true
 	case base.Values.Stuck().Has(c) && !stuck:

@@ -31,9 +31,9 @@ type Options struct {
 	// PerPort reads every port, even of a switch whose sums are zero.
 	PerPort bool
 
-	// WantedOnly does without PortXmitWait and QP1Dropped unless they are in
-	// Wanted. That halves the queries to hosts, which then need not be asked
-	// whether they have those two.
+	// WantedOnly skips PortXmitWait and QP1Dropped unless they are in Wanted. That
+	// halves the queries to hosts, which then need not be asked whether they support
+	// those two.
 	WantedOnly bool
 
 	// Uncabled keeps the readings of ports that have neither a cable nor errors.

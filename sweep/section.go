@@ -29,14 +29,14 @@ type SectionInfo struct {
 	Section Section
 	Per     Subject
 
-	// Class is that of its queries. An agent that has gone silent in a class is
-	// not waited for again, for this section or for another.
+	// Class is the management class of its queries. An agent that has stopped replying
+	// in a class is not waited for again, for this section or for another.
 	Class mad.Class
 
 	// What and Query word a failure: "its WHAT could not be read", "does not answer QUERY queries".
 	What, Query string
 
-	// Advisory marks a section that only explains other findings, so that failing to read it is none.
+	// Advisory marks a section that only explains other findings. Failing to read it is not a finding.
 	Advisory bool
 
 	// Usage is the help of the flag that adds the section to a sweep, if there is one.
@@ -51,7 +51,7 @@ func Sections() (infos []SectionInfo) {
 	return infos
 }
 
-// Outcomes say what came of each section that was asked for.
+// Outcomes hold the outcome of each requested section.
 type Outcomes map[Section]Outcome
 
 // with returns a copy of o, which may be shared, with one more outcome.
@@ -69,11 +69,11 @@ func (o Outcomes) sanitize() {
 	}
 }
 
-// An Outcome says what came of asking for a section: it was read, the device
-// does not support it, or it is unread, and then the Outcome is the [Reason].
+// An Outcome is the result of asking for a section: it was read, the device does
+// not support it, or it is unread, and then the Outcome is the [Reason].
 type Outcome string
 
-// The outcomes that are no [Reason].
+// The outcomes that are not a [Reason].
 const (
 	NotAsked    Outcome = ""
 	WasRead     Outcome = "read"
@@ -95,7 +95,7 @@ func outcomeOf(reason Reason) Outcome {
 	return Outcome(reason)
 }
 
-// Outcome returns what came of asking r's port for a section. A nil r was asked nothing.
+// Outcome returns the outcome of a section on r's port. If r is nil, no section was requested.
 func (r *Reading) Outcome(section Section) Outcome {
 	switch {
 	case r == nil:

@@ -31,7 +31,7 @@ type Snapshot struct {
 	// Prior is what the readings and the cabling are to be compared with.
 	Prior Prior
 
-	// Sought are the ports of Prior.Cabling that were asked for and have no link now.
+	// Sought are the requested ports that have a cable in Prior.Cabling but no link now.
 	Sought []discover.PortID
 
 	// Remarks are what a state directory added to the verdict, so that a saved
@@ -98,7 +98,7 @@ type Reading struct {
 
 	PHY *mlx.Physical `json:"phy,omitempty"`
 
-	// Sections says what came of each further section that was asked for.
+	// Sections holds the outcome of each requested section other than the counters.
 	Sections Outcomes `json:"sections,omitempty"`
 }
 

@@ -7,9 +7,9 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
-// TrafficSum is a port's 32-bit traffic counters in one number, or 0 if they were not read.
-// They come free with the error counters. They fill too soon to measure traffic, but on
-// a port without errors only they can show that its counters began again.
+// TrafficSum is the sum of a port's 32-bit traffic counters, or 0 if they were not read.
+// They come in the same reply as the error counters. They saturate too soon to measure
+// traffic, but on a port without errors they are the only sign of a counter reset.
 type TrafficSum uint64
 
 func trafficSumOf(narrow pma.Values) TrafficSum {
@@ -37,7 +37,7 @@ func (s *Snapshot) CountersReset(id discover.PortID) bool {
 	if r == nil || r.TrafficSum == 0 || first < 0 {
 		return false
 	}
-	// A monitor may clear some of them to keep them counting, so only a steep fall is believed.
+	// A monitoring tool may clear some of them before they saturate, so only a steep fall counts as a reset.
 	const steep = 8
 	return slices.ContainsFunc(s.Prior.Samples[id][first:], func(old Sample) bool { return r.TrafficSum <= old.TrafficSum/steep })
 }

@@ -22,10 +22,10 @@ const (
 	readTimeout  = 10 * time.Second
 	writeTimeout = time.Minute
 	idleTimeout  = 5 * time.Minute
-	stopTimeout  = 3 * time.Second // for the answers that are under way
+	stopTimeout  = 3 * time.Second // for responses in progress
 
-	// Each path renders so many answers at once, which bounds the memory. Readers
-	// of the page thus never hold up a scrape.
+	// Each path has its own limit on concurrent responses. That bounds memory, and
+	// readers of the page never delay a scrape.
 	renderers    = 4
 	queueTimeout = 10 * time.Second
 )
@@ -119,7 +119,7 @@ func (e *Exporter) serveReport(format report.Format, contentType string) http.Ha
 		}
 		r, tag := latest.current()
 		r.Refresh = min(max(e.opts.Every/4, 200*time.Millisecond), 15*time.Second)
-		if format != report.Prometheus { // The process's own metrics are never the same.
+		if format != report.Prometheus { // The process's own metrics change on every request.
 			w.Header().Set("ETag", tag)
 			if request.Header.Get("If-None-Match") == tag {
 				w.WriteHeader(http.StatusNotModified)

@@ -25,7 +25,7 @@ type Options struct {
 	Reload  func() error
 	Hangups <-chan os.Signal
 
-	// Log gets a line whenever something goes wrong, or right again.
+	// Log gets a line for each failure and each recovery.
 	Log func(format string, args ...any)
 }
 
@@ -33,16 +33,16 @@ type Options struct {
 type Exporter struct {
 	opts    Options
 	metrics *ownMetrics
-	latest  atomic.Pointer[edition] // nil before the first reading
+	latest  atomic.Pointer[status] // nil before the first reading
 }
 
-// An edition is what the loop last learnt. It is never changed once published.
-type edition struct {
+// A status is the result of the latest refresh. It is never changed once published.
+type status struct {
 	report  report.Report
 	version string
-	expires time.Time // when it is stale, should the loop be stuck
+	expires time.Time // when the report becomes stale if the loop is stuck
 
-	failure       error // of the last refresh, so that report is an earlier one's
+	failure       error // of the last refresh; report then comes from an earlier one
 	reloadFailure error
 }
 
@@ -56,13 +56,13 @@ func New(opts Options) *Exporter {
 	return e
 }
 
-// soonestStale keeps a busy host from making a short interval look stale.
-const soonestStale = 10 * time.Second
+// minStaleAge keeps a short interval on a busy host from making the report look stale.
+const minStaleAge = 10 * time.Second
 
 // Loop refreshes the report until ctx ends. It returns an error only if the
 // first refresh fails, which is mostly for a wrong option or file.
 func (e *Exporter) Loop(ctx context.Context) error {
-	var next edition
+	var next status
 	var slowest time.Duration
 	for {
 		began := time.Now()
@@ -76,7 +76,7 @@ func (e *Exporter) Loop(ctx context.Context) error {
 			return err
 		case err == nil:
 			next.report = r
-			next.expires = time.Now().Add(max(3*e.opts.Every+2*slowest, soonestStale))
+			next.expires = time.Now().Add(max(3*e.opts.Every+2*slowest, minStaleAge))
 		}
 		e.logChange(next.failure, err)
 		e.metrics.countRefresh(err)
@@ -84,7 +84,7 @@ func (e *Exporter) Loop(ctx context.Context) error {
 		next.version = fmt.Sprintf("%x", began.UnixNano())
 		e.latest.Store(new(next))
 
-		// A fabric that is slow to read still gets a rest.
+		// Pause between refreshes even if one took longer than the interval.
 		select {
 		case <-time.After(max(e.opts.Every-took, e.opts.Every/2)):
 		case <-e.opts.Hangups:
@@ -95,7 +95,7 @@ func (e *Exporter) Loop(ctx context.Context) error {
 	}
 }
 
-// logChange says nothing of a failure that goes on as it was.
+// logChange logs a new failure or a recovery, but not a repeated failure.
 func (e *Exporter) logChange(before, now error) {
 	switch {
 	case now != nil && (before == nil || before.Error() != now.Error()):
@@ -109,7 +109,7 @@ func (e *Exporter) reload() error {
 	err := e.opts.Reload()
 	e.metrics.noteReload(err)
 	if err != nil {
-		e.opts.Log("not reloaded, so the old settings hold: %v", err)
+		e.opts.Log("not reloaded, so the old settings still apply: %v", err)
 	} else {
 		e.opts.Log("reloaded the thresholds and the name map")
 	}
@@ -117,12 +117,12 @@ func (e *Exporter) reload() error {
 }
 
 // staleness says why the report no longer describes the fabric, or is "" while it does.
-func (ed *edition) staleness() string {
+func (s *status) staleness() string {
 	switch {
-	case ed.failure != nil:
-		return "The last refresh failed: " + smp.Printable(ed.failure.Error())
-	case time.Now().After(ed.expires):
-		return "The refresh that is under way is taking far longer than any before."
+	case s.failure != nil:
+		return "The last refresh failed: " + smp.Printable(s.failure.Error())
+	case time.Now().After(s.expires):
+		return "The current refresh is taking far longer than any earlier one."
 	}
 	return ""
 }
@@ -131,19 +131,19 @@ func (ed *edition) staleness() string {
 const checkStale health.CheckName = "stale"
 
 // current returns the report as it is to be served now, and its entity tag.
-func (ed *edition) current() (r report.Report, tag string) {
-	r = ed.report
-	if ed.reloadFailure != nil {
-		note := "The last reload failed, so the settings from before it hold: " + smp.Printable(ed.reloadFailure.Error())
+func (s *status) current() (r report.Report, tag string) {
+	r = s.report
+	if s.reloadFailure != nil {
+		note := "The last reload failed, so the old settings still apply: " + smp.Printable(s.reloadFailure.Error())
 		r.Verdict.Notes = append(slices.Clone(r.Verdict.Notes), note)
 	}
-	cause := ed.staleness()
+	cause := s.staleness()
 	if cause == "" {
-		return r, `W/"` + ed.version + `"`
+		return r, `W/"` + s.version + `"`
 	}
 	r.Verdict = withStale(r.Verdict, r.Snapshot.Time, cause)
-	r.Series = report.FindingSeries // Counters that stand still would pass for quiet links.
-	return r, `W/"` + ed.version + `-stale"`
+	r.Series = report.FindingSeries // Frozen counters would look like error-free links.
+	return r, `W/"` + s.version + `-stale"`
 }
 
 // withStale returns v with a finding that keeps it, and each subnet, from being OK.

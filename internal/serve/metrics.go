@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/common/expfmt"
 )
 
-// ownMetrics are about the process. Those of the fabric are not in the registry,
-// which would hold all of them in memory for each scrape.
+// ownMetrics describe the process. The fabric's metrics bypass the registry, which
+// would hold all of them in memory for each scrape.
 type ownMetrics struct {
 	registry            *prometheus.Registry
 	refreshes, failures prometheus.Counter

@@ -19,12 +19,12 @@ const (
 	minTrafficPerSecond = 1e6
 )
 
-// returns is what has come back during a wait, by port.
+// returns holds the errors that recurred during a wait, by port.
 type returns struct {
 	counters map[discover.PortID]pma.Set
-	others   map[discover.PortID][]string // messages about what is not cleared
+	others   map[discover.PortID][]string // messages about errors that a clear does not reset
 
-	undecided map[discover.PortID]bool // bit errors that are too few to judge, and too many to pass
+	undecided map[discover.PortID]bool // the bit error rate is over a limit, but from too few errors to judge
 }
 
 // findReturns judges a snapshot whose baseline is the beginning of the wait.
@@ -39,8 +39,8 @@ func findReturns(s *sweep.Snapshot, t *health.Thresholds) returns {
 	return r
 }
 
-// at says what has come back at e. Whatever the limits, a link must not drop,
-// and a counter that had tripped must not rise again.
+// at describes the errors that recurred at e. Whatever the limits, a link must not
+// drop, and a counter that had tripped must not rise again.
 func (r returns) at(e *End) []string {
 	if !e.reread {
 		return nil
@@ -49,7 +49,7 @@ func (r returns) at(e *End) []string {
 	return append(e.describe(strict|r.counters[e.Port.ID()]), r.others[e.Port.ID()]...)
 }
 
-// describe gives those of the counters that are not zero after the wait.
+// describe lists the given counters that are not zero after the wait.
 func (e *End) describe(counters pma.Set) (texts []string) {
 	for c := range (counters & e.After.Nonzero()).Each() {
 		n, _ := e.After.Get(c)
@@ -78,7 +78,7 @@ func (c *Cable) classify(back returns) {
 		c.Outcome, c.Message = Returned, "the errors are back: "+strings.Join(risen, ", ")
 		return
 	case slices.ContainsFunc(c.Ends, func(e *End) bool { return back.undecided[e.Port.ID()] }):
-		c.Outcome, c.Message = Idle, "bit errors came at a rate over the limit, but too few to tell; wait longer"
+		c.Outcome, c.Message = Idle, "the bit error rate is over the limit, but there are too few errors to be sure; wait longer"
 	case c.countedBits() || carriedTraffic:
 		c.Outcome = Quiet
 		c.Message = fmt.Sprintf("%s: the bit error rate is below %.1e, with 95%% confidence", errs, c.BitErrorRate())

@@ -18,7 +18,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// A Record is the evidence that precedes one Set.
+// A Record holds a port's counters just before one Set clears them.
 type Record struct {
 	Time      time.Time  `json:"time"`
 	At        health.End `json:"at"`
@@ -48,9 +48,9 @@ func Clear(ctx context.Context, c *mad.Client, cables []*Cable, record Recorder)
 	}
 }
 
-// eachEnd runs do on the ends that have no problem yet, and makes its error
-// theirs. The ports of one switch take turns, so that no queue lies between a
-// port's last reading and its Set, and they are given up together on silence.
+// eachEnd runs do on each end that has no Problem yet, and stores any error as its
+// Problem. The ports of one switch take turns, so that no queueing separates a port's
+// last reading from its Set. If the switch stops replying, its remaining ports fail too.
 func eachEnd(cables []*Cable, do func(*End) error) {
 	byLID := map[mad.LID][]*End{}
 	for _, cable := range cables {
@@ -116,8 +116,8 @@ func (c *clearer) run(ctx context.Context) (err error) {
 	return nil
 }
 
-// clear clears one attribute. Whether a Set was applied is settled by reading,
-// and another one follows only from the top, with a record of its own.
+// clear clears one attribute, and reads it back to learn whether the Set was
+// applied. A retry starts over, and writes a record of its own.
 func (c *clearer) clear(ctx context.Context, attr pma.Attribute) error {
 	const maxSets = 3
 	for sets := 1; ; sets++ {
@@ -137,7 +137,7 @@ func (c *clearer) clear(ctx context.Context, attr pma.Attribute) error {
 		}
 		erasedEarlier := c.erased
 		c.erased = erasedEarlier || before[attr].Nonzero() != 0
-		// Even after Ctrl-C: what has been sent is accounted for.
+		// Read back even after Ctrl-C, since the Set has been sent.
 		after, err := c.read(context.WithoutCancel(ctx))
 		if err != nil {
 			return fmt.Errorf("it could not be read back: %w", plain(err))
@@ -157,9 +157,9 @@ func (c *clearer) clear(ctx context.Context, attr pma.Attribute) error {
 	}
 }
 
-// fell reports whether after is what a clear leaves of before. On a bad cable a
-// counter may already be past its old value again, so it is enough that one
-// fell and none stood still.
+// fell reports whether the change from before to after shows a clear. On a bad
+// cable a counter may already be past its old value again, so it is enough that
+// one fell and none stayed the same.
 func fell(before, after pma.Values) bool {
 	lower := before.Nonzero() == 0
 	for c := range before.Nonzero().Each() {

@@ -1,4 +1,4 @@
-// Package recheck clears the error counters of faulty cables, on record, and
+// Package recheck journals and clears the error counters of faulty cables, and
 // tells whether the errors return.
 //
 // Call [Plan], then [Clear], and for a recheck [Watch]; [Summarize] gives the verdict.
@@ -16,7 +16,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// An Outcome is how far a cable has come, or what became of it.
+// An Outcome is a cable's progress through a clear or a recheck, or its final result.
 type Outcome string
 
 // The outcomes.
@@ -59,16 +59,16 @@ type End struct {
 	Bits mlx.Counts
 
 	gone   bool // its link is not Active after the wait
-	erased bool // a Set may have taken a value that was not zero
+	erased bool // a Set may have erased a value that was not zero
 	reread bool // After is from after the wait
 }
 
-// Erased reports whether the clear may have taken a value from one of c's ends.
+// Erased reports whether the clear may have erased a value at either end of c.
 func (c *Cable) Erased() bool {
 	return slices.ContainsFunc(c.Ends, func(e *End) bool { return e.erased })
 }
 
-// Counters returns those that are cleared at e: never the traffic counters.
+// Counters returns the counters to clear at e, which never include the traffic counters.
 func (e *End) Counters() pma.Set { return pma.Errors | e.Tripped&^pma.Traffic&^pma.FEC }
 
 // trippedEitherWay returns the counters that are stuck, over their total limit,
@@ -133,10 +133,10 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 	return cables
 }
 
-// Summarize returns the verdict on a clear or a recheck, given that of the
-// sweep before it. What that sweep could not see stays a finding, and so does a
-// degraded link on one of the cables. What it found in the counters has been
-// dealt with, and remains as Info.
+// Summarize returns the verdict on a clear or a recheck, given that of the sweep
+// before it. Findings about unread parts of the fabric, and about a degraded link
+// on one of the cables, are kept. Findings about the counters have been dealt
+// with, and become Info.
 func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 	v := health.Verdict{Coverage: before.Coverage, Notes: before.Notes}
 	ends := map[discover.PortID]bool{}

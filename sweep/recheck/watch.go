@@ -53,7 +53,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	}
 }
 
-// review takes what the wait has left at e, and says why e was not tested.
+// review stores e's readings from after the wait. Its error says why e was not tested.
 func (e *End) review(ctx context.Context, c *mad.Client, first, second *sweep.Snapshot) error {
 	before, after := first.Reading(e.Port), second.Reading(e.Port)
 	if after.Unread != "" {
@@ -107,7 +107,7 @@ func (c *Cable) measure(s *sweep.Snapshot) {
 	for _, e := range c.Ends {
 		for _, counter := range []pma.Counter{pma.PortXmitData, pma.PortRcvData} {
 			change, ok := s.Change(e.Port.ID(), counter)
-			// A narrow counter that filled during the wait still gives a lower bound.
+			// A 32-bit counter that saturated during the wait still gives a lower bound.
 			if ok && e.reread && (change.Increase > 0 || !e.After.Stuck().Has(counter)) {
 				c.Bytes = max(c.Bytes, 4*min(change.Increase, math.MaxUint64/4))
 				c.Measured = true

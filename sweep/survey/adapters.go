@@ -14,7 +14,7 @@ import (
 
 // listAdapters adds the host's adapters to s, with those that are only on its PCI bus.
 func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) {
-	host, _ := os.Hostname() // Without one, no adapter is missed.
+	host, _ := os.Hostname() // Without a host name, no adapter is reported missing.
 	for _, a := range adapters {
 		presence, listed := presenceOf(a)
 		if h.choosesPort() && !slices.Contains(s.Local, nodeGUID(a)) || !listed {
@@ -44,7 +44,7 @@ func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) {
 	noteUnregistered(s)
 }
 
-// presenceOf leaves out an SMI device, which is the same adapter once more.
+// presenceOf leaves out an SMI device, which is a second view of the same adapter.
 func presenceOf(a umad.Adapter) (presence sweep.Presence, listed bool) {
 	has := func(role umad.Role) bool {
 		return slices.ContainsFunc(a.Ports, func(p umad.Port) bool { return p.Role == role })
@@ -94,7 +94,7 @@ func retireMissing(s *sweep.Snapshot) {
 	s.Adapters = append(retired, s.Adapters...) // The first that fits is an adapter's successor.
 }
 
-// noteUnregistered mentions the adapters of which nobody knows whether they should work.
+// noteUnregistered adds a note for each adapter without a driver that is not known to be needed.
 func noteUnregistered(s *sweep.Snapshot) {
 	for _, a := range s.Adapters {
 		expected := slices.ContainsFunc(s.Prior.Adapters, func(old sweep.Adapter) bool { return old.Host == a.Host && old.PCI == a.PCI })

@@ -38,8 +38,8 @@ type ClearOptions struct {
 	MaxCables int  // refuse to clear more
 }
 
-// Clear clears, on record, the error counters at both ends of each cable that
-// has a counter stuck or over a limit.
+// Clear journals and clears the error counters at both ends of each cable that has
+// a counter stuck or over a limit.
 func (s *Surveyor) Clear(ctx context.Context, opts ClearOptions) (*Result, error) {
 	return s.clear(ctx, opts, nil)
 }
@@ -52,7 +52,7 @@ func (s *Surveyor) Recheck(ctx context.Context, opts ClearOptions, wait time.Dur
 
 func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Duration) (*Result, error) {
 	ctx = s.host.WithClock(ctx)
-	memory, err := s.openLogbook(opts)
+	log, err := s.openClearLog(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		return nil, err
 	}
 	defer c.close()
-	o, err := s.observe(ctx, c, memory.prior, request{choose: opts.choose, options: opts.options(s.opts.Thresholds)})
+	o, err := s.observe(ctx, c, log.prior, request{choose: opts.choose, options: opts.options(s.opts.Thresholds)})
 	if err != nil {
 		return nil, err
 	}
@@ -85,16 +85,16 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		result.note("No cable was cleared, so the repair is not on record. Name its cable with /PORT.")
 	case len(result.Cables) > 0:
 		var tried bool
-		tried, err = memory.clearOnRecord(o, result.Cables, func(record recheck.Recorder) { s.clearPlans(ctx, o, plans, record) })
+		tried, err = log.clearOnRecord(o, result.Cables, func(record recheck.Recorder) { s.clearPlans(ctx, o, plans, record) })
 		if !tried {
 			return nil, err
 		}
 		if slices.ContainsFunc(result.Cables, (*recheck.Cable).Erased) {
-			result.note("The erased values are on record in " + smp.Printable(memory.path) + "; ibsweep clear --history shows them.")
+			result.note("The erased values are on record in " + smp.Printable(log.path) + "; ibsweep clear --history shows them.")
 		}
 		if wait != nil {
 			s.watchPlans(ctx, o, plans, *wait, result)
-			err = errors.Join(err, memory.rechecked(ctx, o, result.Cables))
+			err = errors.Join(err, log.rechecked(ctx, o, result.Cables))
 		}
 	}
 	result.Verdict = recheck.Summarize(result.Verdict, result.Cables)
@@ -138,7 +138,7 @@ func (s *Surveyor) clearPlans(ctx context.Context, o *observation, plans [][]*re
 	pool.Each(plans, func(i int, cables []*recheck.Cable) { recheck.Clear(ctx, o.subnets[i].client, cables, record) })
 }
 
-// watchPlans watches each subnet's cables. They wait side by side.
+// watchPlans watches the cables of all subnets concurrently.
 func (s *Surveyor) watchPlans(ctx context.Context, o *observation, plans [][]*recheck.Cable, wait time.Duration, result *Result) {
 	var once sync.Once
 	pool.Each(plans, func(i int, cables []*recheck.Cable) {

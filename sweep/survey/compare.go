@@ -8,12 +8,12 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/load"
 )
 
-// A Comparison says what to hold a snapshot against, beside the thresholds.
+// A Comparison says what to compare a snapshot with, apart from the thresholds.
 type Comparison struct {
 	Baseline string   // a snapshot's file: what has risen since is judged
 	Expect   []string // files of the cabling that should be there
 	Columns  []string // the headings of a plan's two devices and ports, if they are not the usual ones
-	Shape    bool     // compare like parts of the fabric with each other
+	Shape    bool     // compare similar parts of the fabric with each other
 }
 
 // compare returns prior with what the files of c say in place of its own.

@@ -69,16 +69,16 @@ func (s *Surveyor) named(q history.Query) history.Query {
 	return q
 }
 
-// A logbook is the use that a clear or a recheck makes of a state directory. It waits for no sweep.
-type logbook struct {
+// A clearLog records a clear or a recheck in a state directory. It never waits for a sweep.
+type clearLog struct {
 	surveyor *Surveyor
 	path     string
 	by       history.Signature
 	prior    sweep.Prior
 }
 
-func (s *Surveyor) openLogbook(opts ClearOptions) (*logbook, error) {
-	l := &logbook{surveyor: s}
+func (s *Surveyor) openClearLog(opts ClearOptions) (*clearLog, error) {
+	l := &clearLog{surveyor: s}
 	var err error
 	if l.by, err = sign(opts.Note, opts.Did); err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (s *Surveyor) openLogbook(opts ClearOptions) (*logbook, error) {
 
 // clearOnRecord calls clearAll if the journal can be opened, and then resets the
 // baselines of the cables. It reports whether clearAll was called.
-func (l *logbook) clearOnRecord(o *observation, cables []*recheck.Cable, clearAll func(recheck.Recorder)) (tried bool, err error) {
+func (l *clearLog) clearOnRecord(o *observation, cables []*recheck.Cable, clearAll func(recheck.Recorder)) (tried bool, err error) {
 	journal, err := store.OpenJournal(l.path, l.by)
 	if err != nil {
 		return false, err
@@ -103,16 +103,16 @@ func (l *logbook) clearOnRecord(o *observation, cables []*recheck.Cable, clearAl
 	if err := journal.Close(); err != nil {
 		return true, err
 	}
-	return true, l.excuseHistory(store.Cleared(l.path, o.Snapshot, cables, l.by))
+	return true, l.warnOfHistory(store.Cleared(l.path, o.Snapshot, cables, l.by))
 }
 
 // rechecked records the verdicts.
-func (l *logbook) rechecked(ctx context.Context, o *observation, cables []*recheck.Cable) error {
-	return l.excuseHistory(store.Rechecked(l.path, o.Snapshot, cables, l.by, clock.Now(ctx)))
+func (l *clearLog) rechecked(ctx context.Context, o *observation, cables []*recheck.Cable) error {
+	return l.warnOfHistory(store.Rechecked(l.path, o.Snapshot, cables, l.by, clock.Now(ctx)))
 }
 
-// excuseHistory makes a warning of trouble with the history, which never costs a verdict.
-func (l *logbook) excuseHistory(err error) error {
+// warnOfHistory turns an error from the history into a warning, so that it never costs a verdict.
+func (l *clearLog) warnOfHistory(err error) error {
 	if errors.Is(err, store.ErrHistory) {
 		l.surveyor.warn(err)
 		return nil

@@ -29,11 +29,11 @@ type localHost struct {
 }
 
 // A localCable is one of the host's ports. An SMP leaves only by the device that
-// it was given to, so there is a way in for each plane.
+// it was sent to, so each plane is opened separately.
 type localCable struct {
 	access.Port
-	ways    []*rail // none if the port is down
-	limited error   // why the last reading took the host's end from sysfs
+	planes  []*localPort // none if the port is down
+	limited error        // why the last reading took the host's end from sysfs
 }
 
 var (
@@ -62,7 +62,7 @@ func (s *Surveyor) choosesPort() bool { return s.opts.Adapter != "" || s.opts.Po
 
 func (s *Surveyor) localPorts() ([]access.Port, error) {
 	ports, err := s.host.Ports()
-	// To have no port at all is a verdict, not an error.
+	// A host without ports gets a finding, not an error.
 	if errors.Is(err, umad.ErrNoPort) && !s.choosesPort() {
 		return nil, nil
 	}
@@ -78,16 +78,16 @@ func (h *localHost) open(port access.Port, planes []access.Port) *localCable {
 		planes = []access.Port{port}
 	}
 	for _, plane := range planes {
-		way := &rail{Port: plane}
-		way.client, way.failure = h.host.Open(plane)
-		c.ways = append(c.ways, way)
+		local := &localPort{Port: plane}
+		local.client, local.failure = h.host.Open(plane)
+		c.planes = append(c.planes, local)
 	}
 	return c
 }
 
 func (h *localHost) close() {
 	for _, c := range h.cables {
-		(&connection{rails: c.ways}).close()
+		(&connection{ports: c.planes}).close()
 	}
 }
 
@@ -177,43 +177,43 @@ func limitation(err error) string {
 // read reads each plane of the cable over the wire or, failing that, the host's
 // end of it in sysfs.
 func (c *localCable) read(ctx context.Context, opts sweep.Options, adapters []umad.Adapter) ([]*sweep.Snapshot, error) {
-	parts := make([]*sweep.Snapshot, len(c.ways))
-	errs := make([]error, len(c.ways))
-	pool.Each(c.ways, func(i int, way *rail) { parts[i], errs[i] = readLink(ctx, way, opts) })
+	parts := make([]*sweep.Snapshot, len(c.planes))
+	errs := make([]error, len(c.planes))
+	pool.Each(c.planes, func(i int, local *localPort) { parts[i], errs[i] = readLink(ctx, local, opts) })
 	c.limited = nil
 	if c.Sysfs == nil {
 		return parts, cmp.Or(errs...)
 	}
 	seen := slices.IndexFunc(parts, func(part *sweep.Snapshot) bool { return part != nil && part.Fabric.Start.State != 0 })
 	if seen < 0 {
-		if len(c.ways) > 0 {
+		if len(c.planes) > 0 {
 			c.limited = cmp.Or(cmp.Or(errs...), errOwnState)
 		}
 		return []*sweep.Snapshot{fromSysfs(adapters, *c.Sysfs, opts.Wanted)}, nil
 	}
-	for i, way := range c.ways {
+	for i, local := range c.planes {
 		if parts[i] == nil {
-			parts[i] = unseenPlane(parts[seen].Fabric.Start, way.Sysfs.Number)
+			parts[i] = unseenPlane(parts[seen].Fabric.Start, local.Sysfs.Number)
 		}
 	}
-	if replaceSilentEnds(parts, *c.Sysfs, opts.Wanted) {
+	if replaceUnansweredEnds(parts, *c.Sysfs, opts.Wanted) {
 		c.limited = errOwnCounters
 	}
 	return parts, nil
 }
 
-func readLink(ctx context.Context, way *rail, opts sweep.Options) (*sweep.Snapshot, error) {
-	if way.failure != nil {
-		return nil, way.failure
+func readLink(ctx context.Context, local *localPort, opts sweep.Options) (*sweep.Snapshot, error) {
+	if local.failure != nil {
+		return nil, local.failure
 	}
-	f, err := discover.Walk(ctx, way.client, discover.Options{OneCable: true, Believed: []*discover.Fabric{opts.Prior.Cabling}})
+	f, err := discover.Walk(ctx, local.client, discover.Options{OneCable: true, Believed: []*discover.Fabric{opts.Prior.Cabling}})
 	if err != nil {
 		return nil, err
 	}
-	return sweep.Read(ctx, way.client, f, opts), nil
+	return sweep.Read(ctx, local.client, f, opts), nil
 }
 
-// unseenPlane stands for a plane that could not be asked. sysfs knows nothing of it alone.
+// unseenPlane stands for a plane that could not be queried. sysfs has no data for single planes.
 func unseenPlane(sibling *discover.Port, number mad.PortNum) *sweep.Snapshot {
 	n := &discover.Node{GUID: sibling.Node.GUID, Type: sibling.Node.Type, NumPorts: max(sibling.Node.NumPorts, number)}
 	p := n.AddPort(number)

@@ -22,7 +22,7 @@ type LocalResult struct {
 // say about themselves.
 func (s *Surveyor) Local(ctx context.Context) (*LocalResult, error) {
 	if s.host.Simulated() {
-		return nil, errors.New("local shows this host's own adapters, which a simulator has not; try ibsweep qualify -v")
+		return nil, errors.New("local shows this host's real adapters, and does not work with a simulator; try ibsweep qualify -v")
 	}
 	if err := s.host.Prepare(); err != nil {
 		return nil, err

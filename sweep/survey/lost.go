@@ -25,7 +25,7 @@ func (c *connection) lostSubnets(cabling *discover.Fabric, subnets []subnet) (lo
 	}
 	own := c.ownPorts(cabling, subnets)
 	for _, p := range own {
-		// A rail that has failed stands for its subnet already.
+		// A local port that failed already reports its subnet as lost.
 		if slices.ContainsFunc(subnets, func(sub subnet) bool { return sub.failure != nil && sub.GUID == p.GUID }) {
 			markSubnet(p.Peer.Node, accounted)
 		}
@@ -36,7 +36,7 @@ func (c *connection) lostSubnets(cabling *discover.Fabric, subnets []subnet) (lo
 		}
 		markSubnet(p.Peer.Node, accounted)
 		failure := errors.New("it had a link to " + p.Peer.Node.DisplayName() + ", and now has none")
-		lost = append(lost, subnet{&rail{Port: access.Port{Name: p.String()}, failure: failure}, &discover.Fabric{}})
+		lost = append(lost, subnet{&localPort{Port: access.Port{Name: p.String()}, failure: failure}, &discover.Fabric{}})
 	}
 	return lost
 }
@@ -50,13 +50,13 @@ func (c *connection) ownPorts(cabling *discover.Fabric, subnets []subnet) (own [
 			name = start.Node.ShortName()
 		}
 	}
-	rails := slices.Concat(c.rails, c.spare)
+	locals := slices.Concat(c.ports, c.spare)
 	for p := range cabling.Ports() {
 		if !p.Node.IsHost() || p.Peer == nil || p.Peer.Node.Type != smp.Switch {
 			continue
 		}
-		isRail := p.GUID != 0 && slices.ContainsFunc(rails, func(r *rail) bool { return r.GUID == p.GUID })
-		if isRail || name != "" && p.Node.ShortName() == name {
+		isOwn := p.GUID != 0 && slices.ContainsFunc(locals, func(r *localPort) bool { return r.GUID == p.GUID })
+		if isOwn || name != "" && p.Node.ShortName() == name {
 			own = append(own, p)
 		}
 	}

@@ -13,13 +13,13 @@ import (
 // A memory is a job's use of a state directory.
 type memory struct {
 	*store.Memory       // nil if there is no state, or none that can be used
-	trouble       error // why there is none that can be used
-	optional      bool  // trouble with the state is only mentioned
+	err           error // why the state cannot be used
+	optional      bool  // an error from the state is only a warning
 }
 
 // openMemory opens the state of a sweep or a qualification, if it has any.
 func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, error) {
-	// A host's fitness must not hang on a disk or a lock, unless the run is there to change the state.
+	// A disk error or a lock must not fail a host, unless the run's purpose is to change the state.
 	m := &memory{optional: qualifying && !opts.AcceptCabling}
 	if opts.State == "" {
 		return m, nil
@@ -33,7 +33,7 @@ func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, erro
 	case err == nil:
 		m.Memory, known.Warn = known, s.warn
 	case m.optional:
-		m.trouble = fmt.Errorf("judged without the state: %w", err)
+		m.err = fmt.Errorf("judged without the state: %w", err)
 	default:
 		return nil, err
 	}
@@ -54,8 +54,8 @@ func (m *memory) prior() sweep.Prior {
 	return m.Prior()
 }
 
-// complete settles what s is to be compared with, now that it has been read. If its
-// cabling cannot be accepted as was asked, s is judged and remembered as on any other run.
+// complete sets what s is compared with, now that it has been read. If AcceptCabling
+// was given and fails, s is judged and remembered as on any other run.
 func (m *memory) complete(s *sweep.Snapshot, accept bool) (*sweep.Snapshot, error) {
 	if m.Memory != nil {
 		s = m.AddErased(s)
@@ -85,13 +85,13 @@ func (m *memory) save(s *sweep.Snapshot) error {
 	return err
 }
 
-// chooseForSweep resolves a sweep's targets. One that is gone can still have its loss accepted.
+// chooseForSweep resolves a sweep's targets. With AcceptCabling, a target may be a node that is gone.
 func (opts SweepOptions) chooseForSweep(f, cabling *discover.Fabric) (selection, error) {
 	chosen, err := opts.require(f, cabling)
 	if err == nil || !opts.AcceptCabling || cabling == nil || len(chosen.absent) == 0 {
 		return chosen, err
 	}
-	remembered, _ := opts.resolve(cabling) // It has just accepted these targets.
+	remembered, _ := opts.resolve(cabling) // These targets were parsed without error just above.
 	if slices.ContainsFunc(chosen.absent, func(text string) bool { return slices.Contains(remembered.absent, text) }) {
 		return chosen, err
 	}

@@ -30,7 +30,7 @@ type MonitorOptions struct {
 	// AcceptCabling, Wait, Save and Deliver do not apply.
 	Sweep SweepOptions
 
-	// Span is the time over which limits for new errors hold, however often the
+	// Span is the window to which limits on new errors apply, however often the
 	// Monitor is refreshed. Errors count for that long, and at most a quarter longer.
 	Span time.Duration
 
@@ -116,7 +116,7 @@ func (m *Monitor) Refresh(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	if err := m.memory.CatchUp(); err != nil {
-		m.warnOnce(fmt.Errorf("going on without some of the state: %w", err))
+		m.warnOnce(fmt.Errorf("continuing without part of the state: %w", err))
 	}
 	result, err := s.pass(ctx, opts, false, m.memory, s.fabricSource(m.observe))
 	if err != nil {
@@ -126,8 +126,8 @@ func (m *Monitor) Refresh(ctx context.Context) (*Result, error) {
 	return result, nil
 }
 
-// observe reads the fabric on the graph of the last refresh, and again on a
-// mended graph for as long as the readings cast doubt on more of it.
+// observe reads the fabric using the graph of the last refresh. As long as the
+// readings show more ports to be stale, it rediscovers those and reads again.
 func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
 	s, began := &m.surveyor, time.Now()
 	ctx, cancel := s.reading(ctx, DefaultDeadline)
@@ -138,13 +138,13 @@ func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior)
 		last = nil
 	}
 	modulesDue := began.Sub(m.modulesRead) >= m.opts.ModulesEvery
-	doubted := m.standingDoubts(last, began)
+	stale := m.alwaysStale(last, began)
 	var o *observation
 	var err error
 	checked := false
 	for pass := 1; ; pass++ {
-		c.rewalk(last, doubted)
-		o, err = s.observe(ctx, c, prior, m.request(last, doubted, modulesDue))
+		c.rewalk(last, stale)
+		o, err = s.observe(ctx, c, prior, m.request(last, stale, modulesDue))
 		err = cmp.Or(c.err(), err)
 		if err != nil {
 			return nil, err
@@ -152,14 +152,14 @@ func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior)
 		if last == nil || ctx.Err() != nil {
 			break
 		}
-		before := len(doubted)
-		m.doubtWhatMoved(last, o, doubted, began)
-		// Spot checks wait for a graph that the counters agree with, whose routes should hold.
-		if !checked && len(doubted) == before {
+		before := len(stale)
+		m.addChanged(last, o, stale, began)
+		// Spot checks use directed routes, so they wait until the counters agree with the graph.
+		if !checked && len(stale) == before {
 			checked = true
-			m.spotChecks.run(ctx, last, o, doubted)
+			m.spotChecks.run(ctx, last, o, stale)
 		}
-		more := len(doubted) > before
+		more := len(stale) > before
 		if readdressed(last, o) || more && pass == maxPasses {
 			last = nil
 		} else if !more {
@@ -169,11 +169,11 @@ func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior)
 
 	if last == nil && m.last != nil {
 		// A link may have dropped just after the walk had passed it.
-		m.doubtWhatMoved(m.last, o, doubts{}, began)
+		m.addChanged(m.last, o, stalePorts{}, began)
 	}
 	m.last = o
 	switch {
-	case ctx.Err() != nil: // What it doubted last may not have been looked into.
+	case ctx.Err() != nil: // The last stale ports may not have been rediscovered.
 		m.last = nil
 	case last == nil:
 		m.walked, m.modulesRead = began, began
@@ -185,14 +185,14 @@ func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior)
 }
 
 // request returns what one pass is to read.
-func (m *Monitor) request(last *observation, doubted doubts, modulesDue bool) request {
+func (m *Monitor) request(last *observation, stale stalePorts, modulesDue bool) request {
 	req := m.surveyor.sweepRequest(m.opts.Sweep)
 	if last == nil {
 		return req
 	}
 	req.options.KeepModules = !modulesDue
 	req.options.Steady = func(id discover.PortID) *sweep.Reading {
-		if doubted[id] {
+		if stale[id] {
 			return nil
 		}
 		return last.Readings[id]

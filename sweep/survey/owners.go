@@ -11,40 +11,40 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// An adapter's description is whatever its host last set: the factory's while it
-// boots, or the name in a cloned image. The name map, and after it the expected
-// cabling or the state, may know better whose it is.
+// An adapter's description may be wrong: it is the factory's while the host boots,
+// or the name in a cloned image. The name map, or failing that the expected
+// cabling or the state, may then say which host it belongs to.
 
-// A claim is what one of those says of an adapter, against its description.
-type claim struct {
+// A correction assigns an adapter to another host than its description names.
+type correction struct {
 	node   *discover.Node
 	host   string
 	device string
 
-	// firm marks a claim that a site has written down for a host and its device.
-	// The state may be out of date, and a map may give each adapter a name of its own.
-	firm bool
+	// explicit is set if the site wrote down both the host and the device. That outranks the
+	// state, which may be out of date, and a map that gives each adapter a name of its own.
+	explicit bool
 
-	// borrowed says that the description is that of another host's adapter.
-	borrowed bool
+	// cloned is set if the description is that of another host's adapter.
+	cloned bool
 }
 
-func (c claim) description() string { return strings.TrimSpace(c.host + " " + c.device) }
+func (c correction) description() string { return strings.TrimSpace(c.host + " " + c.device) }
 
-// ownName is what the adapter goes by without the claim.
-func (c claim) ownName() string {
+// ownName is the adapter's name without the correction.
+func (c correction) ownName() string {
 	if named(c.node.Description) == "" {
 		return c.node.Name()
 	}
 	return c.node.Description
 }
 
-// findHosts is find, with each adapter taken for the host's that it belongs to.
-// It also returns those hosts, for the adapters that say otherwise.
+// findHosts is find, with each adapter assigned to its real host. It also returns
+// that host for each adapter whose description says otherwise.
 func (sel Selection) findHosts(f, cabling *discover.Fabric, expected bool) (selection, map[mad.GUID]string, error) {
-	claims := gatherClaims(f, cabling, expected)
-	upheld := sel.uphold(claims)
-	if len(upheld) == 0 {
+	corrections := gatherCorrections(f, cabling, expected)
+	applied := sel.applicable(corrections)
+	if len(applied) == 0 {
 		chosen, err := sel.find(f, cabling)
 		return chosen, nil, err
 	}
@@ -53,11 +53,11 @@ func (sel Selection) findHosts(f, cabling *discover.Fabric, expected bool) (sele
 	if err := graph.Merge(f); err != nil {
 		return selection{}, nil, err
 	}
-	for _, c := range upheld {
+	for _, c := range applied {
 		owners[c.node.GUID] = c.host
 		n := graph.Node(c.node.GUID)
-		// It still answers to its description, unless that is another host's.
-		if !c.borrowed && (n.Alias == "" || named(n.Alias) == c.host) {
+		// Targets can still match its description, unless that is another host's.
+		if !c.cloned && (n.Alias == "" || named(n.Alias) == c.host) {
 			n.Alias = n.Description
 		}
 		n.Description = c.description()
@@ -70,24 +70,24 @@ func (sel Selection) findHosts(f, cabling *discover.Fabric, expected bool) (sele
 	return chosen, owners, err
 }
 
-// uphold returns the claims that outweigh the descriptions.
-func (sel Selection) uphold(claims []claim) (upheld []claim) {
+// applicable returns the corrections that override the descriptions.
+func (sel Selection) applicable(corrections []correction) (applied []correction) {
 	var names []string
-	for _, c := range claims {
+	for _, c := range corrections {
 		names = append(names, c.description(), c.ownName())
 	}
 	asked := sel.asksFor(names)
-	for _, c := range claims {
+	for _, c := range corrections {
 		nameless := c.node.ShortName() == ""
-		claimAsked, ownAsked := asked[c.description()], asked[c.ownName()]
-		if nameless || c.borrowed || claimAsked && (c.firm || !ownAsked) {
-			upheld = append(upheld, c)
+		correctedAsked, ownAsked := asked[c.description()], asked[c.ownName()]
+		if nameless || c.cloned || correctedAsked && (c.explicit || !ownAsked) {
+			applied = append(applied, c)
 		}
 	}
-	return upheld
+	return applied
 }
 
-// asksFor returns those of some descriptions that a target matches.
+// asksFor returns the descriptions that a target matches.
 func (sel Selection) asksFor(descriptions []string) map[string]bool {
 	asked := map[string]bool{}
 	if len(descriptions) > 0 {
@@ -98,7 +98,7 @@ func (sel Selection) asksFor(descriptions []string) map[string]bool {
 	return asked
 }
 
-func gatherClaims(f, cabling *discover.Fabric, expected bool) (claims []claim) {
+func gatherCorrections(f, cabling *discover.Fabric, expected bool) (corrections []correction) {
 	inCabling, inMap := knownNames(f, cabling, expected), mappedNames(f)
 	for _, n := range f.Nodes {
 		if !n.IsHost() {
@@ -109,25 +109,25 @@ func gatherClaims(f, cabling *discover.Fabric, expected bool) (claims []claim) {
 			known = cabling.Node(n.GUID)
 		}
 		own, ownAdapter := hostKey(named(n.Description)), adapterKey(n.Description)
-		c := claim{node: n}
+		c := correction{node: n}
 		switch {
 		case own != "" && named(n.Alias) != "" && !namesAdapterOf(named(n.Alias), own):
 			c.host, c.device = named(n.Alias), deviceIn(n.Alias)
-			c.firm = mapsHostAndDevice(n)
-			c.borrowed = c.firm && inMap[ownAdapter]
+			c.explicit = mapsHostAndDevice(n)
+			c.cloned = c.explicit && inMap[ownAdapter]
 		case known != nil && (own == "" || expected || sharesPlace(known, n)):
 			c.host, c.device = known.ShortName(), identity.Adapter(known)
-			c.firm, c.borrowed = expected, inCabling[ownAdapter]
+			c.explicit, c.cloned = expected, inCabling[ownAdapter]
 		}
 		if c.host != "" && hostKey(c.host) != hostKey(n.ShortName()) {
-			claims = append(claims, c)
+			corrections = append(corrections, c)
 		}
 	}
-	return claims
+	return corrections
 }
 
-// knownNames returns the adapters' names in the cabling. Of remembered ones it
-// returns only those still borne, since hosts may have been renumbered.
+// knownNames returns the adapters' names in the cabling. From remembered cabling
+// it returns only the names still in use, since hosts may have been renumbered.
 func knownNames(f, cabling *discover.Fabric, expected bool) map[string]bool {
 	names := map[string]bool{}
 	if cabling == nil {

@@ -15,7 +15,7 @@ import (
 // A source gives a job its snapshots.
 type source struct {
 	take  func(context.Context, sweep.Prior) (*observation, error)
-	err   func() error // why it can give no more
+	err   func() error // why no more snapshots can be taken
 	close func()
 }
 
@@ -37,7 +37,7 @@ func (s *Surveyor) fabricSource(observe func(context.Context, *connection, sweep
 func (opts SweepOptions) validate() error {
 	switch {
 	case opts.Baseline != "" && (opts.State != "" || opts.Wait != 0):
-		return errors.New("--baseline cannot be combined with --state or --wait, which bring their own")
+		return errors.New("--baseline cannot be combined with --state or --wait, which set their own baseline")
 	case opts.Paths && len(opts.Targets) == 0:
 		return errPathsNeedHosts
 	case opts.AcceptCabling && opts.State == "":
@@ -59,8 +59,8 @@ func (s *Surveyor) runOnce(ctx context.Context, opts SweepOptions, qualifying bo
 	return s.pass(ctx, opts, qualifying, m, open)
 }
 
-// pass is the course of every job that judges a fabric: read, examine, take the ledger a
-// step, deliver, remember. Files are read first, so that a fault in one costs no packet.
+// pass runs the steps of every job that judges a fabric: read, examine, update the open findings,
+// deliver, save. Files are read first, so that a bad one fails before any packet is sent.
 func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool, m *memory, open opener) (*Result, error) {
 	ctx = s.host.WithClock(ctx)
 	prior, err := s.compare(m.prior(), opts.Comparison, s.host.Simulated(), clock.Now(ctx))
@@ -84,9 +84,9 @@ func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool,
 	examination := s.examine(ctx, snapshot, health.PolicyOf(snapshot), o.Duration)
 	remarks := m.track(snapshot, examination)
 	result := &Result{Snapshot: snapshot, Verdict: examination.Verdict(remarks)}
-	if m.trouble != nil {
-		result.note("This was " + smp.Printable(m.trouble.Error()) + ".")
-		s.warn(m.trouble)
+	if m.err != nil {
+		result.note("This was " + smp.Printable(m.err.Error()) + ".")
+		s.warn(m.err)
 	}
 	var saveErr error
 	if opts.Save != "" {

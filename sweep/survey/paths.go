@@ -12,7 +12,7 @@ import (
 
 var errPathsNeedHosts = errors.New("--paths adds the cables between hosts, so give the hosts as targets")
 
-// pathsOf is what a selection says about the way between its hosts.
+// pathsOf says how much of the paths between its hosts a selection covers.
 type pathsOf struct {
 	hosts      bool // some targets are hosts
 	wanted     bool

@@ -22,17 +22,17 @@ func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, err
 	case len(opts.Expect) > 0 || opts.Shape:
 		return nil, errors.New("--expect and --shape need a discovery, so give the hosts as targets")
 	case s.opts.PathSL: // On every host of a job at once, it would flood the SA.
-		return nil, errors.New("qualify without a target asks the SA nothing; give --sl a number")
+		return nil, errors.New("qualify without a target does not query the SA; give --sl a number")
 	case opts.AcceptCabling && (opts.State == "" || s.choosesPort()):
-		return nil, errors.New("--accept-cabling without a target is about all this host's adapters: it needs --state, and takes no --ca or --port")
+		return nil, errors.New("--accept-cabling without a target applies to all of this host's adapters: it needs --state, and takes no --ca or --port")
 	}
 	accept := opts.AcceptCabling
 	opts.AcceptCabling = false // The state may hold the cabling of the whole fabric too.
 	return s.runOnce(ctx, opts, true, func(context.Context) (source, error) { return s.localSource(options, accept) })
 }
 
-// hostsSource reads the cables of the hosts that sel names, and records whose
-// any misnamed adapters are.
+// hostsSource reads the cables of the hosts that sel names, and records the real
+// host of each misnamed adapter.
 func (s *Surveyor) hostsSource(sel Selection, options sweep.Options) opener {
 	return s.fabricSource(func(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
 		var owners map[mad.GUID]string

@@ -16,14 +16,14 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// A request says what one reading is to take in.
+// A request says what one reading covers.
 type request struct {
 	// choose selects the cables, given the graph of all subnets and the cabling that should be there.
 	choose  func(f, cabling *discover.Fabric) (selection, error)
-	options sweep.Options // but for what the selection decides
+	options sweep.Options // except for the fields that the selection sets
 	whole   bool          // choose selects everything, so reading need not wait for it
 
-	accepting bool // a subnet that is gone is meant to be
+	accepting bool // the loss of a subnet is being accepted
 }
 
 // An observation is one reading of the fabric.
@@ -59,12 +59,12 @@ func (s *Surveyor) observe(ctx context.Context, c *connection, prior sweep.Prior
 	return o, nil
 }
 
-// giveHeadStart has the next walk from each rail read counters as it goes.
+// giveHeadStart makes the next walk from each local port read counters as it goes.
 func (c *connection) giveHeadStart(ctx context.Context, req request) {
-	// Traffic is divided by the time between two snapshots, so it is read close to
-	// theirs. A rewalk is over too soon to gain anything.
+	// Traffic is divided by the time between two snapshots, so it must be read close
+	// to the snapshot's time. A rewalk is too short to gain anything.
 	early := req.whole && req.options.Wanted&pma.Traffic == 0
-	for _, r := range c.rails {
+	for _, r := range c.ports {
 		r.headStart = nil
 		if early && r.earlier == nil {
 			r.headStart = sweep.NewHeadStart(ctx, r.client, req.options)

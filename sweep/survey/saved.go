@@ -41,7 +41,7 @@ func restrict(snapshot *sweep.Snapshot, sel Selection) error {
 	}
 	for p := range snapshot.Fabric.Ports() {
 		if chosen.has(p) && p.Cabled() && snapshot.Reading(p) == nil {
-			return errors.New("the snapshot was taken of other targets, and lacks some of these")
+			return errors.New("the snapshot does not cover all of these targets")
 		}
 	}
 	snapshot.Absent, snapshot.Sought = nil, chosen.sought

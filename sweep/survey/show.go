@@ -51,7 +51,7 @@ func (s *Surveyor) Show(ctx context.Context, text string) (*Shown, error) {
 	return shown, c.err()
 }
 
-// showing is what a target of Show comes to.
+// showing is a target of Show, resolved on the fabric.
 type showing struct {
 	text    string
 	matches []target.Match
@@ -123,7 +123,7 @@ func otherPlanes(f *discover.Fabric, p *discover.Port) (planes []*discover.Port)
 	return planes
 }
 
-// unseen has the checks say what was not read, but for what only some devices offer.
+// unseen returns the findings about what was not read, except for what only some devices offer.
 func unseen(s sweep.Snapshot) (findings []health.Finding) {
 	s.Scope, s.Wanted, s.Sections = sweep.Named, 0, []sweep.Section{sweep.SectionPHY}
 	for _, f := range health.Judge(&s, nil).Findings {

@@ -13,15 +13,15 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// No counter shows that a link has come up, and a drop can be cleared before it
-// is read. So a refresh also asks for the state of ports, one packet each, with
-// what is left of a fifth of a discovery's packets.
+// No counter shows that a link has come up, and a drop can be cleared before it is
+// read. So each refresh also polls the state of some ports, one packet each, while
+// it stays within 20% of a full discovery's packets.
 
 const (
-	urgentShare     = 5
-	steadyShare     = 6  // which leaves room for retries
-	packetsPerDoubt = 2  // a port's state, and half a probe or a description
-	packetsAside    = 12 // for the local port and the subnet managers
+	urgentShare         = 5
+	steadyShare         = 6  // which leaves room for retries
+	packetsPerStalePort = 2  // a port's state, and half a probe or a description
+	packetsAside        = 12 // for the local port and the subnet managers
 )
 
 // An urgency says how likely a port's state is to have changed. The most urgent is first.
@@ -30,51 +30,51 @@ type urgency int
 const (
 	troubled   urgency = iota // it has lost its link, is not Active, or has begun to discard
 	idle                      // it has never been seen with a link
-	steady                    // it links two switches; a host that loses its link falls silent
-	notChecked                // also the number of the others
+	steady                    // it links two switches; a host's lost link shows as an unanswered query
+	notChecked                // also the number of urgencies above
 )
 
-// spotChecks take turns where a refresh cannot afford them all. They hold how
-// many have been made in each rota.
-type spotChecks map[rota]int
+// spotChecks polls ports round-robin, since a refresh cannot afford them all. It
+// counts the polls made from each queue.
+type spotChecks map[pollQueue]int
 
-type rota struct {
-	rail    string
-	urgency urgency
+type pollQueue struct {
+	localPort string
+	urgency   urgency
 }
 
-// run adds to doubted the ports of now whose state is not what its graph says.
-func (s spotChecks) run(ctx context.Context, last, now *observation, doubted doubts) {
+// run adds to stale the ports whose state differs from the graph in now.
+func (s spotChecks) run(ctx context.Context, last, now *observation, stale stalePorts) {
 	for _, sub := range now.subnets {
 		if sub.failure == nil {
-			checkPorts(ctx, sub, s.choose(sub, last, now, doubted), doubted)
+			checkPorts(ctx, sub, s.choose(sub, last, now, stale), stale)
 		}
 	}
 }
 
-func checkPorts(ctx context.Context, sub subnet, ports []*discover.Port, doubted doubts) {
-	// Many silent switches are behind one dead cable, which the first few have named.
-	const atOnce, enoughSilence = 32, 8
+func checkPorts(ctx context.Context, sub subnet, ports []*discover.Port, stale stalePorts) {
+	// Many switches that do not reply are probably behind one dead cable. The first few locate it.
+	const atOnce, maxUnanswered = 32, 8
 	bySwitch := map[*discover.Node][]*discover.Port{}
 	for _, p := range ports {
 		bySwitch[p.Node] = append(bySwitch[p.Node], p)
 	}
-	var mu sync.Mutex // guards doubted
-	var silences atomic.Int32
+	var mu sync.Mutex // guards stale
+	var unanswered atomic.Int32
 	tasks := pool.New(atOnce)
 	for _, ports := range bySwitch {
 		tasks.Go(func() {
-			if silences.Load() >= enoughSilence {
+			if unanswered.Load() >= maxUnanswered {
 				return
 			}
 			changed, answered := checkStates(ctx, sub, ports)
 			if !answered {
-				silences.Add(1)
+				unanswered.Add(1)
 			}
 			mu.Lock()
 			defer mu.Unlock()
 			for _, p := range changed {
-				doubted.add(p)
+				stale.add(p)
 			}
 		})
 	}
@@ -82,24 +82,24 @@ func checkPorts(ctx context.Context, sub subnet, ports []*discover.Port, doubted
 }
 
 // choose returns the ports whose turn it is.
-func (s spotChecks) choose(sub subnet, last, now *observation, doubted doubts) (chosen []*discover.Port) {
+func (s spotChecks) choose(sub subnet, last, now *observation, stale stalePorts) (chosen []*discover.Port) {
 	var candidates [notChecked][]*discover.Port
 	for p := range sub.fabric.Ports() {
-		if u := urgencyOf(p, last, now); u != notChecked && !doubted[p.ID()] {
+		if u := urgencyOf(p, last, now); u != notChecked && !stale[p.ID()] {
 			candidates[u] = append(candidates[u], p)
 		}
 	}
 	discovery, spent := costs(sub.fabric, now)
 	for u, ports := range candidates {
-		// Doubts mean that the fabric is changing, which is no time to look less for new links.
+		// Stale ports mean that the fabric is changing, so they do not reduce the search for new links.
 		budget := discovery/urgentShare - spent
 		if urgency(u) == steady {
-			budget = discovery/steadyShare - spent - packetsPerDoubt*len(doubted)
+			budget = discovery/steadyShare - spent - packetsPerStalePort*len(stale)
 		}
-		turn := rota{sub.Name, urgency(u)}
+		queue := pollQueue{sub.Name, urgency(u)}
 		for range min(max(budget, 1), len(ports)) {
-			chosen = append(chosen, ports[s[turn]%len(ports)])
-			s[turn]++
+			chosen = append(chosen, ports[s[queue]%len(ports)])
+			s[queue]++
 			spent++
 		}
 	}
@@ -125,7 +125,7 @@ func urgencyOf(p *discover.Port, last, now *observation) urgency {
 
 // costs returns the SMPs that a discovery of f takes, and the most that its reading has taken.
 func costs(f *discover.Fabric, now *observation) (discovery, reading int) {
-	// With more than error counters, every answer is news, and its LID is confirmed.
+	// If more than error counters are read, every reply counts as a change, and its LID is confirmed.
 	confirmsAll := now.Wanted != 0 || now.Scope != sweep.WholeFabric || len(now.NodeReadings) > 0 || now.Has(sweep.SectionPHY)
 	confirmed := map[mad.LID]bool{}
 	discovery = len(f.Nodes)
@@ -151,15 +151,15 @@ func checkStates(ctx context.Context, sub subnet, ports []*discover.Port) (chang
 			return append(append(changed, p), exits(sub.fabric, to.Path)...), false
 		}
 		link := info.Link(p.Capabilities)
-		if link.State != p.State || lasting(link.Phys) != lasting(p.Phys) || link.Width != p.Width {
+		if link.State != p.State || stablePhysState(link.Phys) != stablePhysState(p.Phys) || link.Width != p.Width {
 			changed = append(changed, p)
 		}
 	}
 	return changed, true
 }
 
-// lasting takes all the states that a port passes through while it seeks a link for one.
-func lasting(state smp.PhysState) smp.PhysState {
+// stablePhysState maps every state that a port passes through during link training to Polling.
+func stablePhysState(state smp.PhysState) smp.PhysState {
 	if state == smp.LinkUp || state == smp.Disabled {
 		return state
 	}

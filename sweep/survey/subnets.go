@@ -16,8 +16,8 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// A rail is a local port, from which a job may reach a subnet.
-type rail struct {
+// A localPort is a port of this host, from which a job may reach a subnet.
+type localPort struct {
 	access.Port
 	client  *mad.Client // nil until it is opened
 	failure error       // why it cannot be used
@@ -25,19 +25,19 @@ type rail struct {
 
 	levelsAsked bool
 	headStart   *sweep.HeadStart // if set, a walk reads counters into it
-	earlier     *discover.Fabric // if set, a walk takes from it all but the doubted ports
-	doubted     []discover.PortID
+	earlier     *discover.Fabric // if set, a walk reuses it for all but the stale ports
+	stale       []discover.PortID
 }
 
-// A subnet is what a walk from one rail found: nothing, if the rail has failed.
+// A subnet is what a walk from one local port found. It is empty if the port failed.
 type subnet struct {
-	*rail
+	*localPort
 	fabric *discover.Fabric
 }
 
-// A connection is the local ports of one job. Those of rails are used, and spare are not.
+// A connection is the local ports of one job. The spare ones are not opened.
 type connection struct {
-	rails, spare []*rail
+	ports, spare []*localPort
 }
 
 // connect opens the best local port or, for all subnets, every one that has a link.
@@ -49,35 +49,35 @@ func (s *Surveyor) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{rails: []*rail{{Port: best}}}
+	c := &connection{ports: []*localPort{{Port: best}}}
 	for _, port := range others {
-		planeOfAnother := slices.ContainsFunc(slices.Concat(c.rails, c.spare), func(r *rail) bool { return r.GUID == port.GUID })
+		planeOfAnother := slices.ContainsFunc(slices.Concat(c.ports, c.spare), func(r *localPort) bool { return r.GUID == port.GUID })
 		switch {
 		case planeOfAnother && port.GUID != 0:
 		case s.opts.AllSubnets && port.Down() == nil:
-			c.rails = append(c.rails, &rail{Port: port})
+			c.ports = append(c.ports, &localPort{Port: port})
 		default:
-			c.spare = append(c.spare, &rail{Port: port})
+			c.spare = append(c.spare, &localPort{Port: port})
 		}
 	}
 	ctx, cancel := s.reading(ctx, DefaultDeadline)
 	defer cancel()
-	pool.Each(c.rails, func(_ int, r *rail) {
+	pool.Each(c.ports, func(_ int, r *localPort) {
 		r.client, r.failure = s.host.Open(r.Port)
 		// With keys, a packet to a node that is not yet known would raise a trap.
-		if r.failure == nil && len(c.rails) > 1 && s.opts.MKeyFile == "" {
+		if r.failure == nil && len(c.ports) > 1 && s.opts.MKeyFile == "" {
 			r.manager = managerOf(ctx, r)
 		}
 	})
-	if !slices.ContainsFunc(c.rails, func(r *rail) bool { return r.failure == nil }) {
-		return nil, c.rails[0].failure
+	if !slices.ContainsFunc(c.ports, func(r *localPort) bool { return r.failure == nil }) {
+		return nil, c.ports[0].failure
 	}
 	return c, nil
 }
 
-// managerOf tells rails of one subnet from others before any has been walked.
-// Subnets reuse LIDs and mostly their prefix, but each has its own manager's port.
-func managerOf(ctx context.Context, r *rail) mad.GUID {
+// managerOf tells which local ports share a subnet, before any has been walked.
+// Subnets reuse LIDs and usually their prefix, but their managers' port GUIDs differ.
+func managerOf(ctx context.Context, r *localPort) mad.GUID {
 	local, err := r.Describe(ctx, r.client)
 	if err != nil || !local.SMLID.Unicast() {
 		return 0
@@ -91,20 +91,20 @@ func managerOf(ctx context.Context, r *rail) mad.GUID {
 
 // close ends the connection. Nothing is lost if that fails.
 func (c *connection) close() {
-	for _, r := range c.rails {
+	for _, r := range c.ports {
 		if r.client != nil {
 			_ = r.client.Close()
 		}
 	}
 }
 
-// err returns why the only port of the job can send no more, or nil. One of
-// several that fails leaves its subnet unknown, and hides no other.
+// err returns why the job's only port can no longer send, or nil. With several
+// ports it is always nil: a failed one only leaves its own subnet unknown.
 func (c *connection) err() error {
-	if len(c.rails) > 1 {
+	if len(c.ports) > 1 {
 		return nil
 	}
-	return c.rails[0].client.Err()
+	return c.ports[0].client.Err()
 }
 
 // walk discovers each subnet of c once, in parallel, and names the nodes.
@@ -112,10 +112,10 @@ func (s *Surveyor) walk(ctx context.Context, c *connection, opts discover.Option
 	var subnets, failed []subnet
 	var nodes atomic.Int64
 	opts.Progress = func(int) { s.progress(Progress{Stage: Discovering, Done: int(nodes.Add(1))}) }
-	for pending := c.rails; len(pending) > 0; {
+	for pending := c.ports; len(pending) > 0; {
 		var round []subnet
 		round, pending = oneForEachManager(pending)
-		pool.Each(round, func(i int, sub subnet) { round[i] = s.walkFrom(ctx, sub.rail, opts) })
+		pool.Each(round, func(i int, sub subnet) { round[i] = s.walkFrom(ctx, sub.localPort, opts) })
 		for _, sub := range round {
 			switch {
 			case sub.failure != nil:
@@ -124,34 +124,34 @@ func (s *Surveyor) walk(ctx context.Context, c *connection, opts discover.Option
 				subnets = append(subnets, sub)
 			}
 		}
-		pending = slices.DeleteFunc(pending, func(r *rail) bool { return isOn(r, subnets) })
+		pending = slices.DeleteFunc(pending, func(r *localPort) bool { return isOn(r, subnets) })
 	}
 	if subnets == nil {
 		return nil, failed[0].failure
 	}
-	// A rail that failed hides nothing if another has seen its subnet.
-	failed = slices.DeleteFunc(failed, func(sub subnet) bool { return isOn(sub.rail, subnets) })
+	// A failed port does not matter if another has seen its subnet.
+	failed = slices.DeleteFunc(failed, func(sub subnet) bool { return isOn(sub.localPort, subnets) })
 	subnets = append(subnets, failed...)
-	slices.SortFunc(subnets, func(a, b subnet) int { return slices.Index(c.rails, a.rail) - slices.Index(c.rails, b.rail) })
+	slices.SortFunc(subnets, func(a, b subnet) int { return slices.Index(c.ports, a.localPort) - slices.Index(c.ports, b.localPort) })
 	return subnets, nil
 }
 
-// oneForEachManager picks the rails to walk from at once. Of those whose manager
-// is not known it picks one, since its walk may show that the others are on its subnet.
-func oneForEachManager(rails []*rail) (round []subnet, rest []*rail) {
+// oneForEachManager picks the ports to walk from at once. Of those whose manager is
+// not known it picks one, since its walk may show that the others are on its subnet.
+func oneForEachManager(ports []*localPort) (round []subnet, rest []*localPort) {
 	picked := map[mad.GUID]bool{}
-	for _, r := range rails {
+	for _, r := range ports {
 		if picked[r.manager] && r.failure == nil {
 			rest = append(rest, r)
 			continue
 		}
 		picked[r.manager] = true
-		round = append(round, subnet{rail: r})
+		round = append(round, subnet{localPort: r})
 	}
 	return round, rest
 }
 
-func (s *Surveyor) walkFrom(ctx context.Context, r *rail, opts discover.Options) subnet {
+func (s *Surveyor) walkFrom(ctx context.Context, r *localPort, opts discover.Options) subnet {
 	if r.failure != nil {
 		return subnet{r, &discover.Fabric{}}
 	}
@@ -171,9 +171,9 @@ func (s *Surveyor) walkFrom(ctx context.Context, r *rail, opts discover.Options)
 	return subnet{r, fabric}
 }
 
-func (r *rail) discover(ctx context.Context, opts discover.Options) (*discover.Fabric, error) {
+func (r *localPort) discover(ctx context.Context, opts discover.Options) (*discover.Fabric, error) {
 	if r.earlier != nil {
-		return discover.Rewalk(ctx, r.client, r.earlier, r.doubted, opts)
+		return discover.Rewalk(ctx, r.client, r.earlier, r.stale, opts)
 	}
 	if r.headStart != nil {
 		opts.Found = r.headStart.Found
@@ -188,7 +188,7 @@ func (sub subnet) overlaps(other subnet) bool {
 }
 
 // isOn reports whether r is on one of the subnets.
-func isOn(r *rail, subnets []subnet) bool {
+func isOn(r *localPort, subnets []subnet) bool {
 	for _, sub := range subnets {
 		if r.manager != 0 && r.manager == sub.manager && sub.failure == nil || portWithGUID(sub.fabric, r.GUID) != nil {
 			return true

@@ -88,7 +88,7 @@ type Surveyor struct {
 
 // New returns a Surveyor. It opens nothing yet.
 func New(opts Options) *Surveyor {
-	// A site's own choice of port may follow the packaged timer's --all-subnets.
+	// The packaged timer gives --all-subnets, and a site may add --ca or --port, which then wins.
 	opts.AllSubnets = opts.AllSubnets && opts.Adapter == "" && opts.Port == 0
 	return &Surveyor{opts: opts, host: access.New(opts.Access)}
 }

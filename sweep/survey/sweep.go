@@ -25,8 +25,8 @@ type SweepOptions struct {
 	Wait time.Duration // read, wait this long, read again and judge the increase
 	Save string        // write the snapshot to this file
 
-	// Deliver, if set, gets the result before the state moves on. If it fails the
-	// state stays as it was, so that no finding is lost with its report.
+	// Deliver, if set, gets the result before the state is saved. If it fails the
+	// state is left unchanged, so that no finding is lost with its report.
 	Deliver func(*Result) error
 }
 
@@ -41,8 +41,8 @@ type Extras struct {
 	PerPort     bool // each port, even of a switch whose sums are zero
 }
 
-// options returns what to tell the collectors. Even with targets every node is
-// asked about itself, since firmware is compared with that of all.
+// options returns the collectors' options. Even with targets every node is
+// queried, since a target's firmware is compared with that of all other nodes.
 func (e Extras) options(t *health.Thresholds) sweep.Options {
 	opts := sweep.Options{Sections: slices.Clone(e.Sections), Wanted: t.Wanted(), PerPort: e.PerPort, WantedOnly: !e.AllCounters}
 	opts.Suspects = func(read *sweep.Snapshot) []discover.PortID { return health.Suspects(read, t) }

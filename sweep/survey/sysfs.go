@@ -90,10 +90,10 @@ func sysfsReading(port umad.Port, wanted pma.Set) *sweep.Reading {
 	return r
 }
 
-// replaceSilentEnds takes the counters of the host's end from sysfs where only
+// replaceUnansweredEnds takes the counters of the host's end from sysfs where only
 // its peer has answered, and reports whether it did. A limited member of a
-// partition can ask a switch, but not itself.
-func replaceSilentEnds(planes []*sweep.Snapshot, port umad.Port, wanted pma.Set) bool {
+// partition can query a switch, but not itself.
+func replaceUnansweredEnds(planes []*sweep.Snapshot, port umad.Port, wanted pma.Set) bool {
 	var whole *sweep.Reading
 	for _, part := range planes {
 		p := part.Fabric.Start

@@ -22,7 +22,7 @@ type Selection struct {
 
 func (sel Selection) whole() bool { return len(sel.Targets)+len(sel.Types) == 0 }
 
-// A selection is what a Selection comes to on one fabric.
+// A selection is a [Selection] resolved on one fabric.
 type selection struct {
 	scope  sweep.Scope
 	terms  []target.Term
@@ -32,8 +32,8 @@ type selection struct {
 	paths  pathsOf
 }
 
-// errNoCable keeps a judgement of nothing from coming out as OK.
-var errNoCable = errors.New("what was asked for has no cable, and no errors")
+// errNoCable keeps a run that judged nothing from reporting OK.
+var errNoCable = errors.New("the selected ports have no cable and no errors, so there is nothing to judge")
 
 // has reports whether p was asked for.
 func (s selection) has(p *discover.Port) bool { return s.ports == nil || s.ports[p.ID()] }
@@ -53,7 +53,7 @@ func (s selection) singlePorts(f *discover.Fabric) (ports []*discover.Port) {
 	return ports
 }
 
-// require is find for the jobs to which a term that matches nothing is an error.
+// require is like find, but a term that matches nothing is an error.
 func (sel Selection) require(f, cabling *discover.Fabric) (selection, error) {
 	s, err := sel.find(f, cabling)
 	switch {
@@ -123,8 +123,8 @@ func (s *selection) addNamelessHosts(f *discover.Fabric, planned selection) {
 	s.absent = slices.DeleteFunc(s.absent, func(text string) bool { return found[text] })
 }
 
-// seek lists the planned ports that were asked for and have no link, but for
-// those of an absent name, which is reported as such.
+// seek lists the requested ports that are planned but have no link. It skips those
+// of an absent name, which is reported separately.
 func (s *selection) seek(f, cabling *discover.Fabric, planned selection) {
 	for _, term := range planned.terms {
 		if _, absent := slices.BinarySearch(s.absent, term.Text); !absent || term.Wildcard {

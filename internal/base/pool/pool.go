@@ -1,6 +1,6 @@
 // Package pool runs tasks on a bounded number of goroutines.
 //
-// A task's panic goes on in the goroutine that waits, where it can be recovered.
+// A task's panic is raised again in the goroutine that waits, where it can be recovered.
 // Left to the runtime it would exit 2, which means critical and drains a node.
 package pool
 
@@ -18,8 +18,8 @@ import (
 // load on the fabric, and is large so that waits for silent nodes overlap.
 const Wide = 1024
 
-// How a paced pool grows. With fewer workers a walk's probes leave few switches
-// at a time, which tend to share neighbours, and so they queue at those.
+// How a paced pool grows. With fewer workers, discovery probes from only a few
+// switches at a time. Those tend to share neighbours, where the probes then queue.
 const (
 	narrow = 256
 	pace   = 5 * time.Millisecond
@@ -61,11 +61,11 @@ func (p *Pool) Go(task func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queue = append(p.queue, task)
-	p.hire(1)
+	p.startWorkers(1)
 }
 
-// hire starts up to that many workers. The caller holds p.mu.
-func (p *Pool) hire(wanted int) {
+// startWorkers starts up to wanted more workers. The caller holds p.mu.
+func (p *Pool) startWorkers(wanted int) {
 	for ; wanted > 0 && p.workers < p.limit; wanted-- {
 		p.workers++
 		p.group.Go(p.work)
@@ -87,7 +87,7 @@ func (p *Pool) grow() {
 	if room && len(p.queue) > 0 {
 		p.limit = min(p.limit+p.limit/2, Wide)
 	}
-	p.hire(len(p.queue))
+	p.startWorkers(len(p.queue))
 }
 
 func (p *Pool) work() error {

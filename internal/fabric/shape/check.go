@@ -8,16 +8,16 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A Kind is a way to differ from the others.
+// A Kind says how an [Exception] differs from the majority.
 type Kind uint8
 
 // The kinds.
 const (
 	WithinTier    Kind = iota // a cable does not lead to the next tier
 	FewUplinks                // a switch has fewer uplinks
-	UnevenUplinks             // it has as many, to other switches
+	UnevenUplinks             // a switch has the usual number, but to other switches
 	MissingRail               // a host lacks a rail
-	MissingLeaf               // the hosts of some leaves all lack one
+	MissingLeaf               // all the hosts of some leaves lack the same rail
 	CrossedRail               // a host has a rail on another leaf
 	SwappedRails              // two hosts have each other's leaf
 )
@@ -28,7 +28,7 @@ type Exception struct {
 	Node *discover.Node
 	Port *discover.Port // of Node, if it is about one cable
 
-	Involved []*discover.Node // all that it is about, Node among them
+	Involved []*discover.Node // every node concerned, including Node
 	Hosts    []*discover.Node // an adapter of each host that it makes unfit
 
 	Message string
@@ -41,7 +41,7 @@ func Check(f *discover.Fabric) (exceptions []Exception, notes []string) {
 		c.checkWithinTiers()
 		c.checkUplinks()
 	} else {
-		c.note("The fabric is no tree, so the cables between its switches are not compared with each other.")
+		c.note("The fabric is not a tree, so the cables between its switches are not compared with each other.")
 	}
 	c.checkRails()
 	return oncePerChassis(c.exceptions), c.notes
@@ -59,11 +59,11 @@ func (c *checker) note(format string, args ...any) {
 	c.notes = append(c.notes, fmt.Sprintf(format, args...))
 }
 
-// fewestAlike is the smallest group in which one can differ from a majority.
-const fewestAlike = 3
+// minGroup is the smallest group in which one member can differ from a majority.
+const minGroup = 3
 
 // isClearMajority is true for two thirds or more of a group that is large enough.
-func isClearMajority(part, all int) bool { return all >= fewestAlike && 3*part >= 2*all }
+func isClearMajority(part, all int) bool { return all >= minGroup && 3*part >= 2*all }
 
 // usual returns the value that a clear majority has.
 func usual[T comparable](values []T) (value T, ok bool) {
@@ -77,7 +77,7 @@ func usual[T comparable](values []T) (value T, ok bool) {
 	return value, false
 }
 
-// oncePerChassis drops what the further planes of a switch repeat: they have one cable.
+// oncePerChassis drops the exceptions that repeat on each plane of a switch, as the planes share a cable.
 func oncePerChassis(exceptions []Exception) []Exception {
 	type subject struct {
 		kind    Kind

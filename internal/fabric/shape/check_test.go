@@ -36,7 +36,7 @@ func TestRailOptimisedCluster(t *testing.T) {
 			"gpu005 has mlx5_0 on leaf05 port 1 (1/1/1) instead of leaf01, and gpu009 has mlx5_0 on leaf01 port 5 (1/3/1) instead of leaf05"},
 		"a rail is out": {"{match: 'gpu011:mlx5_3', unplug: true}", "gpu011 has 3 rails; similar hosts have 4. Missing: mlx5_3 (on leaf08)"},
 		"half the hosts lack a rail": {"{match: leaf06, unplug: true}",
-			"The 16 hosts named like gpu001 have from 3 to 4 rails. No clear majority has the same ones, so none is said to lack any."},
+			"The 16 hosts named like gpu001 have from 3 to 4 rails. No clear majority has the same ones, so no rail is reported missing."},
 		"a short leaf":   {"{match: leaf04/33, unplug: true}", "leaf04 has 7 uplinks; other leaves have 8. Missing: 1 to spine01"},
 		"half of them":   {"{match: 'leaf04/[33-36]', unplug: true}", "leaf04 has 4 uplinks; other leaves have 8. Missing: 2 to each of spine[01-02]"},
 		"a moved uplink": {"{match: leaf04/33, plug: spine02/40}", "leaf04 has its uplinks spread differently from other leaves: 1 to spine01 instead of 2 and 3 to spine02 instead of 2"},
@@ -85,7 +85,7 @@ func TestPlanesAreOneCable(t *testing.T) {
 func TestMeshIsNoTree(t *testing.T) {
 	lab := simtest.New(t, "fattree: {leaves: 4, spines: 1, hosts: 2, uplinks: 1}")
 	lab.Recable("leaf01/3", "leaf02/3", "leaf02/4", "leaf03/3", "leaf03/4", "leaf04/3", "leaf04/4", "leaf01/4")
-	if got := said(lab.Sweep(sweep.Options{}).Fabric); len(got) != 1 || !strings.Contains(got[0], "no tree") {
+	if got := said(lab.Sweep(sweep.Options{}).Fabric); len(got) != 1 || !strings.Contains(got[0], "not a tree") {
 		t.Errorf("said %q", got)
 	}
 }

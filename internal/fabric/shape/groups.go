@@ -9,7 +9,7 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A Group is switches that are one to a scheduler. It has hosts or children, never both.
+// A Group is switches that a scheduler treats as one. It has hosts or children, never both.
 type Group struct {
 	Switches []*discover.Node // by name
 	Hosts    []string
@@ -83,7 +83,7 @@ func leafGroups(switches []*discover.Node, sets disjointSets) []*Group {
 	}
 	shared := map[Cable]int{}
 	for _, leaves := range leavesOf {
-		const mostLeaves = 64 // a name on more is a default that many hosts bear
+		const mostLeaves = 64 // a name seen on more leaves is a default that many hosts share
 		leaves = slices.Compact(slices.Clone(leaves))
 		for i, a := range leaves[:min(len(leaves), mostLeaves)] {
 			for _, b := range leaves[:i] {

@@ -13,7 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A host is the adapters that bear one name.
+// A host is the adapters that share one host name.
 type host struct {
 	name  string
 	rails map[string]*discover.Port // by the adapter's name, such as mlx5_0
@@ -86,13 +86,13 @@ func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
 	return groups
 }
 
-// A series is hosts that are named alike and name their adapters alike. Storage
-// and management hosts have other names, so they are not held against the rest.
+// A series is hosts with similar names and similar adapter names. Storage and
+// management hosts are named differently, so they are not compared with the rest.
 type series struct {
 	hosts   []*host
 	byLeaf  map[mad.GUID][]unit
 	having  map[string]int // the number of hosts with each set of rails
-	rails   []string       // that a clear majority has, if it does
+	rails   []string       // the rails that a clear majority has, if any
 	oneLeaf bool           // a clear majority has all its rails on one leaf
 }
 
@@ -141,8 +141,8 @@ func (h *host) hasAll(rails []string) bool {
 	return !slices.ContainsFunc(rails, func(rail string) bool { return h.rails[rail] == nil })
 }
 
-// unitOf returns the unit that h is closest to, if that is a clear majority beside
-// the hosts that are cabled as h is. It is nil if two are equally close.
+// unitOf returns the unit whose cabling is closest to h's, if it clearly outnumbers
+// the hosts that are cabled like h. It returns nil if two are equally close.
 func (s *series) unitOf(h *host, alike int) (closest unit) {
 	best, tied := 0, false
 	for _, leaf := range h.leaves() {
@@ -186,9 +186,9 @@ type misplacement struct {
 }
 
 // misplaced returns the rails of h that are not where the other hosts of its series have them.
-func (s *series) misplaced(h *host, like unit) (found []misplacement) {
+func (s *series) misplaced(h *host, closest unit) (found []misplacement) {
 	var home *discover.Node
-	if byLeaf := groupBy(h.names, h.leaf); like == nil && s.oneLeaf {
+	if byLeaf := groupBy(h.names, h.leaf); closest == nil && s.oneLeaf {
 		most := slices.MaxFunc(byLeaf, func(a, b []string) int { return cmp.Compare(len(a), len(b)) })
 		if isClearMajority(len(most), len(h.names)) {
 			home = h.rails[most[0]].Peer.Node
@@ -196,8 +196,8 @@ func (s *series) misplaced(h *host, like unit) (found []misplacement) {
 	}
 	for _, rail := range h.names {
 		should := home
-		if like != nil {
-			should = like[0].rails[rail].Peer.Node
+		if closest != nil {
+			should = closest[0].rails[rail].Peer.Node
 		}
 		if should != nil && should.Chassis() != h.leaf(rail) {
 			found = append(found, misplacement{rail, h.rails[rail], should})

@@ -24,29 +24,29 @@ func (c *checker) checkRails() {
 	for _, s := range seriesOf(hostsOf(c.fabric)) {
 		c.noteUnequalRails(s)
 		for _, alike := range groupBy(s.hosts, (*host).placement) {
-			like := s.unitOf(alike[0], len(alike))
+			closest := s.unitOf(alike[0], len(alike))
 			for _, h := range alike {
-				if rails := s.misplaced(h, like); rails != nil {
+				if rails := s.misplaced(h, closest); rails != nil {
 					crossings = append(crossings, crossing{h, rails})
 				}
 			}
 			// A rail that was not seen may be behind a silent switch.
 			if c.fabric.Complete() && s.lacksRails(alike[0]) {
-				c.reportMissingRails(s, alike, like, unnamed)
+				c.reportMissingRails(s, alike, closest, unnamed)
 			}
 		}
 	}
 	if !c.fabric.Complete() {
-		c.note("Part of the fabric could not be seen, so no host's rails are counted.")
+		c.note("Part of the fabric could not be seen, so missing rails are not reported.")
 	}
 	c.reportCrossings(crossings)
 }
 
-// noteUnequalRails says that hosts differ in their number of rails, where none of them can be called the exception.
+// noteUnequalRails adds a note if hosts differ in their number of rails and there is no clear majority.
 func (c *checker) noteUnequalRails(s *series) {
 	differs := func(h *host) bool { return len(h.names) != len(s.hosts[0].names) }
-	if s.rails == nil && len(s.hosts) >= fewestAlike && slices.ContainsFunc(s.hosts, differs) {
-		c.note("The %d hosts named like %s have %s rails. No clear majority has the same ones, so none is said to lack any.",
+	if s.rails == nil && len(s.hosts) >= minGroup && slices.ContainsFunc(s.hosts, differs) {
+		c.note("The %d hosts named like %s have %s rails. No clear majority has the same ones, so no rail is reported missing.",
 			len(s.hosts), s.hosts[0].name, span(s.hosts, func(h *host) int { return len(h.names) }))
 	}
 }
@@ -61,27 +61,27 @@ func (c *checker) leavesWithUnnamedAdapters() map[mad.GUID]bool {
 	return leaves
 }
 
-// lacksRails reports whether h has some of the series' rails and no others. Several
-// hosts that all have half of them or fewer are a kind of their own.
+// lacksRails reports whether h has some of the series' rails and no others. If several
+// hosts all have at most half of them, they are taken for another type of host.
 func (s *series) lacksRails(h *host) bool {
 	isForeign := func(rail string) bool { return !slices.Contains(s.rails, rail) }
 	if len(h.names) >= len(s.rails) || slices.ContainsFunc(h.names, isForeign) {
 		return false
 	}
-	return s.having[h.railSet()] < fewestAlike || 2*len(h.names) > len(s.rails)
+	return s.having[h.railSet()] < minGroup || 2*len(h.names) > len(s.rails)
 }
 
 // reportMissingRails makes one exception of hosts that lack the same rails and have the rest on the same leaves.
-func (c *checker) reportMissingRails(s *series, alike []*host, like unit, unnamed map[mad.GUID]bool) {
+func (c *checker) reportMissingRails(s *series, alike []*host, closest unit, unnamed map[mad.GUID]bool) {
 	h := alike[0]
 	var missing, hostNames []string
 	for _, rail := range s.rails {
 		switch {
 		case h.rails[rail] != nil:
-		case like != nil && like[0].rails[rail] != nil:
+		case closest != nil && closest[0].rails[rail] != nil:
 			// An adapter without a name, where the rail belongs, is probably that rail.
-			if !unnamed[like[0].leaf(rail)] {
-				missing = append(missing, fmt.Sprintf("%s (on %s)", rail, like[0].rails[rail].Peer.Node.DisplayName()))
+			if !unnamed[closest[0].leaf(rail)] {
+				missing = append(missing, fmt.Sprintf("%s (on %s)", rail, closest[0].rails[rail].Peer.Node.DisplayName()))
 			}
 		case !s.oneLeaf || !unnamed[h.leaf(h.names[0])]:
 			missing = append(missing, rail)
@@ -97,7 +97,7 @@ func (c *checker) reportMissingRails(s *series, alike []*host, like unit, unname
 	}
 	if len(alike) == 1 {
 		// Where others lack the same rails and their leaf is not known, that leaf may be what is down.
-		if s.having[h.railSet()] == 1 || s.oneLeaf || like != nil && like[0].hasAll(s.rails) {
+		if s.having[h.railSet()] == 1 || s.oneLeaf || closest != nil && closest[0].hasAll(s.rails) {
 			e.Hosts = []*discover.Node{e.Node}
 		}
 		e.Message = fmt.Sprintf("%s has %d rails; similar hosts have %d. Missing: %s", h.name, len(h.names), len(s.rails), words.List(missing))

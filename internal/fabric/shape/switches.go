@@ -46,7 +46,7 @@ func (c *checker) checkWithinTiers() {
 		for _, p := range odd[tier] {
 			involved[p.Node], involved[p.Peer.Node] = true, true
 		}
-		// What nearly every switch of a tier has is its design.
+		// Cables that nearly every switch of a tier has are by design.
 		isDesign := len(odd[tier]) > 1 && 4*len(involved) >= 3*size[tier] && sameAtEach(odd[tier])
 		if isDesign || 4*len(odd[tier]) > regular[tier] {
 			continue
@@ -91,8 +91,8 @@ type uplinker struct {
 	up, down int
 }
 
-// checkUplinks compares each switch with those that hang from mostly the same
-// switches. Where they do not agree on which, it compares the numbers in a pod.
+// checkUplinks compares each switch with those that have mostly the same upstream
+// switches. If those have no usual cabling, it compares uplink counts within the pod.
 func (c *checker) checkUplinks() {
 	var all []*uplinker
 	below := map[*vertex][]*uplinker{}
@@ -109,11 +109,11 @@ func (c *checker) checkUplinks() {
 	pods := c.groupByPod(all)
 	var uncompared []*uplinker
 	for _, u := range all {
-		like := u.like(below)
-		bundles, ok := usualBundles(like)
+		similar := u.similar(below)
+		bundles, ok := usualBundles(similar)
 		switch {
 		case ok:
-			c.compareBundles(u, bundles, like)
+			c.compareBundles(u, bundles, similar)
 		case pods[u].hasUsual:
 			c.compareNumber(u, pods[u])
 		default:
@@ -145,8 +145,8 @@ func (c *checker) countCables(v *vertex) *uplinker {
 	return u
 }
 
-// like returns the switches, u among them, that share at least half of what u hangs from.
-func (u *uplinker) like(below map[*vertex][]*uplinker) (like []*uplinker) {
+// similar returns the switches, including u, that share at least half of u's upstream switches.
+func (u *uplinker) similar(below map[*vertex][]*uplinker) (similar []*uplinker) {
 	shared := map[*uplinker]int{}
 	for above := range u.bundles {
 		for _, other := range below[above] {
@@ -155,21 +155,21 @@ func (u *uplinker) like(below map[*vertex][]*uplinker) (like []*uplinker) {
 	}
 	for other, count := range shared {
 		if 2*count >= len(u.bundles) {
-			like = append(like, other)
+			similar = append(similar, other)
 		}
 	}
-	return like
+	return similar
 }
 
 // usualBundles returns the number of cables to each switch above that a clear
 // majority has, if there is such a number for nearly all of them.
-func usualBundles(like []*uplinker) (bundles map[*vertex]int, ok bool) {
+func usualBundles(similar []*uplinker) (bundles map[*vertex]int, ok bool) {
 	type bundle struct {
 		above  *vertex
 		cables int
 	}
 	having, reaching := map[bundle]int{}, map[*vertex]int{}
-	for _, u := range like {
+	for _, u := range similar {
 		for above, cables := range u.bundles {
 			having[bundle{above, cables}]++
 			reaching[above]++
@@ -178,13 +178,13 @@ func usualBundles(like []*uplinker) (bundles map[*vertex]int, ok bool) {
 	bundles = map[*vertex]int{}
 	agreed := 0
 	for b, count := range having {
-		if isClearMajority(count, len(like)) {
+		if isClearMajority(count, len(similar)) {
 			bundles[b.above] = b.cables
 			agreed++
 		}
 	}
 	for above, count := range reaching {
-		if isClearMajority(len(like)-count, len(like)) {
+		if isClearMajority(len(similar)-count, len(similar)) {
 			bundles[above] = 0
 		}
 	}
@@ -192,7 +192,7 @@ func usualBundles(like []*uplinker) (bundles map[*vertex]int, ok bool) {
 	return bundles, agreed > 0 && 4*disputed <= agreed
 }
 
-func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, like []*uplinker) {
+func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, similar []*uplinker) {
 	var differences []string
 	short := map[int][]string{} // the switches above, by how many cables to each are missing
 	want, lacking := 0, 0
@@ -215,20 +215,20 @@ func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, like []*u
 		return
 	}
 	switch {
-	case u.up < want && (isSlight(lacking, want) || u.needsAsMany(like)):
+	case u.up < want && (isSlight(lacking, want) || u.needsAsMany(similar)):
 		c.reportUplinks(u, FewUplinks, fewUplinks(u, want)+". Missing: "+words.List(missing))
 	case u.up >= want && isSlight(lacking, want):
 		c.reportUplinks(u, UnevenUplinks, fmt.Sprintf("%s has its uplinks spread differently from other %s: %s", u.DisplayName(), tierName(u.tier), words.List(differences)))
 	}
 }
 
-// isSlight tells an accident from another design.
+// isSlight reports whether a difference is small enough to be a mistake rather than another design.
 func isSlight(lacking, uplinks int) bool { return lacking == 1 && uplinks > 2 || 4*lacking <= uplinks }
 
 // needsAsMany is false for a storage or management leaf, which has few uplinks for few hosts.
-func (u *uplinker) needsAsMany(like []*uplinker) bool {
+func (u *uplinker) needsAsMany(similar []*uplinker) bool {
 	var downs []int
-	for _, other := range like {
+	for _, other := range similar {
 		downs = append(downs, other.down)
 	}
 	slices.Sort(downs)

@@ -69,7 +69,7 @@ func Infer(nodes []*discover.Node, cables []Cable) *Tiers {
 	return t
 }
 
-// Of returns 1 for a leaf, 2 for a spine and so on, and 0 for what is no switch.
+// Of returns 1 for a leaf, 2 for a spine and so on, and 0 if the node is not a switch.
 func (t *Tiers) Of(n *discover.Node) int {
 	if v := t.byNode[n]; v != nil {
 		return v.tier
@@ -110,8 +110,8 @@ func (t *Tiers) attach(near, far *discover.Node) {
 	}
 }
 
-// looksLikeLeaf is false for a spine that carries a stray management host:
-// most of its neighbours have far more.
+// looksLikeLeaf is false for a spine with a stray management host, since most of
+// its neighbours have far more hosts.
 func (v *vertex) looksLikeLeaf() bool {
 	richer := 0
 	for _, other := range v.neighbours {
@@ -137,8 +137,8 @@ func (t *Tiers) isTree() bool {
 	return len(t.switches) <= 3 || 3*level <= all && hosts > 0
 }
 
-// rankFrom sets each tier to one more than the distance from the nearest of
-// first, and returns the highest. A part that they do not reach starts anew.
+// rankFrom sets each tier to one more than the distance from the nearest of first, and
+// returns the highest. A part that cannot be reached from them is ranked on its own.
 func (t *Tiers) rankFrom(first []*vertex) (top int) {
 	for _, v := range t.switches {
 		v.tier = 0
@@ -168,8 +168,8 @@ func spread(queue []*vertex) (top int) {
 	return top
 }
 
-// lowerIdle moves a switch whose hosts are all off, and which so ranks above its
-// uplinks, down beside those that are cabled as it is. What hangs from it follows.
+// lowerIdle corrects a leaf whose hosts are all off, which would rank above its spines.
+// It moves down beside switches with the same uplinks, and takes its dependants along.
 func (t *Tiers) lowerIdle() {
 	byTier := func(a, b *vertex) int { return cmp.Compare(a.tier, b.tier) }
 	for _, v := range slices.SortedStableFunc(slices.Values(t.switches), byTier) {
@@ -180,20 +180,20 @@ func (t *Tiers) lowerIdle() {
 		switch {
 		case !slices.ContainsFunc(uplinks, func(other *vertex) bool { return other.tier >= v.tier-1 }):
 			v.tier = max(1, uplinks[0].tier-1)
-		case v.hasLikeBelow(uplinks):
+		case v.hasSimilarBelow(uplinks):
 			v.tier -= 2
 		}
 	}
 }
 
-// raiseShortcuts moves a core switch back up that a stray cable from a leaf has
-// pulled down among the spines.
+// raiseShortcuts corrects a core switch that ranks among the spines because of a
+// stray cable from a leaf.
 func (t *Tiers) raiseShortcuts() {
 	pulledDown := filter(t.switches, func(v *vertex) bool {
 		beside := filter(v.neighbours, func(other *vertex) bool { return other.tier == v.tier })
 		return v.tier > 1 && len(beside) >= 3 && 4*len(beside) >= 3*len(v.neighbours)
 	})
-	// Where many are like that, the fabric is a mesh.
+	// If many switches need this, the fabric is a mesh.
 	if 10*len(pulledDown) <= len(t.switches) {
 		for _, v := range pulledDown {
 			v.tier++
@@ -201,16 +201,16 @@ func (t *Tiers) raiseShortcuts() {
 	}
 }
 
-// hasLikeBelow reports whether a switch two tiers down has these uplinks, but for
-// the odd one that may be in the wrong place.
-func (v *vertex) hasLikeBelow(uplinks []*vertex) bool {
+// hasSimilarBelow reports whether a switch two tiers down has the same uplinks as
+// v, allowing for a few misplaced ones.
+func (v *vertex) hasSimilarBelow(uplinks []*vertex) bool {
 	// A small director's spine boards are cabled like the leaves outside it.
 	isBoard := slices.ContainsFunc(uplinks, v.sharesChassis)
 	shared := map[*vertex]int{}
 	for _, uplink := range uplinks {
-		for _, like := range uplink.neighbours {
-			if uplink.tier == v.tier-1 && like.tier == v.tier-2 && (!isBoard || v.sharesChassis(like)) {
-				shared[like]++
+		for _, similar := range uplink.neighbours {
+			if uplink.tier == v.tier-1 && similar.tier == v.tier-2 && (!isBoard || v.sharesChassis(similar)) {
+				shared[similar]++
 			}
 		}
 	}

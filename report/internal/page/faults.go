@@ -39,7 +39,7 @@ func (d *mapDrawing) drawJob(g *mapGraph, job *workItem, tiles map[*mapNode]*map
 		if fault.Line != nil && seat.group.framed && t.Label != "" {
 			t.Mark = max(t.Mark, job.Severity)
 		}
-		// A bad cable does not make a bad switch, but one in a crowd needs finding.
+		// A bad cable is not the switch's fault, but a small tile is hard to find without a mark.
 		if n.shown && (!n.isSwitch() || len(nodes) == 1) || seat.group.framed {
 			t.Severity = max(t.Severity, job.Severity)
 		}
@@ -96,7 +96,7 @@ func (d *mapDrawing) placeBadges(g *mapGraph, tiles map[*mapNode]*mapTile) {
 		d.taken = append(d.taken, f.Badge)
 		d.include(f.Badge)
 		if c := g.cableOf(f.Findings[0].Finding); f.Line != nil && c != nil && c.absent {
-			f.Cross = new(d.claimNear(*f.Line))
+			f.Cross = new(d.reserveNear(*f.Line))
 		}
 		placed = append(placed, f)
 	}
@@ -150,8 +150,8 @@ func (d *mapDrawing) nearTile(p mapPoint) bool {
 	return slices.ContainsFunc(d.Tiles, func(t *mapTile) bool { return t.Box.near(p) })
 }
 
-// claimNear takes the best place on line for a mark that lets clicks through.
-func (d *mapDrawing) claimNear(line mapCurve) mapPoint {
+// reserveNear reserves the best place on line for a mark that lets clicks through.
+func (d *mapDrawing) reserveNear(line mapCurve) mapPoint {
 	p := d.bestOn(line)
 	d.taken = append(d.taken, p)
 	return p

@@ -12,8 +12,8 @@ import (
 // A mapFrame surrounds switches that are cabled alike.
 type mapFrame struct {
 	Box     mapBox
-	Caption string // what there is room for
-	Title   string // all of it
+	Caption string // shortened to fit
+	Title   string // in full
 }
 
 // drawFrames gives each frame of a row the fullest caption that fits.
@@ -58,7 +58,7 @@ func (group *mapGroup) captions() []string {
 	shared := sharedPrefix(first.name, last.name)
 	ends := strings.Trim(first.name[shared:], "()") + dash + strings.Trim(last.name[shared:], "()")
 	names := first.name + dash + last.name[shared:]
-	if strings.HasSuffix(first.name[:shared], "(") { // namesakes, told apart by their GUIDs
+	if strings.HasSuffix(first.name[:shared], "(") { // nodes of one name, told apart by their GUIDs
 		names = first.name[:shared] + ends + ")"
 	}
 	return []string{names + ": " + contents, names + ": " + size, names, ends + ": " + size, ends, strconv.Itoa(len(group.members))}

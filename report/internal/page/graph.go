@@ -24,7 +24,7 @@ type mapGraph struct {
 type mapNode struct {
 	*discover.Node
 	name     string // for people
-	sortName string // without the digits that tell namesakes apart
+	sortName string // without the GUID suffix that tells nodes of one name apart
 	index    int
 	nth      int        // among the switches
 	subnet   int        // in subnets, or 0
@@ -103,7 +103,7 @@ func (n *mapNode) meet(other *mapNode) {
 	}
 }
 
-// assignSubnets gives what is absent the subnet of what it was cabled to. An
+// assignSubnets puts each absent node in the subnet of its former neighbour. An
 // adapter with a port on each of two subnets goes with its first switch.
 func (g *mapGraph) assignSubnets() {
 	if len(g.subnets) == 0 {
@@ -160,8 +160,8 @@ func (g *mapGraph) connect(a, b discover.PortID, absent bool) {
 	}
 }
 
-// addAbsent adds the nodes and cables that findings miss, and what lay behind
-// those nodes. Not every GUID that is gone is absent: it may have been replaced.
+// addAbsent adds the nodes and cables that findings report missing, and what lay
+// behind those nodes. A GUID that is gone may only have been replaced.
 func (g *mapGraph) addAbsent(plan *discover.Fabric, findings []health.Finding) {
 	newcomers := map[string]bool{}
 	for _, n := range g.nodes {

@@ -45,7 +45,7 @@ type findingRow struct {
 	Age        string
 }
 
-// A workItem is a job: one cable or node to see to.
+// A workItem is a job on the work list: one cable or node to fix.
 type workItem struct {
 	Number                 int
 	Severity               health.Severity
@@ -56,7 +56,7 @@ type workItem struct {
 	Cause, Action, Command string
 	LastDone               string
 
-	// Anchor is the same in every report, as the number is not.
+	// Anchor stays the same from report to report, unlike the job's number.
 	Anchor string
 
 	// Tick changes when the job becomes worse or returns, so that it loses its tick.
@@ -115,8 +115,8 @@ func newWorkItem(findings []findingRow) *workItem {
 	return job
 }
 
-// anchorOf names a cable by its lower end, whichever end the finding is at.
-// What has no place is named by its reason.
+// anchorOf names a cable by its lower end, whichever end the finding is at. A
+// finding without a place is named by its reason.
 func anchorOf(f *health.Finding) string {
 	id := f.At.ID()
 	if f.Peer.Port != 0 && f.Peer.ID().Compare(id) < 0 {

@@ -103,8 +103,8 @@ func (g *mapGraph) inferTiers(subnet int, members []*mapNode) *shape.Tiers {
 	return shape.Infer(nodes, cables)
 }
 
-// unfold shows all the hosts if they fit in a row, and else those of wanted that
-// do. The others stay folded into their switch.
+// unfold shows all the hosts if they fit in a row, and otherwise as many of wanted
+// as fit. The others stay folded into their switch.
 func unfold(subnet int, hosts, wanted []*mapNode) {
 	if len(hosts) <= mapPerRow {
 		wanted = hosts
@@ -243,7 +243,7 @@ func (l *mapLayout) order() {
 	}
 }
 
-// placeRow spreads groups over the width, each as low as lets them all fit.
+// placeRow spreads groups over the width, with the least height at which they all fit.
 func (l *mapLayout) placeRow(groups []*mapGroup, y int) (height int) {
 	tile := l.tile
 	pad, title := groupPad, groupTitle
@@ -295,8 +295,8 @@ func placeHosts(hosts []*mapNode, y int) {
 	}
 }
 
-// spaceOut returns the left edges of slots that do not overlap and are centred
-// as near to the ascending wishes as can be. Slots that would touch move as a run.
+// spaceOut returns the left edges of non-overlapping slots, centred as near as possible
+// to the wanted positions, which ascend. Slots that would touch move together.
 func spaceOut(wishes []int, pitch int) (lefts []int) {
 	type run struct{ slots, sum int }
 	left := func(r run) int {

@@ -76,7 +76,7 @@ func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*workItem) *mapDrawing {
 		d.Notes = append(d.Notes, "Switches that are cabled alike share a frame, and a grey line is all the cables between two frames.")
 	}
 	if d.unnumbered > 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("There is no room to number %s, so a small mark on a switch stands for those at its ports.", words.Count(d.unnumbered, "job", "jobs")))
+		d.Notes = append(d.Notes, fmt.Sprintf("There is no room to number %s, so their switches have a small mark instead.", words.Count(d.unnumbered, "job", "jobs")))
 	}
 	return d
 }
@@ -224,7 +224,7 @@ func (d *mapDrawing) drawTrunks(g *mapGraph) {
 		t := mapTrunk{Path: line.String(), Title: words.Count(n, "cable", "cables"), Absent: k.absent, Width: fmt.Sprintf("%.1f", max(1, widest*float64(n)/float64(most)))}
 		if len(order) <= 12 && n > 1 && !k.absent {
 			t.Count = t.Title
-			t.Middle = d.claimNear(line)
+			t.Middle = d.reserveNear(line)
 		}
 		d.include(line.at(0.5))
 		d.Trunks = append(d.Trunks, t)

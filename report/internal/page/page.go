@@ -46,7 +46,7 @@ var (
 // to lay out thousands.
 const pageRows = 100
 
-// Content is what a page says. The wording that other formats share comes ready made.
+// Content is what a page shows. Text that other formats share is passed in already worded.
 type Content struct {
 	Snapshot *sweep.Snapshot
 	Verdict  health.Verdict
@@ -78,7 +78,7 @@ type Event struct {
 	Time     time.Time
 	At, Peer discover.PortID
 	Text     string
-	Routine  bool // there may be one like it every night
+	Routine  bool // it may recur every night
 }
 
 // A page is what the template shows.
@@ -115,7 +115,7 @@ func Write(w *bufio.Writer, c Content) error {
 		p.Run += " " + s.Time.UTC().Format(time.RFC3339)
 	}
 	if s.Scope != sweep.WholeFabric {
-		p.Notes = append(p.Notes, "Only some cables were to be read. This page says nothing of the others.")
+		p.Notes = append(p.Notes, "This sweep covered only some cables. The others were not checked.")
 	}
 	g := newMapGraph(c)
 	p.Findings, p.WorkList = listFindings(g, c)

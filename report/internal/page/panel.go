@@ -27,8 +27,8 @@ type panelNode struct {
 	Absent    bool       `json:"absent,omitempty"`
 	Planes    [][]int    `json:"planes,omitempty"` // the ports that share a cable
 
-	// Each port is its number, its peer and the peer's port, and then, as words,
-	// its look, its link, its label and each word of what was read.
+	// Each port is its number, its peer and the peer's port, followed by dictionary
+	// indices for its look, its link, its label and each word of its readings.
 	Ports [][]int `json:"ports"`
 }
 
@@ -139,7 +139,7 @@ func (g *mapGraph) encodePort(n *mapNode, p *discover.Port, c Content, words *di
 	return port
 }
 
-// The panel shows so many events of a cable. Nightly errors must not crowd out a repair.
+// Limits on the events shown for a cable, so that nightly errors cannot crowd out a repair.
 const (
 	pastEvents  = 7
 	pastRoutine = 3

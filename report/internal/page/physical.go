@@ -11,14 +11,14 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// physicalLines say what the registers gave for p, and why they gave no more.
+// physicalLines describe p's physical layer, or say why it was not read.
 func (c Content) physicalLines(p *discover.Port, r *sweep.Reading) (lines []string) {
 	if r.PHY != nil {
 		lines = append(c.bitErrorLines(p), moduleLines(r.PHY.Module)...)
 	}
 	switch outcome := r.Outcome(sweep.SectionPHY); {
 	case outcome == sweep.Unsupported:
-		lines = append(lines, "it offers no error rates")
+		lines = append(lines, "bit error rates not supported")
 	case outcome.Unread() != "":
 		lines = append(lines, "physical layer not read: "+string(outcome))
 	}

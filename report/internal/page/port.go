@@ -11,7 +11,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// A look is the class that a port has on the front panel, or a tile on the map.
+// A look is the CSS class of a port on the front panel, or of a tile on the map.
 type look string
 
 const (
@@ -98,7 +98,7 @@ func (c Content) readingLines(p *discover.Port, r *sweep.Reading) []string {
 	return lines
 }
 
-// counterLines lists those of some counters that are not zero.
+// counterLines lists the given counters, leaving out those that are zero.
 func (c Content) counterLines(p *discover.Port, r *sweep.Reading, counters pma.Set) (lines []string) {
 	for counter := range (counters & r.Values.Nonzero()).Each() {
 		n, _ := r.Values.Get(counter)

@@ -56,7 +56,7 @@ func Read(path string, timeout time.Duration, look func(*Tx)) error {
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
-	// Where it may write, SQLite undoes what a killed run left half done.
+	// With write access, SQLite can roll back what a killed run left half done.
 	return transact(path, "rw", "deferred", timeout, func(t *Tx) {
 		if !t.isBlank() {
 			look(t)
@@ -74,7 +74,7 @@ func transact(path, mode, lock string, timeout time.Duration, do func(*Tx)) (err
 	if err != nil {
 		return err
 	}
-	// The rollback journal, unlike the write-ahead log, lets those read who cannot write.
+	// Unlike the write-ahead log, the rollback journal lets users without write access read.
 	options := url.Values{"mode": {mode}, "_txlock": {lock}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", timeout.Milliseconds()), "temp_store(memory)", "cache_size(-65536)",
 	}}
@@ -97,7 +97,7 @@ func transact(path, mode, lock string, timeout time.Duration, do func(*Tx)) (err
 	return tx.Commit()
 }
 
-// isBlank reports whether the file is empty. One that is neither empty nor a history fails t.
+// isBlank reports whether the file is empty. It sets t's error if the file is some other database.
 func (t *Tx) isBlank() bool {
 	var application, tables int
 	t.row(`SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version`,
@@ -185,7 +185,7 @@ func (t *Tx) SetProgress(name string, value int64) {
 	t.exec(`REPLACE INTO progress VALUES (?, ?)`, args{name, value})
 }
 
-// orNull keeps what is absent out of the file.
+// orNull stores a zero value as NULL.
 func orNull[T comparable](value T) sql.Null[T] {
 	var zero T
 	return sql.Null[T]{V: value, Valid: value != zero}

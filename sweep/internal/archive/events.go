@@ -119,8 +119,8 @@ func (t *Tx) collect(found map[EventID]history.Event, condition string, values a
 	})
 }
 
-// AddUnlessRepeated records e unless it is what the last event of its kind there
-// said. A run that was killed before it had saved finds the same change again.
+// AddUnlessRepeated records e unless the last event of its kind at that port has the same
+// message. After a run is killed before saving, the next finds the same change again.
 func (t *Tx) AddUnlessRepeated(e history.Event) {
 	var last string
 	t.row(`SELECT ifnull(message, '') FROM events WHERE node = ? AND port = ? AND kind = ? ORDER BY id DESC LIMIT 1`,

@@ -50,7 +50,7 @@ func (t *Tx) LastLevels(id discover.PortID) (levels Levels, found bool) {
 // SetLevels notes which levels of a port are on record.
 func (t *Tx) SetLevels(at health.End, levels Levels) {
 	text, err := json.Marshal(levels)
-	if err == nil { // A device's nonsense, such as an infinite rate, is not worth the transaction.
+	if err == nil { // A value that JSON cannot hold, such as an infinite rate, must not fail the transaction.
 		t.exec(`REPLACE INTO last_levels VALUES (?, ?, ?)`, args{t.nodeOf(at), at.Port, string(text)})
 	}
 }

@@ -134,7 +134,7 @@ func (t *Tx) SetCabling(f *discover.Fabric) {
 // HasCabling reports whether [Tx.SetCabling] has been given any.
 func (t *Tx) HasCabling() bool { return t.row(`SELECT node FROM cables LIMIT 1`, nil, new(nodeID)) }
 
-// digestOf spares the usual night, on which nothing was recabled, the comparison with the tables.
+// digestOf lets a run skip the comparison with the tables when nothing was recabled.
 func digestOf(f *discover.Fabric) int64 {
 	sum := fnv.New64a()
 	var text []byte

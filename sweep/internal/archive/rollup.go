@@ -4,14 +4,14 @@ import "time"
 
 const day = 24 * time.Hour
 
-// The ages at which detail is given up.
+// The ages at which events are merged or deleted.
 const (
 	byDayAfter   = 7 * day
 	byMonthAfter = 90 * day
 	dropAfter    = 3 * 365 * day
 )
 
-// RollUp gives up old detail, once a day. Sums of errors stay what they were.
+// RollUp merges and deletes old events, once a day. Merging keeps the sums of errors.
 func (t *Tx) RollUp(now time.Time) {
 	// A clock that leaps ahead must not age the history, so its age advances by
 	// at most a month a run. One that was stepped back rolls up nothing.
@@ -50,7 +50,7 @@ func (t *Tx) sumErrors(period string, from, to time.Time) {
 	t.exec(`DELETE FROM events WHERE time >= ?1 AND time < ?2 AND kind = 'errors' AND id NOT IN (SELECT max(id) `+groups+`)`, values)
 }
 
-// thin keeps the last of each level in a month, and drops the words of findings.
+// thin keeps the last of each level in a month, and drops the messages of counter findings.
 func (t *Tx) thin(from, to time.Time) {
 	values := args{seconds(from), seconds(to)}
 	t.exec(`DELETE FROM events WHERE time >= ?1 AND time < ?2 AND kind = 'level' AND id NOT IN (SELECT max(id) FROM events

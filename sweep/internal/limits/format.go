@@ -84,8 +84,8 @@ func FormatRate(v float64) string {
 	return strings.Replace(strconv.FormatFloat(v, 'e', -1, 64), "e-0", "e-", 1)
 }
 
-// lowestLimits returns the lowest limit of each counter that its short form
-// does not replace, but would lift.
+// lowestLimits returns, for each counter, the lowest limit that a short form would
+// raise rather than replace.
 func (t *Thresholds) lowestLimits() map[pma.Counter]float64 {
 	lowest := map[pma.Counter]float64{}
 	for _, o := range append([]override{{Rules: t.base}}, t.overrides...) {

@@ -18,7 +18,7 @@ type Ports struct {
 	limited    map[*Rules]pma.Set
 }
 
-// ForPorts lays the overrides over the fabric of index, which it calls only if there are any.
+// ForPorts applies the overrides to a fabric. It calls index only if there are any.
 func (t *Thresholds) ForPorts(ctx context.Context, index func() *target.Index) *Ports {
 	t = t.orBuiltIn()
 	ports := &Ports{&t.base, map[discover.PortID]*Rules{}, map[*Rules]pma.Set{&t.base: t.base.Limited()}}

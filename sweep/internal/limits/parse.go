@@ -22,7 +22,7 @@ import (
 
 const (
 	maxThresholdsBytes = textfile.MB
-	maxMatchedNames    = 200_000 // that all the targets of a file stand for
+	maxMatchedNames    = 200_000 // in total, once the hostlists of a file are expanded
 )
 
 // Read reads a YAML file, or one in ibqueryerrors' Name=N format,
@@ -49,7 +49,7 @@ func Read(r io.Reader, name string) (*Thresholds, error) {
 
 type parser struct {
 	*Thresholds
-	targets *target.Index // of no fabric: it checks syntax
+	targets *target.Index // empty; used only to check syntax
 	names   int
 }
 
@@ -165,7 +165,7 @@ func (r *Rules) parse(key string, n *yaml.Node) error {
 	})
 }
 
-// isShortForm reports whether n is a number where levels could be.
+// isShortForm reports whether n is a bare number instead of a mapping of levels.
 func isShortForm(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && !isOff(n) }
 
 func (r *Rules) parsePHY(which Quantity, n *yaml.Node) error {

@@ -19,7 +19,7 @@ type Thresholds struct {
 	silences  []silence
 }
 
-// A Setting is left alone (the zero value), off, or a value.
+// A Setting is unset (the zero value), off, or a value.
 type Setting[T any] struct {
 	Given, On bool
 	Value     T
@@ -34,7 +34,7 @@ func (s Setting[T]) over(base Setting[T]) Setting[T] {
 	return base
 }
 
-// A Measure is what a limit is held against.
+// A Measure is what a limit applies to: a counter's total, its increase, or its hourly rate.
 type Measure int
 
 // The measures.
@@ -49,7 +49,7 @@ var (
 	levelKeys   = []string{"warn", "critical"}
 )
 
-// A Pair has a limit for each level.
+// A Pair has a warning limit and a critical limit.
 type Pair [2]Setting[float64]
 
 // Limited reports whether any of the limits is on.
@@ -90,7 +90,7 @@ const (
 
 var phyKeys = []string{"symbol_ber", "effective_ber", "raw_ber", "temperature"}
 
-// PHYLimits has limits for each phyLimit.
+// PHYLimits has limits for each [Quantity].
 type PHYLimits [4]Pair
 
 // Limited reports whether any of the limits is on.
@@ -108,8 +108,8 @@ type Rules struct {
 	PHY      PHYLimits
 	firmware Setting[mlx.Version] // only overrides give it
 
-	// A limit in the short form says that nothing up to it is a fault, so it
-	// also lifts the lower limits that it is laid over.
+	// A limit in the short form means that no value up to it is a fault, so it also
+	// raises any lower limits that it is merged over.
 	counterFloors map[pma.Counter]float64
 	phyFloors     [4]float64
 }

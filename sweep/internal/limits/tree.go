@@ -71,8 +71,8 @@ func yamlTree(data []byte) (*yaml.Node, error) {
 	return documents[0].Content[0], nil
 }
 
-// explainYAML finds the line of a syntax error, and its cure if it is a common
-// one. The library names the line before the enclosing list, or none.
+// explainYAML finds the line of a syntax error, and suggests a fix for common
+// ones. The library reports the line before the enclosing list, or none.
 func explainYAML(data []byte, fault error) lineError {
 	const invalid = "not valid YAML: "
 	if at := invisible().FindIndex(data); at != nil {
@@ -83,7 +83,7 @@ func explainYAML(data []byte, fault error) lineError {
 		_, err := decodeYAML(bytes.Join(lines[:i+1], nil))
 		return err != nil && err.Error() == fault.Error()
 	})
-	// Braces that open on that line may hold the slip on a later one.
+	// If braces open on that line, the mistake may be on a later one.
 	open := 0
 	for i := first; i < len(lines) && (i == first || open > 0); i++ {
 		line := quotedText().ReplaceAllString(string(lines[i]), "")

@@ -45,16 +45,16 @@ type expectation struct {
 	topologies []*discover.Fabric
 }
 
-// Expected puts the files at paths in the place of any that prior was compared with.
+// Expected returns prior with its expected cabling replaced by that of the files at paths.
 // columns are the headings of a plan's devices and ports, or nil for the usual ones.
-// Remembered cabling stays beside a plan, which may cover only part of the fabric.
+// Remembered cabling is kept beside a plan, which may cover only part of the fabric.
 func Expected(prior sweep.Prior, paths, columns []string) (sweep.Prior, error) {
 	var named planfile.Columns
 	switch {
 	case columns != nil && (len(columns) != len(named) || slices.Contains(columns, "")):
 		return prior, errors.New("--columns takes four headings or letters: a device and its port, and the other device and its port")
 	case columns != nil && paths == nil:
-		return prior, errors.New("--columns is about a plan, so it needs --expect")
+		return prior, errors.New("--columns describes a plan's columns, so it needs --expect")
 	case len(paths) == 0:
 		return prior, nil
 	}

@@ -13,11 +13,11 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/ledger"
 )
 
-// An acceptance is the ports whose remembered cables give way to the present ones.
+// An acceptance is the ports whose remembered cables are replaced by the present ones.
 type acceptance struct {
-	ports map[discover.PortID]bool // port 0 stands for a node that is given up
+	ports map[discover.PortID]bool // port 0 stands for a node that is no longer expected
 
-	// newLight has the targets' ports, whose light is to be judged from what it is now.
+	// newLight has the targets' ports, whose light baseline is reset to the present level.
 	newLight []discover.PortID
 
 	forgotten []cabling.Event
@@ -70,7 +70,7 @@ func seenWhole(s *sweep.Snapshot) error {
 	return nil
 }
 
-// othersAdapters returns those of known that are not of the host that has seen.
+// othersAdapters returns the adapters in known that belong to another host than those in seen.
 func othersAdapters(known, seen []sweep.Adapter) []sweep.Adapter {
 	return slices.DeleteFunc(slices.Clone(known), func(a sweep.Adapter) bool { return len(seen) == 0 || a.Host == seen[0].Host })
 }
@@ -86,7 +86,7 @@ func acceptanceOf(s *sweep.Snapshot, old *discover.Fabric) *acceptance {
 	}
 	here := cabling.SameSubnets(old, s.Fabric)
 	asked := func(p *discover.Port) bool {
-		// A run over all subnets also speaks for those that are gone.
+		// A run over all subnets also accepts the loss of a whole subnet.
 		return s.Scope == sweep.WholeFabric && (here[p.Node] || s.Subnets != nil) || s.Readings[p.ID()] != nil || sought[p.ID()]
 	}
 	for p := range old.Ports() {

@@ -20,7 +20,7 @@ import (
 )
 
 // ErrHistory is wrapped by errors that cost only an entry in the history.
-var ErrHistory = errors.New("the history was left as it is, and lacks this run")
+var ErrHistory = errors.New("this run was not added to the history")
 
 // updateHistory runs change on the history, and then adds the journal's new records.
 func updateHistory(dir string, timeout time.Duration, change func(*archive.Tx)) error {
@@ -56,15 +56,15 @@ func applyClears(dir string, clears []sweep.Clear) error {
 	}, func(f *folder) {
 		f.prior.Apply(clears...)
 		for _, c := range clears {
-			if c.Unjudged.Known() == 0 { // A run that read the port just after the Set took it for someone else's.
+			if c.Unjudged.Known() == 0 { // A run that read the port just after the Set mistook it for another tool's clear.
 				delete(f.erased, c.Port)
 			}
 		}
 	})
 }
 
-// Cleared makes zero the baseline of the ends of cables whose clear was verified,
-// and records what they had counted and any repair. The snapshot is the one that they were planned from.
+// Cleared resets to zero the baseline of each cable end whose clear was verified, and records
+// the erased counts and any repair. The snapshot is the one that the cables were planned from.
 func Cleared(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by history.Signature) error {
 	var clears []sweep.Clear
 	var ends []*recheck.End
@@ -105,8 +105,8 @@ func describe(tx *archive.Tx, p *discover.Port) {
 	}
 }
 
-// Rechecked records the verdicts of a recheck that ended at now. A quiet cable's
-// findings about errors end. Those of any other stay until a sweep can tell.
+// Rechecked records the verdicts of a recheck that ended at now. It resolves a quiet
+// cable's findings about errors. Those of other cables stay open until a sweep can tell.
 func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by history.Signature, now time.Time) error {
 	cableAt := map[discover.PortID]*recheck.Cable{}
 	for _, cable := range cables {
@@ -159,7 +159,7 @@ func Rechecked(dir string, s *sweep.Snapshot, cables []*recheck.Cable, by histor
 	})
 }
 
-// forgetNights has a cable that was shown to be well begin its week afresh.
+// forgetNights drops the nightly error counts of a cable that passed a recheck.
 func (f *folder) forgetNights(cable *recheck.Cable) {
 	for _, e := range cable.Ends {
 		id := e.Port.ID()
@@ -167,8 +167,8 @@ func (f *folder) forgetNights(cable *recheck.Cable) {
 	}
 }
 
-// RecordClears puts on record what another tool is about to erase. Ports that
-// have no errors are left out, since such tools clear whole fabrics by the minute.
+// RecordClears journals what another tool is about to erase. Ports without errors
+// are left out, since such tools may clear a whole fabric every minute.
 func RecordClears(dir, user, tool string, records []recheck.Record) error {
 	records = slices.DeleteFunc(slices.Clone(records), func(r recheck.Record) bool { return erasedIn(r).Nonzero()&recorded == 0 })
 	if len(records) == 0 {
@@ -190,7 +190,7 @@ func ConfirmClears(dir string, records []recheck.Record) error {
 	var clears []sweep.Clear
 	var readings []reading
 	for _, r := range records {
-		// A 64-bit error counter is believed only beside the narrow one, which this clear left alone.
+		// A 64-bit error counter is used only with its PortCounters twin, which this clear did not touch.
 		erased := erasedIn(r).Only(recorded)
 		if erased.Nonzero() != 0 && r.Attribute != pma.PortCountersExtended.String() {
 			clears = append(clears, sweep.Clear{Port: r.At.ID(), Time: r.Time, Counters: erased.Known(), Unjudged: erased})

@@ -3,9 +3,9 @@
 // atomically, appended to or changed in a transaction, and any mix of old and
 // new files is valid, so a run may be killed at any moment.
 //
-// A run calls [Open], reads the fabric with [Memory.Prior], has [Memory.Track]
-// take the ledger a step, and calls [Memory.Save] once its report is out. Package
-// survey does all that. [Events] reads the history.
+// A run calls [Open], reads the fabric with [Memory.Prior], updates the open
+// findings with [Memory.Track], and calls [Memory.Save] once its report is out.
+// Package survey does all that. [Events] reads the history.
 package store
 
 import (

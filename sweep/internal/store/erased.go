@@ -9,7 +9,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// A clear or a restart erases errors that a whole sweep has not yet counted. Other runs keep what they saw of them.
+// A clear or a restart may erase errors before a full sweep counts them, so other runs keep what they saw.
 
 // sightings are the errors that the runs of one folder have seen.
 type sightings struct {
@@ -39,7 +39,7 @@ func (m *Memory) AddErased(s *sweep.Snapshot) *sweep.Snapshot {
 			}
 			erased := fallen(latest.Values, r.Values)
 			if earlier := seen.erased[id]; earlier.Time.After(newest(own)) {
-				// After a clear on record the baseline is zero, and says nothing of what came before.
+				// After a journalled clear the baseline is zero, and says nothing of earlier errors.
 				erased = combine(erased, earlier.Values.Only(^own[len(own)-1].Erased.Known()), sum)
 			}
 			if erased.Nonzero() != 0 {
@@ -59,7 +59,7 @@ func (m *Memory) AddErased(s *sweep.Snapshot) *sweep.Snapshot {
 	return &completed
 }
 
-// countedBy returns those of the erased values that a whole sweep has read their port after.
+// countedBy returns the erased values whose port a full sweep has read since.
 func (erased samplesByPort) countedBy(sweeps *folder) map[discover.PortID]time.Time {
 	counted := map[discover.PortID]time.Time{}
 	for id, sample := range erased {

@@ -99,8 +99,8 @@ func addRemark(tx *archive.Tx, p *discover.Port, by history.Signature, now time.
 	tx.Add(e)
 }
 
-// ofAnotherCable reports whether e had an end that is not one of ends, and lives on
-// elsewhere in f. One that is gone was replaced, and the cable is the same.
+// ofAnotherCable reports whether e has an end that is not in ends and still exists
+// elsewhere in f. An end that is gone from f was replaced, so the cable is the same.
 func ofAnotherCable(e history.Event, ends []discover.PortID, f *discover.Fabric) bool {
 	for _, end := range []health.End{e.At, e.Peer} {
 		if p := f.Port(end.ID()); p != nil && p.Peer != nil && !slices.Contains(ends, end.ID()) {
@@ -152,7 +152,7 @@ func loadKnownNodes(dir string, names target.NameMap) (knownNodes, error) {
 	return a, err
 }
 
-// addRemembered turns to the baselines for the cabling, if no sweep has yet put it in the history.
+// addRemembered takes the cabling from the baselines, if no sweep has yet put it in the history.
 func addRemembered(graph *discover.Builder, dir string) error {
 	cabled := false
 	err := archive.Read(filepath.Join(dir, historyFile), longTimeout, func(tx *archive.Tx) { cabled = tx.HasCabling() })
@@ -240,7 +240,7 @@ func (a knownNodes) choose(q history.Query) (choice, error) {
 
 func (c choice) add(p *discover.Port) {
 	c.asked[p.ID()] = true
-	// That the device at either end restarted or was lost is part of a cable's story.
+	// A cable's history includes the restart or loss of the device at either end.
 	c.near[discover.PortID{Node: p.Node.GUID}] = true
 	if p.Peer != nil {
 		c.near[p.Peer.ID()] = true

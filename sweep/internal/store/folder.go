@@ -32,8 +32,8 @@ const (
 // A folder is the baselines, the cabling and the open findings of the runs of one [Role].
 type folder struct {
 	path   string         // empty if it is kept only in memory
-	read   [2]fs.FileInfo // the two files as they were when they were read, if they exist
-	damage error          // why they could not be; they are then never written
+	read   [2]fs.FileInfo // the two files' metadata when they were read, if they exist
+	damage error          // why the files could not be read; they are then never written
 
 	prior   sweep.Prior // without the cabling
 	cabling cabling.Remembered
@@ -42,11 +42,11 @@ type folder struct {
 	// erased sums the values that its runs have found cleared since the last whole sweep.
 	erased samplesByPort
 
-	// unrecorded has the readings from which the history lacks the increases, since it could not be written.
+	// unrecorded has the samples since which increases are missing from the history, after a failed write.
 	unrecorded samplesByPort
 
-	// In the whole sweeps' folder, revision counts them. In the others, it is
-	// the one of those that its findings and cabling started from.
+	// In the full sweeps' folder, revision counts the sweeps. In other folders it is
+	// the full sweep's revision that their findings and cabling started from.
 	revision int
 	swept    time.Time // when its last run read the fabric
 }
@@ -87,8 +87,8 @@ type goneJSON struct {
 	Since time.Time `json:"since"`
 }
 
-// loadFolder needs no lock, and a missing file is an empty one. If a file is
-// damaged, the folder is empty but for its damage.
+// loadFolder needs no lock, and treats a missing file as empty. If a file is
+// damaged, it returns an empty folder with damage set.
 func loadFolder(path string) *folder {
 	f := newFolder(path)
 	if path == "" {
@@ -177,7 +177,7 @@ func (f *folder) decodeFindings(data []byte) error {
 	return nil
 }
 
-// update changes the folder on disk, as other runs have left it by now.
+// update changes the folder on disk, starting from what other runs have saved by now.
 func (f *folder) update(timeout time.Duration, change func(current *folder)) error {
 	held, err := lock(f.path, writeLock, timeout)
 	if err != nil {
@@ -209,8 +209,8 @@ func (f *folder) clone() *folder {
 	return &c
 }
 
-// write puts the findings first: after a kill between the two files, the old
-// baselines find the same again, whereas new ones would lose it.
+// write saves the findings first. After a kill between the two files, old
+// baselines give the same findings again, whereas new baselines would lose them.
 func (f *folder) write() error {
 	file := findingsJSON{Schema: findingsVersion, Revision: f.revision, Swept: f.swept, Open: append([]ledger.Entry{}, f.open.Sorted()...), Gone: []goneJSON{}}
 	file.Erased, file.Unrecorded = f.erased.list(), f.unrecorded.list()
@@ -229,8 +229,8 @@ func (f *folder) write() error {
 	return syncDir(f.path)
 }
 
-// forgetUnseen drops the ports that no run has read for half a year. It goes by
-// the time of the run before too, so that one leap of the clock costs nothing.
+// forgetUnseen drops the ports that no run has read for half a year. It also
+// checks the time of the previous run, so that a single clock jump drops nothing.
 func (f *folder) forgetUnseen(now time.Time) {
 	stale := func(seen time.Time) bool { return now.Sub(seen) > keepFor && f.swept.Sub(seen) > keepFor }
 	for id, samples := range f.prior.Samples {

@@ -18,8 +18,8 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/archive"
 )
 
-// The journal stays the record that precedes a Set. The history copies from it,
-// and notes how far it has come in each file.
+// Clears are always written to the journal first. The history copies from it, and
+// notes its offset in each journal file.
 
 // importJournal adds the journal's new records to the history.
 func importJournal(dir string, tx *archive.Tx) error {
@@ -49,7 +49,7 @@ func journalEvents(dir string, done func(name string) int64) (events []history.E
 		name := fmt.Sprintf("journal %.8x", sha256.Sum256(first))
 		offset := done(name)
 		rest, err := io.ReadAll(io.NewSectionReader(file, offset, maxJournal))
-		// A line without its end may still be on its way.
+		// A line without a newline may still be being written.
 		rest = rest[:bytes.LastIndexByte(rest, '\n')+1]
 		if len(rest) > 0 {
 			entries, _ := readJournal(bytes.NewReader(rest), file.Name()) // clear --history names damaged lines.

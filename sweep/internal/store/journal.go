@@ -103,7 +103,7 @@ func (j *Journal) recordAll(records []recheck.Record) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	text := lines.Bytes()
-	if j.torn() { // Keep these records off the remains of one that was cut short.
+	if j.torn() { // Start a new line after a record that was cut short.
 		text = append([]byte{'\n'}, text...)
 	}
 	if _, err := j.file.Write(text); err != nil {

@@ -13,13 +13,13 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/archive"
 )
 
-// How far a level must move from the last one on record to be worth another.
+// How far a level must move from the last recorded one to be recorded again.
 const (
 	lightStep = 0.5 // dB
 	rateStep  = 3   // times
 )
 
-// shortestRate is the least time, by the device's clock, over which a rate is more than chance.
+// shortestRate is the shortest interval, by the device's clock, that gives a meaningful rate.
 const shortestRate = time.Minute
 
 // A levelRecorder compares one cable end's physical readings with those on record.
@@ -105,7 +105,7 @@ func (r *levelRecorder) rates(counts mlx.Counts, samples []sweep.Sample) {
 			continue
 		}
 		r.Values[count.metric], r.changed = rate, true
-		// Every link has raw errors, so only a change of their rate is news.
+		// Every link has raw errors, so only a change in their rate is recorded.
 		if known || count.metric != "raw_ber" {
 			r.add(count.metric, nil, rate, fmt.Sprintf("%s is %.2g, from %.2g", count.metric, rate, last))
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/ledger"
 )
 
-// A Role is a schedule of runs. Each judges over its own interval, so each has its
-// own folder of baselines and open findings, and catches up on what the others have seen.
+// A Role selects the folder of baselines and open findings that a run updates. Each
+// role judges over its own interval, and catches up on what the others have seen.
 type Role uint8
 
 // The roles.
@@ -29,7 +29,7 @@ const (
 	// PartialRun is a qualification or a sweep with targets. It waits for no sweep.
 	PartialRun
 
-	// Server reads the fabric again and again, and saves only when it has news or some time has passed.
+	// Server reads the fabric repeatedly, and saves only after a change or when some time has passed.
 	Server
 )
 
@@ -87,7 +87,7 @@ func NewServer(dir string, span time.Duration) *Memory {
 
 func (m *Memory) enter() (err error) {
 	if m.role == PartialRun {
-		// Baselines that cannot move on would hold old errors against a host for ever.
+		// If baselines could not be updated, old errors would count against a host for ever.
 		probe, err := openLock(m.path(PartialRun), writeLock)
 		if err != nil {
 			return err
@@ -150,7 +150,7 @@ func (m *Memory) load() error {
 func (m *Memory) adoptFindings() {
 	m.open = maps.Clone(m.own.open)
 	if m.own.revision != m.lastSweep.revision {
-		// Partial runs seldom look at one cable twice, so the whole sweep knows better about all but what only qualifying finds.
+		// Take the full sweep's findings, which are more current, but keep those that only qualify can make.
 		maps.DeleteFunc(m.open, func(id health.FindingID, entry ledger.Entry) bool {
 			_, swept := m.lastSweep.open[id]
 			return m.role == PartialRun && (swept || !entry.Qualifying)
@@ -260,7 +260,7 @@ func (m *Memory) Prior() sweep.Prior {
 	return prior
 }
 
-// Close saves what a Server has not saved yet, and lets the next FullSweep in. It may be called again.
+// Close saves a Server's unsaved changes, and releases a FullSweep's lock. It may be called twice.
 func (m *Memory) Close() error {
 	held := m.held
 	m.held = nil

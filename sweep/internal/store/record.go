@@ -41,8 +41,8 @@ func (m *Memory) writesFindings(now time.Time) bool {
 	return m.role != PartialRun || !slices.ContainsFunc(m.others, func(f *folder) bool { return now.Sub(f.swept) <= inUseFor })
 }
 
-// record adds to the history what s shows to have changed. f has learnt s. Unless it is
-// thorough, it leaves out the levels, and records nothing if all is as it was.
+// record adds the changes in s to the history. f must already include s. Unless thorough
+// is set, it leaves out the levels, and records nothing if nothing has changed.
 func (m *Memory) record(s *sweep.Snapshot, f *folder, cablingChanges []cabling.Event, thorough bool) error {
 	writesFindings := m.writesFindings(s.Time)
 	if m.accepted != nil {
@@ -153,13 +153,13 @@ func movedSince(samples []sweep.Sample, values pma.Values) (moved pma.Set) {
 	return moved
 }
 
-// A reading is a port's counters on their way into the history.
+// A reading is a port's counters, to be recorded in the history.
 type reading struct {
 	at, peer health.End
 	time     time.Time
 	values   pma.Values
 	samples  []sweep.Sample
-	frequent bool // such runs may come by the minute
+	frequent bool // runs of this kind may come every minute
 }
 
 func readingOf(p *discover.Port, s *sweep.Snapshot) reading {
@@ -199,7 +199,7 @@ func (r reading) recordIncreases(tx *archive.Tx, counters pma.Set) {
 		e := history.Event{Time: r.time, Kind: history.Errors, At: r.at, Peer: r.peer, Since: from.Time, Counter: c.String()}
 		switch {
 		case !known || now == from.Value || now < from.Value && (stuck || from.Time.After(r.time)):
-			continue // Or else a run that read later has been here first.
+			continue // Unchanged, or a later run has already recorded it.
 		case now < from.Value:
 			e.Increase, from.Event = now, 0
 			fell |= pma.Of(c)
@@ -219,7 +219,7 @@ func (r reading) recordIncreases(tx *archive.Tx, counters pma.Set) {
 	}
 }
 
-// recordZeros notes that counters were cleared, so that their fall is no news.
+// recordZeros notes that counters were cleared, so that their fall is not recorded as another clear.
 func (r reading) recordZeros(tx *archive.Tx, counters pma.Set, at time.Time) {
 	for c := range (counters & recorded & r.values.Nonzero()).Each() {
 		tx.SetCount(r.at, c, archive.Count{Time: at})

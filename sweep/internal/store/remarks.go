@@ -13,7 +13,7 @@ import (
 // EncodeRemarks returns remarks as a snapshot carries them into a file.
 func EncodeRemarks(remarks []health.Remark) (encoded []json.RawMessage) {
 	for _, r := range remarks {
-		if text, err := json.Marshal(r); err == nil { // A device's nonsense, such as an infinite rate, costs only its marks.
+		if text, err := json.Marshal(r); err == nil { // A value that JSON cannot hold, such as an infinite rate, loses only this remark.
 			encoded = append(encoded, text)
 		}
 	}
@@ -47,8 +47,8 @@ func readsNode(s *sweep.Snapshot, e health.End) bool {
 	return e.Port == 0 && n != nil && slices.ContainsFunc(n.Ports, func(p *discover.Port) bool { return s.Reading(p) != nil })
 }
 
-// restore cleans a finding from a file, which anyone may have edited. One that was
-// stored before there were reasons gets its check's name for one.
+// restore cleans a finding from a file, which anyone may have edited. If an older
+// format gave it no reason, it gets its check's name as one.
 func restore(f *health.Finding) {
 	if f.Reason == "" {
 		f.Reason, f.Remedy = health.Reason(f.Check), health.Remedy{Step: health.Inspect, Part: health.PartFabric}

@@ -21,7 +21,7 @@ import (
 // saveEvery is how often a Server saves baselines that show nothing new.
 const saveEvery = 15 * time.Minute
 
-// Track takes the ledger one step, by what e found in s. It returns what the report
+// Track updates the open findings with what e found in s. It returns what the report
 // is to say of each finding: that it is new, goes on, is unconfirmed or has ended.
 func (m *Memory) Track(s *sweep.Snapshot, e *health.Examination) (remarks []health.Remark) {
 	past, err := m.pastOf(s, e.Findings)
@@ -53,7 +53,7 @@ func (m *Memory) pastOf(s *sweep.Snapshot, findings []health.Finding) (map[healt
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("the history cannot be read, so the advice does without it: %w", err)
+		return nil, fmt.Errorf("the history cannot be read, so the advice ignores earlier repairs: %w", err)
 	}
 	return past, nil
 }
@@ -73,14 +73,14 @@ func (m *Memory) Save(s *sweep.Snapshot) error {
 	}
 	return m.own.update(timeout, func(current *folder) {
 		changes := m.learn(current, s)
-		// The history goes first. It knows what it has, so a rerun after a kill adds nothing twice.
+		// Write the history first. It skips what it already has, so a rerun after a kill adds nothing twice.
 		m.warn(m.record(s, current, changes, true))
 	})
 }
 
-// saveIfDue learns in memory, and writes if another run would otherwise miss something.
+// saveIfDue updates the folder in memory, and writes it if another run would otherwise miss something.
 func (m *Memory) saveIfDue(s *sweep.Snapshot) error {
-	if m.own.outdated() { // A clear or an acceptance came during the reading, which the next one will know of.
+	if m.own.outdated() { // A clear or an acceptance was saved during this reading. The next refresh picks it up.
 		return nil
 	}
 	next := m.own.clone()
@@ -103,7 +103,7 @@ func (m *Memory) saveIfDue(s *sweep.Snapshot) error {
 	return err
 }
 
-// flush writes what a Server has learnt, unless another run has changed its folder meanwhile.
+// flush writes a Server's unsaved changes, unless another run has changed its folder meanwhile.
 func (m *Memory) flush() error {
 	if !m.unsaved {
 		return nil
@@ -116,8 +116,8 @@ func (m *Memory) flush() error {
 	return err
 }
 
-// learn moves f on to what follows from s, and returns how the cabling has changed.
-// f is m.own, or what other runs have made of it since.
+// learn updates f from s, and returns how the cabling has changed. f is m.own, or
+// a newer version of it that another run has saved.
 func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 	overtaken := f.read != m.own.read
 	if !overtaken || f.revision != m.lastSweep.revision {
@@ -129,7 +129,7 @@ func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 		f.cabling = m.cabling
 	}
 	f.open.Rebase(m.open, m.next)
-	if s.Scope == sweep.LocalHost { // It has not seen the cabling, and leaves it to those that have.
+	if s.Scope == sweep.LocalHost { // It ran no discovery, so it leaves the cabling alone.
 		if f.cabling.Fabric == m.cabling.Fabric && !m.hasCurrentCabling(m.own) {
 			f.cabling = cabling.Remembered{}
 		}
@@ -156,7 +156,7 @@ func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 func (m *Memory) learnReadings(f *folder, s *sweep.Snapshot, isNewer func(discover.PortID) bool) {
 	learnt := s.Prior
 	learnt.Add(s)
-	if m.role == Server { // It keeps even the samples that it has adopted and not renewed.
+	if m.role == Server { // A Server also keeps adopted samples of ports that it has not read itself.
 		f.prior.Samples, f.prior.Past = learnt.Samples, learnt.Past
 	} else {
 		f.prior.Samples, f.prior.Past = cloneOrMake(f.prior.Samples), cloneOrMake(f.prior.Past)

@@ -15,9 +15,9 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-const selectionHelp = `It takes the cables that have a counter stuck or over a limit, among the targets'
-if there are any. A target with /PORT is taken regardless. Both ends are cleared,
-and every value is in the journal before it is erased. Traffic counters stay.
+const selectionHelp = `A cable is cleared at both ends if a counter is stuck or over a limit. Targets
+narrow the choice, and a target with /PORT is always cleared. Each value is written
+to the journal before it is erased. Traffic counters are never cleared.
 
 ` + targetHelp
 
@@ -35,7 +35,7 @@ func clearCommand() *cobra.Command {
 	var history bool
 	cmd := &cobra.Command{
 		Use:   "clear [TARGET...]",
-		Short: "Clear the error counters of faulty cables, on record",
+		Short: "Clear the error counters of faulty cables, and journal the old values",
 		Long:  "Clear the error counters of faulty cables. It exits 0 if every clear was verified.\n\n" + selectionHelp,
 		Example: `  ibsweep clear --dry-run
   ibsweep clear leaf05/9

@@ -82,7 +82,7 @@ func (j *compatJob) run(cmd *cobra.Command, args []string) error {
 	return cmp.Or(j.host.Close(), err)
 }
 
-// open also takes a port that is down, about which the tools can still be asked.
+// open accepts a port that is down, since the tools can still query it.
 func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, umad.Port, error) {
 	h := j.host
 	h.Adapter, h.Port = cmp.Or(a.Adapter, h.Adapter), cmp.Or(a.Port, h.Port)
@@ -104,7 +104,7 @@ func (j *compatJob) open(ctx context.Context, a compat.Access) (*mad.Client, uma
 	}
 	local, err := chosen.Describe(ctx, client)
 	if err != nil {
-		_ = client.Close() // The first error says more.
+		_ = client.Close() // The first error is the one to report.
 		return nil, local, err
 	}
 	if err := h.AskServiceLevels(ctx, client, chosen); err != nil {

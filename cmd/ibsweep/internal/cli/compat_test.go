@@ -33,7 +33,7 @@ func TestCompatCommand(t *testing.T) {
 		{"compat smpquery -h", 2, "", "Usage: smpquery"},
 		{"compat ibping", 3, "", "one of these tools"},
 		{"sweep --sim demo --sl sa --format line --fail-on never", 0, "IBSWEEP", "using SL 0"},
-		{"qualify --sim demo --sl sa", 3, "", "asks the SA nothing"},
+		{"qualify --sim demo --sl sa", 3, "", "does not query the SA"},
 	} {
 		var stdout, stderr strings.Builder
 		status := Run(t.Context(), strings.Fields(c.line), &stdout, &stderr)

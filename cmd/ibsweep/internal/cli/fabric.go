@@ -23,7 +23,7 @@ const (
 	defaultNameMap    = "/etc/rdma/ib-node-name-map"
 )
 
-// surveyFlags say which fabric to talk to, how hard, and by which files.
+// surveyFlags choose the fabric, the query limits and the configuration files.
 type surveyFlags struct {
 	access              survey.Access
 	deadline            time.Duration
@@ -50,17 +50,17 @@ func (f *surveyFlags) registerFabric(flags *pflag.FlagSet) {
 	a := &f.access
 	flags.StringVarP(&a.Adapter, "ca", "C", "", "local `ADAPTER`, such as mlx5_0")
 	flags.VarP(within(&f.port, 0, 0, 254), "port", "P", "local port")
-	flags.BoolVar(&a.AllSubnets, "all-subnets", false, "cover every subnet that this host has a rail on")
+	flags.BoolVar(&a.AllSubnets, "all-subnets", false, "cover every subnet that this host is connected to")
 	flags.BoolVar(&a.IBSim, "ibsim", false, "use a running ibsim (IBSIM_SOCKNAME, SIM_HOST)")
 	flags.StringVar(&a.Sim, "sim", "", "simulate \"demo\", or an ibnetdiscover or scenario `FILE`")
 	flags.Var(within(&f.deadline, 0, time.Millisecond, 24*time.Hour), "deadline", "give up on a reading after this long (default 10m, or 4s for this host's own ports)")
-	flags.Var(within(&a.Client.Timeout, mad.DefaultTimeout, time.Millisecond, time.Minute), "timeout", "wait for a first try; it doubles for each retry")
+	flags.Var(within(&a.Client.Timeout, mad.DefaultTimeout, time.Millisecond, time.Minute), "timeout", "how long to wait for a reply; doubles with each retry")
 	flags.Var(within(&f.retries, mad.DefaultTries-1, 0, 20), "retries", "retries of a query")
 	flags.Var(within(&a.Client.SMPWindow, mad.DefaultSMPWindow, 1, 256), "smp-window", "most discovery packets in flight")
 	flags.Var(within(&a.Client.PMAWindow, mad.DefaultPMAWindow, 1, 1024), "pma-window", "most counter queries in flight")
-	flags.StringVar(&a.MKeyFile, "m-key-file", "", "`FILE` that holds the M_Key, or each port's as OpenSM's guid2mkey does")
-	flags.StringVar(&a.VSKeyFile, "vs-key-file", "", "`FILE` that holds the vendor class's key, or each port's as guid2vskey does")
-	flags.Var(slFlag{a}, "sl", "service level of counter queries, or sa to ask the subnet administrator for each path's")
+	flags.StringVar(&a.MKeyFile, "m-key-file", "", "`FILE` with one M_Key, or one for each port as in OpenSM's guid2mkey")
+	flags.StringVar(&a.VSKeyFile, "vs-key-file", "", "`FILE` with one VS_Key, or one for each port as in guid2vskey")
+	flags.Var(slFlag{a}, "sl", "service level of counter queries, or sa to look up each path's SL in the subnet administrator")
 	flags.Var(within(&f.pkey, 0, 0, 0xffff), "pkey-index", "P_Key index of counter queries")
 	flags.StringVar(&a.TraceFile, "trace", "", "record every packet, without keys, in a pcap `FILE` for Wireshark")
 	flags.StringVar(&a.Root, "root", "", "`DIR` that holds the host's sys and dev, as in a container")
@@ -90,7 +90,7 @@ func (f *surveyFlags) options(cmd *cobra.Command) (opts survey.Options, err erro
 	return opts, err
 }
 
-// run calls job with the Surveyor of the flags, which shows its progress on a terminal.
+// run calls job with a Surveyor built from the flags, and shows progress on a terminal.
 func (f *surveyFlags) run(cmd *cobra.Command, job func(*survey.Surveyor) error) error {
 	opts, err := f.options(cmd)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-// hideFabricFlags leaves those that do not matter to cmd out of its help.
+// hideFabricFlags hides the fabric flags from the help of a command that ignores them.
 func hideFabricFlags(cmd *cobra.Command, except ...string) {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	new(surveyFlags).registerFabric(all)
@@ -128,7 +128,7 @@ func (f typesFlag) Set(text string) error {
 	return nil
 }
 
-// A sectionFlag is a switch that adds a section to those that are read.
+// A sectionFlag is a boolean flag that adds a section to those that are read.
 type sectionFlag struct {
 	sections *[]sweep.Section
 	section  sweep.Section
@@ -151,6 +151,6 @@ func (f sectionFlag) Set(text string) error {
 
 // registerDid adds --did, which has no default.
 func registerDid(cmd *cobra.Command, did *health.Step) {
-	chooseFlag(cmd, did, "did", "record this repair of the cables, which later advice follows", history.Repairs...)
+	chooseFlag(cmd, did, "did", "record this repair of the cables, so that later advice suggests the next step", history.Repairs...)
 	*did, cmd.Flags().Lookup("did").DefValue = "", ""
 }

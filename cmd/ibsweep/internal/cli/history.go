@@ -15,8 +15,8 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-// mostEvents keeps a history without targets from filling the memory.
-const mostEvents = 200_000
+// maxEvents bounds the memory that a query without targets can use.
+const maxEvents = 200_000
 
 type historyJob struct {
 	surveyFlags
@@ -30,7 +30,7 @@ func historyCommand() *cobra.Command {
 	var j historyJob
 	cmd := &cobra.Command{
 		Use:   "history [TARGET...]",
-		Short: "Tell what cables have done, and what was done to them",
+		Short: "Show the history of cables: errors, findings and repairs",
 		Long: `Print what the state directory has on record: errors, findings, clears, rechecks,
 repairs, notes, and changes of cabling, modules and light. It needs no fabric.
 
@@ -51,7 +51,7 @@ is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h 
 	flags.BoolVar(&j.all, "all", false, "list every cable and event in the table, however many")
 	j.output.register(cmd, report.Table, report.JSON)
 	j.registerNameMap(flags)
-	j.registerFabric(flags) // A simulator's flag chooses its state.
+	j.registerFabric(flags) // --sim and --ibsim change the default state directory.
 	hideFabricFlags(cmd)
 	return cmd
 }
@@ -76,15 +76,15 @@ func (j *historyJob) run(cmd *cobra.Command, targets []string) error {
 		if err != nil {
 			return err
 		}
-		if len(story.Events) == mostEvents {
-			story.Notes = append(story.Notes, fmt.Sprintf("These are only the latest %d events; give targets, --since or --until.", mostEvents))
+		if len(story.Events) == maxEvents {
+			story.Notes = append(story.Notes, fmt.Sprintf("These are only the latest %d events; give targets, --since or --until.", maxEvents))
 		}
 		return j.output.write(cmd, story.Write)
 	})
 }
 
 func (j *historyJob) query(targets []string, now time.Time) (q history.Query, err error) {
-	q = history.Query{Targets: targets, Paths: j.paths, Newest: mostEvents}
+	q = history.Query{Targets: targets, Paths: j.paths, Newest: maxEvents}
 	if q.Since, err = parseTime(j.since, now, false); err != nil {
 		return q, fmt.Errorf("--since: %w", err)
 	}

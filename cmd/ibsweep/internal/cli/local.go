@@ -21,8 +21,8 @@ func localCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "local",
 		Short: "Show this host's adapters",
-		Long: `Show this host's adapters and their ports, and say which are no rails and why.
-All but the MTU comes from sysfs and needs no root. It exits 3 if there is no
+		Long: `Show this host's adapters and their ports, and why any is not used as a rail.
+Everything but the MTU comes from sysfs and needs no root. It exits 3 if there is no
 adapter, or if one cannot be read.`,
 		Example: `  ibsweep local
   ibsweep local --ca mlx5_0 --format json`,

@@ -48,12 +48,12 @@ func (o *outputFlags) color(cmd *cobra.Command) bool {
 	return o.path == "" && isTerminal(cmd.OutOrStdout()) && os.Getenv("NO_COLOR") == ""
 }
 
-// failOn is the mildest status that exits non-zero.
+// failOn is the lowest status that exits non-zero.
 type failOn string
 
 func (f *failOn) register(cmd *cobra.Command, initial failOn) {
 	valid := slices.DeleteFunc([]failOn{"warning", "unknown", "critical", "never"}, func(word failOn) bool { return word == initial })
-	chooseFlag(cmd, f, "fail-on", "mildest status that exits non-zero", append([]failOn{initial}, valid...)...)
+	chooseFlag(cmd, f, "fail-on", "lowest status that exits non-zero", append([]failOn{initial}, valid...)...)
 }
 
 // exit returns the error that gives a job its exit code.
@@ -70,7 +70,7 @@ func reportOf(command string, r *survey.Result) report.Report {
 }
 
 func warnOfUnswept(cmd *cobra.Command, s *sweep.Snapshot) {
-	// Whoever chose a port knows that there are others.
+	// A user who chose a port already knows that there are others.
 	if len(s.Unswept) > 0 && !cmd.Flags().Changed("ca") && !cmd.Flags().Changed("port") {
 		warn(cmd, "not swept: %s, on another subnet; --all-subnets covers all", strings.Join(s.Unswept, ", "))
 	}
@@ -107,7 +107,7 @@ func (r *reportFlags) silent(rep report.Report) bool {
 
 // print renders rep as the flags ask.
 func (r *reportFlags) print(cmd *cobra.Command, rep report.Report) error {
-	// These have no place for a note.
+	// These formats have no place for notes.
 	if r.silent(rep) || r.format == report.CSV || r.format == report.Hostlist {
 		warnOfUnswept(cmd, rep.Snapshot)
 	}
@@ -125,7 +125,7 @@ func (r *reportFlags) print(cmd *cobra.Command, rep report.Report) error {
 	return r.write(cmd, rep.Write)
 }
 
-// warnAboutHostlist says what a bare list of names cannot.
+// warnAboutHostlist writes to standard error what a bare list of names cannot show.
 func warnAboutHostlist(cmd *cobra.Command, rep report.Report) {
 	if rep.Snapshot.Simulated {
 		warn(cmd, "this is a simulated fabric")

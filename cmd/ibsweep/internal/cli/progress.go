@@ -17,7 +17,7 @@ type progressLine struct {
 
 	mu     sync.Mutex // guards everything below, and the terminal
 	latest survey.Progress
-	timer  *time.Timer // nil while the job does not
+	timer  *time.Timer // nil while the job is not using the fabric
 }
 
 // progressOn returns what shows a job's progress on w, or nil if w is no terminal.

@@ -27,11 +27,11 @@ func qualifyCommand() *cobra.Command {
 each cable. That goes one hop and no further, so it suits a job's prolog.
 With targets, discover the fabric and check those hosts' cables from here.
 
-A host's own fault is critical and exits 2. A cause that hosts share, such as a
-silent switch, is unknown and by default exits 0.
+A host's own fault is critical and exits 2. A cause that hosts share, such as a switch
+that does not answer, is unknown and by default exits 0.
 
-With --state, an adapter that this host had and has lost is its own fault, until
-a run with --accept-cabling and no target.
+With --state, an adapter that has disappeared from this host counts as the host's
+fault. To accept the loss, run once with --accept-cabling and no target.
 
 ` + targetHelp,
 		Example: `  ibsweep qualify
@@ -42,7 +42,7 @@ a run with --accept-cabling and no target.
 	flags := cmd.Flags()
 	flags.BoolVarP(&j.verbose, "verbose", "v", false, "show a table of the cables instead of one line")
 	j.report.register(cmd, "critical")
-	flags.StringVar(&j.opts.State, "state", "", "keep baselines in `DIR`, and judge what is new since")
+	flags.StringVar(&j.opts.State, "state", "", "keep baselines in `DIR`, and judge only what is new")
 	registerOneRun(flags, &j.opts)
 	registerComparison(flags, &j.opts.Comparison)
 	registerPaths(flags, &j.opts.Paths)

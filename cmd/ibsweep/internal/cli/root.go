@@ -27,17 +27,17 @@ const exitUnknown = 3
 // else would end one that is stuck in writing to a pipe, or in a driver.
 const signalGrace = 30 * time.Second
 
-// resident is the annotation of a command that goes on running, and serves others meanwhile.
+// resident annotates a command that runs as a server.
 const resident = "resident"
 
-// An exitStatus ends a command that has already said all there is to say.
+// An exitStatus is an error that sets the exit code and prints nothing.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Main runs the process's command line and returns its exit status.
 func Main() int {
-	// The runtime's own fatal errors exit 2, which would drain a node. A signal does not.
+	// A fatal runtime error exits 2, which would drain a node. Dying by a signal does not.
 	debug.SetTraceback("crash")
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -56,7 +56,7 @@ func Main() int {
 		if os.Getenv("GOMAXPROCS") == "" && cmd.Annotations[resident] == "" {
 			runtime.GOMAXPROCS(1)
 		}
-		// A prolog is over before the first collection, which this would only bring about.
+		// A prolog ends before the first garbage collection, and setting this would trigger one.
 		if isProlog := cmd.Name() == "qualify" && len(targets) == 0; !isProlog {
 			restoreCollector = garbage.Limit()
 		}

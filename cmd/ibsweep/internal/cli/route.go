@@ -27,7 +27,7 @@ func routeCommand() *cobra.Command {
 		Short: "Follow the forwarding tables between two hosts, and judge each cable",
 		Long: `Follow the switches' forwarding tables from one host or switch to another and
 back, on each rail, and give each hop's rate and findings. A loop or a dead end
-is critical. Adaptive routing may take other ways: sweep --paths covers them all.
+is critical. Adaptive routing may take other paths: sweep --paths covers them all.
 
 FROM and TO are each a GUID, lid:N, a name, or HOST:ADAPTER for one rail.`,
 		Example: `  ibsweep route node002 node040

@@ -52,8 +52,8 @@ SIGHUP reads the thresholds and the name map again.
 	flags.StringVar(&j.listen, "listen", defaultListen, "host and port to listen on, as `ADDRESS`")
 	flags.StringVar(&j.webConfig, "web.config.file", "", "`FILE` that sets TLS and passwords, as for Prometheus's exporters")
 	flags.Var(within(&j.every, time.Minute, 10*time.Millisecond, 24*time.Hour), "every", "refresh this often")
-	flags.Var(within(&j.monitor.Span, survey.DefaultSpan, time.Second, 30*24*time.Hour), "span", "the time over which limits for new errors hold")
-	chooseFlag(cmd, &j.series, "series", "the metrics", report.LeanSeries, report.AllSeries, report.FindingSeries)
+	flags.Var(within(&j.monitor.Span, survey.DefaultSpan, time.Second, 30*24*time.Hour), "span", "the window to which limits on new errors apply")
+	chooseFlag(cmd, &j.series, "series", "which metrics /metrics has", report.LeanSeries, report.AllSeries, report.FindingSeries)
 	flags.BoolVar(&j.ports, "ports", false, "list every port with its counters in /report.json")
 	registerSweep(flags, &j.monitor.Sweep)
 	flags.Lookup("state").Usage = "keep baselines and history in `DIR`, which a nightly sweep can share"
@@ -62,7 +62,7 @@ SIGHUP reads the thresholds and the name map again.
 }
 
 func (j *serveJob) run(cmd *cobra.Command, targets []string) error {
-	// Until this is done, a reload would end the process.
+	// Until the handler is installed, SIGHUP would end the process.
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -107,7 +107,7 @@ func (j *serveJob) openListener(cmd *cobra.Command) (net.Listener, error) {
 	if err := web.Validate(j.webConfig); err != nil {
 		return nil, fmt.Errorf("--web.config.file %s: %w", j.webConfig, err)
 	}
-	// An empty address would mean every interface, which nobody asks for that way.
+	// An empty address would listen on every interface, and is probably a mistake.
 	if _, _, err := net.SplitHostPort(j.listen); err != nil {
 		return nil, fmt.Errorf("--listen is %q, not a host and port such as %s", j.listen, defaultListen)
 	}
@@ -122,7 +122,7 @@ func (j *serveJob) openListener(cmd *cobra.Command) (net.Listener, error) {
 	}
 	warn(cmd, "listening on http://%v/", address)
 	if !address.IP.IsLoopback() {
-		warn(cmd, "whoever can reach that address can read the report; --web.config.file sets TLS and passwords")
+		warn(cmd, "anyone who can reach that address can read the report; --web.config.file sets TLS and passwords")
 	}
 	return listener, nil
 }

@@ -67,7 +67,7 @@ func (j *sweepJob) register(cmd *cobra.Command, fail failOn) {
 
 // registerSweep adds the flags that say what a sweep reads and compares.
 func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
-	flags.StringVar(&opts.State, "state", "", "keep baselines and history in `DIR`, and judge what is new since")
+	flags.StringVar(&opts.State, "state", "", "keep baselines and history in `DIR`, and judge only what is new")
 	registerComparison(flags, &opts.Comparison)
 	registerTypes(flags, &opts.Selection)
 	registerPaths(flags, &opts.Paths)
@@ -79,7 +79,7 @@ func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 func registerOneRun(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	flags.Var(within(&opts.Wait, 0, 0, 24*time.Hour), "wait", "read, wait this long, read again and judge the increase")
 	flags.StringVar(&opts.Save, "save", "", "write a snapshot to `FILE`, compressed if it ends in .gz")
-	flags.BoolVar(&opts.AcceptCabling, "accept-cabling", false, "make the present cabling the one that --state remembers")
+	flags.BoolVar(&opts.AcceptCabling, "accept-cabling", false, "accept the present cabling as correct, and save it in --state")
 }
 
 func registerComparison(flags *pflag.FlagSet, c *survey.Comparison) {
@@ -93,18 +93,18 @@ func registerTypes(flags *pflag.FlagSet, sel *survey.Selection) {
 	flags.Var(typesFlag{&sel.Types}, "type", "only cables with an end on a node of this type: switch, ca, router")
 }
 
-// registerExtras adds a flag for each optional section that is read from one of the subjects.
+// registerExtras adds a flag for each optional section that is read from one of these subjects.
 func registerExtras(flags *pflag.FlagSet, e *survey.Extras, subjects ...sweep.Subject) {
 	for _, info := range sweep.Sections() {
 		if info.Usage != "" && slices.Contains(subjects, info.Per) {
 			flags.VarPF(sectionFlag{&e.Sections, info.Section}, string(info.Section), "", info.Usage).NoOptDefVal = "true"
 		}
 	}
-	flags.BoolVar(&e.PerPort, "per-port", false, "read each port even of a switch whose sums are zero, in case its sums are wrong")
+	flags.BoolVar(&e.PerPort, "per-port", false, "read every port, even if its switch's summed counters (AllPortSelect) are zero")
 }
 
 func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
-	j.report.all = j.report.all || j.opts.Traffic // The ranking is info.
+	j.report.all = j.report.all || j.opts.Traffic // The congestion ranking consists of Info findings.
 	j.opts.Targets = targets
 	j.opts.TrafficCounters = j.report.format == report.Prometheus
 	j.opts.AllCounters = j.report.ports

@@ -11,7 +11,7 @@ func thresholdsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "thresholds [FILE]",
 		Short: "Check a thresholds file and print the limits in force",
-		Long: `Check FILE and print, as YAML, the limits that result from laying it over the
+		Long: `Check FILE and print, as YAML, the limits that result from merging it with the
 built-in ones. Without FILE it takes ` + defaultThresholds + `, if that exists.
 A file in ibqueryerrors' Name=N format works too.`,
 		Example: `  ibsweep thresholds > thresholds.yaml   # a starting point

@@ -79,7 +79,7 @@ const checkOf = (row) => row.cells[4].textContent;
 const messageOf = (row) => row.cells[5].textContent.trim();
 const worstFirst = (found) => [...new Set(found)].sort((a, b) => rank(a) - rank(b));
 
-// Those at either end, and those of a whole node that say why an end was not read.
+// Returns the findings at either end, and those of a whole node that say why an end was not read.
 function findingsOfCable(p) {
   const found = [];
   for (const end of endsOf(p)) {
@@ -96,8 +96,8 @@ function findingsOfCable(p) {
   return worstFirst(found);
 }
 
-// Those that are about something else, yet may concern the cable: its devices,
-// its other planes, any that name one of its ends, and what is unknown in no one place.
+// Returns the findings that may concern the cable indirectly: those on its devices or
+// its other planes, any that name one of its ends, and unknown ones without a place.
 function findingsAround(p) {
   const found = findingsAt(-1, 0).filter((row) => severityOf(row) === "unknown" && checkOf(row) === "unread");
   for (const end of endsOf(p)) {

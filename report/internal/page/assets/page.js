@@ -1,4 +1,4 @@
-// The reader's place: what is at the top of the window, by a name that outlives a new report
+// The scroll position: the element at the top of the window, by a name that survives a new report
 
 function landmarkName(e) {
   if (e.matches("li")) return e.querySelector(".anchor").id;
@@ -180,7 +180,7 @@ function holdFocus() {
 }
 
 function showReport(source) {
-  // A newer ibsweep has another script, which this page's policy would not run.
+  // A newer ibsweep has another script, which this page's Content-Security-Policy would block.
   if (policyOf(source) !== policyOf(document)) return location.reload();
   const place = placeInPage();
   const panelOffset = panel.scrollTop;

@@ -2,7 +2,7 @@
 
 const tileOf = (node) => byId("node-" + nodes[node].seat);
 
-// A host that is folded away stands with the switch that this cable leads to.
+// A host that has no tile is shown by the switch that this cable leads to.
 function tileOfEnd(p) {
   const folded = nodes[p.node].seat !== p.node;
   return tileOf(folded && p.peer >= 0 ? p.peer : p.node);
@@ -147,7 +147,7 @@ function describeCable(p) {
   const lines = describeFindings(found, true);
   const bothRead = ends.length === 2 && ends.every((end) => end.look === "read");
   if (found.some(isAlarm)) {
-    // They say it all.
+    // The findings need no status line above them.
   } else if (isStale()) {
     lines.unshift(statusLine("unknown", "unknown", "This report is stale."));
   } else if (ends.some((end) => end.look === "unread")) {
@@ -159,7 +159,7 @@ function describeCable(p) {
   } else if (found.length === 0) {
     lines.unshift(element("p", "", "No finding is about this cable alone."));
   }
-  if (around.length > 0) lines.push(element("h4", "", "May concern it too"), ...describeFindings(around.slice(0, 5), false));
+  if (around.length > 0) lines.push(element("h4", "", "Possibly related"), ...describeFindings(around.slice(0, 5), false));
   return lines;
 }
 

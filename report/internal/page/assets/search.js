@@ -118,7 +118,7 @@ function isAbout(places) {
   return (row) => isWanted(placeOf(row)) || isWanted(farPlaceOf(row)) || phrases.some((phrase) => hasWords(textOf(row), phrase));
 }
 
-// Returns a test for the longest run of words at the start that means one thing, and takes them.
+// Consumes the longest run of leading words that means one thing, and returns a filter for it.
 function takeTest(terms) {
   for (let length = Math.min(terms.length, 8); length > 0; length--) {
     const places = placesNamed(terms.slice(0, length).join(" "), nodesNamed);

@@ -108,7 +108,7 @@ func linkOf(r *row) smp.Link {
 	}
 	l.WidthsEnabled = smp.Widths(r.number("linkwidthen", 8))
 	l.WidthsSupported = smp.Widths(r.number("linkwidthsup", 8))
-	// A speed that has no name here is not the slower one that the other bits give.
+	// An unknown speed must not be taken for the slower one that the other bits give.
 	if active, allKnown := speedsOf(r.number("linkspeedactv", 32)); allKnown {
 		l.Speed = active.Best()
 	}
@@ -169,7 +169,7 @@ func (g *graph) readLabel(r *row) error {
 	return nil
 }
 
-// settle gives p a state if the dump has none, or f a gap if the dump falls short at p.
+// settle gives p a state if the dump has none, or adds a gap to f if the dump is incomplete at p.
 func (g *graph) settle(f *discover.Fabric, p *discover.Port) {
 	hasState := p.State >= smp.Down && p.State <= smp.Active
 	switch {

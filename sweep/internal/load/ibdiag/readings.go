@@ -12,7 +12,7 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// otherNames are ibdiagnet's names for the counters that it does not call what infiniband-diags does.
+// otherNames has the counters that ibdiagnet and infiniband-diags name differently.
 var otherNames = map[pma.Counter]column{
 	pma.LinkDownedCounter:            "linkdowncounter",
 	pma.PortXmitDiscards:             "portxmitdiscard",
@@ -84,7 +84,7 @@ func whyAbsent(p *discover.Port) sweep.Reason {
 	return sweep.NotRecorded
 }
 
-// readingOf believes the 64-bit counters only as far as a sweep would.
+// readingOf uses the 64-bit counters only where a sweep would.
 func readingOf(r *row, places []counterPlace) *sweep.Reading {
 	var reading sweep.Reading
 	var wide pma.Values
@@ -137,7 +137,7 @@ func (d *dump) readFirmware(s *sweep.Snapshot) error {
 	inventory, read := map[mad.GUID]sweep.NodeReading{}, sweep.Outcomes{sweep.SectionFirmware: sweep.WasRead}
 	err := d.each(firmwareSection, []string{"NodeGUID"}, func(r *row) error {
 		n, firmware := s.Fabric.Node(r.guid("nodeguid")), firmwareOf(r)
-		// Without the board's type, nodes would be compared that are not alike.
+		// Without the PSID, different boards would be compared with each other.
 		if n != nil && !n.Device.IsAggregationNode() && firmware.Version != (mlx.Version{}) && firmware.PSID != "" {
 			inventory[n.GUID] = sweep.NodeReading{Firmware: firmware, Outcomes: read}
 		}

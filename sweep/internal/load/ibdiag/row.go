@@ -59,7 +59,7 @@ func (d *dump) each(name sectionName, needed []string, do func(*row) error) erro
 			return d.faultAt(l, err)
 		}
 		err := do(r)
-		// A cell that could not be read is the cause of whatever do made of it.
+		// A cell's parse error comes first, since it is the cause of any error from do.
 		if err := cmp.Or(r.err, err); err != nil {
 			return d.faultAt(l, err)
 		}

@@ -163,7 +163,7 @@ func (s *scanner) checkWhole() error {
 		return fmt.Errorf("the file ends inside section %s, from line %d; is it cut short?", s.open, s.openedAt)
 	}
 	if s.awaitIndex {
-		return errors.New("the file ends before the index that its top announces; is it cut short?")
+		return errors.New("the file ends before the index that its first line announces; is it cut short?")
 	}
 	for _, name := range neededSections {
 		if _, ok := s.sections[name]; !ok {

@@ -148,7 +148,7 @@ func roleOf(word string, side int) (meaning, bool) {
 	return meaning{}, false
 }
 
-// usualLayout returns nil if cells are no header with the usual names.
+// usualLayout returns nil unless cells are a header with the usual names.
 func usualLayout(cells []string) (*layout, error) {
 	var sides [noSide + 1]endColumns
 	var ranks [noSide + 1][roleCount]int

@@ -105,7 +105,7 @@ func findSeparator(head []byte, columns Columns) (separator rune, found bool) {
 			if err != nil {
 				break
 			}
-			// A header that is refused is still a header, and is refused again with its line.
+			// An invalid header still settles the separator. Its error is reported later, with its line.
 			if t.add(0, cells) != nil || t.layout != nil {
 				return separator, true
 			}

@@ -88,7 +88,7 @@ func (t *table) readHeader(cells []string) (isHeader bool, err error) {
 	return found != nil, err
 }
 
-// hasNumberedPort tells most cables from a header at little cost.
+// hasNumberedPort is a cheap test that tells most cable rows from a header.
 func (l *layout) hasNumberedPort(cells []string) bool {
 	return slices.ContainsFunc(l.ends[:], func(e endColumns) bool {
 		return hasDigit(e[portRole].of(cells))
@@ -138,7 +138,7 @@ var (
 	otherPort     = lazy.Regexp(`(?i)^((eth|ethernet|eno|gi|gigabitethernet) ?\d|en[ps]\d|(bmc|ipmi|idrac|ilo|mgmt|console|psu)[ \d]*$)`)
 )
 
-// isForeign reports whether a row is about another network, by its own word or else by its ports.
+// isForeign reports whether a row is about another network, by its type column or else by its ports.
 func (l *layout) isForeign(cells []string, ends [2]plan.End) bool {
 	saysInfiniBand := false
 	for _, c := range l.protocols {
@@ -179,7 +179,7 @@ func (t *table) finish() {
 		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows with only one end are not compared: %s.", plan.LinesOf(t.source, t.oneEnded)))
 	}
 	if t.foreign != nil {
-		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows for other networks than InfiniBand are not compared: %s.", plan.LinesOf(t.source, t.foreign)))
+		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows for networks other than InfiniBand are not compared: %s.", plan.LinesOf(t.source, t.foreign)))
 	}
 }
 

@@ -60,7 +60,7 @@ func readWorkbook(r io.Reader, name string, columns Columns) (p *plan.Plan, err 
 		return nil, fmt.Errorf("%s: in each visible sheet, %s; name them with --columns", name, ErrNoHeader.Error())
 	case 0:
 	default:
-		note := fmt.Sprintf("These sheets of %s are hidden or have no plan's header, and are not compared: %s.", w.name, strings.Join(skipped, ", "))
+		note := fmt.Sprintf("These sheets of %s are hidden or have no recognised header, and are not compared: %s.", w.name, strings.Join(skipped, ", "))
 		w.plan.Notes = append(w.plan.Notes, smp.Printable(note))
 	}
 	return nonEmpty(w.plan, name)
@@ -123,7 +123,7 @@ func (w *workbook) readSheet(sheet string) (isPlan bool, err error) {
 	return t.layout != nil, w.refuseBareFormulas(sheet, blanks)
 }
 
-// hasFormulas spares most workbooks the search.
+// hasFormulas is a cheap test that lets most workbooks skip the search for formulas.
 func (w *workbook) hasFormulas() bool {
 	for _, part := range w.Pkg.Range {
 		if text, ok := part.([]byte); ok && bytes.Contains(text, []byte("</f>")) {
@@ -150,8 +150,8 @@ func (l *layout) blankEnds(row int, cells []string) (blanks []cell) {
 	return blanks
 }
 
-// refuseBareFormulas fails if a cell is empty only because the script that wrote
-// its formula worked out no value. Its cable would be dropped, or get the device above.
+// refuseBareFormulas fails if a cell is empty only because a script saved its formula
+// without a value. The cable would be dropped, or get the device of the row above.
 func (w *workbook) refuseBareFormulas(sheet string, blanks []cell) error {
 	for _, blank := range blanks {
 		name, err := excelize.CoordinatesToCellName(int(blank.column), blank.row)

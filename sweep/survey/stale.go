@@ -11,29 +11,29 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// A cable cannot move without its link going down, and both ends count that. So
-// a Monitor believes its graph wherever those counters are known to stand still.
+// A cable cannot move without its link going down, and both ends count that. So a
+// Monitor keeps its graph wherever those counters are known not to have changed.
 
-// settleTime is how long a link that has dropped stays in doubt. It may drop
+// settleTime is how long a link keeps being rediscovered after a drop. It may drop
 // again while it is being read, and a host that boots sets its name late.
 const settleTime = 5 * time.Minute
 
-// doubts are the ports to discover anew.
-type doubts map[discover.PortID]bool
+// stalePorts are the ports to discover again.
+type stalePorts map[discover.PortID]bool
 
-// add doubts p and the other end of its cable.
-func (d doubts) add(p *discover.Port) {
-	d[p.ID()] = true
+// add adds p and the other end of its cable.
+func (s stalePorts) add(p *discover.Port) {
+	s[p.ID()] = true
 	if p.Peer != nil {
-		d[p.Peer.ID()] = true
+		s[p.Peer.ID()] = true
 	}
 }
 
-// rewalk makes the next walk from each rail start from what last found there, if anything.
-func (c *connection) rewalk(last *observation, doubted doubts) {
-	ports := slices.Collect(maps.Keys(doubted))
-	for _, r := range c.rails {
-		r.earlier, r.doubted = nil, ports
+// rewalk makes the next walk from each local port start from the graph that last found there, if any.
+func (c *connection) rewalk(last *observation, stale stalePorts) {
+	ports := slices.Collect(maps.Keys(stale))
+	for _, r := range c.ports {
+		r.earlier, r.stale = nil, ports
 		if last == nil {
 			continue
 		}
@@ -45,58 +45,57 @@ func (c *connection) rewalk(last *observation, doubted doubts) {
 	}
 }
 
-// standingDoubts returns the ports that need a look whatever the counters say.
-func (m *Monitor) standingDoubts(last *observation, now time.Time) doubts {
+// alwaysStale returns the ports to discover again whatever the counters say.
+func (m *Monitor) alwaysStale(last *observation, now time.Time) stalePorts {
 	maps.DeleteFunc(m.unsettled, func(_ discover.PortID, since time.Time) bool { return now.Sub(since) >= settleTime })
-	doubted := doubts{}
+	stale := stalePorts{}
 	if last == nil {
-		return doubted
+		return stale
 	}
 	for _, part := range last.parts {
 		for p := range part.Fabric.Ports() {
 			_, unsettled := m.unsettled[p.ID()]
 			// The local port and the managers' ports show when a manager comes or goes.
-			witness := p == part.Fabric.Start || p == p.Addressed() && p.Capabilities.Has(smp.CapIsSM)
-			if unsettled || witness {
-				doubted.add(p)
+			showsManager := p == part.Fabric.Start || p == p.Addressed() && p.Capabilities.Has(smp.CapIsSM)
+			if unsettled || showsManager {
+				stale.add(p)
 			}
-			doubted.addIfBlind(p, part.Reading(p))
+			stale.addIfUnmonitored(p, part.Reading(p))
 		}
 	}
-	return doubted
+	return stale
 }
 
-// addIfBlind doubts a port whose link could drop unnoticed, and the address
-// of one that did not answer.
-func (d doubts) addIfBlind(p *discover.Port, r *sweep.Reading) {
+// addIfUnmonitored adds p if its link could drop unnoticed and, if p is unread, the port with its LID.
+func (s stalePorts) addIfUnmonitored(p *discover.Port, r *sweep.Reading) {
 	switch {
 	case r == nil:
 	case r.Unread != "":
-		d.add(p)
-		d.add(p.Addressed())
+		s.add(p)
+		s.add(p.Addressed())
 	case r.Values.Stuck().Has(pma.LinkDownedCounter):
-		d.add(p)
+		s.add(p)
 	}
 }
 
-// doubtWhatMoved adds the ports whose readings say that they may have changed since last.
-func (m *Monitor) doubtWhatMoved(last, now *observation, doubted doubts, at time.Time) {
+// addChanged adds the ports whose readings show that they may have changed since last.
+func (m *Monitor) addChanged(last, now *observation, stale stalePorts, at time.Time) {
 	for p := range now.Fabric.Ports() {
 		earlier, reading := last.Fabric.Port(p.ID()), now.Reading(p)
 		if earlier == nil || reading == nil {
 			continue
 		}
-		doubted.addIfBlind(earlier, reading)
+		stale.addIfUnmonitored(earlier, reading)
 		// A link that recovers without dropping may do so at another rate.
 		if moved(last, now, p.ID(), pma.LinkDownedCounter) || moved(last, now, p.ID(), pma.LinkErrorRecoveryCounter) {
-			doubted.add(earlier)
+			stale.add(earlier)
 			m.unsettled[p.ID()] = at
 		}
-		// A switch that has restarted has forgotten its drops, and so may its neighbours.
+		// A restart erases the drops that a switch has counted, and its neighbours may have lost theirs too.
 		far := earlier.Peer
-		if far != nil && far.Node.Type == smp.Switch && rose(last, now, p.ID()) && forgot(now.Readings[far.ID()]) {
+		if far != nil && far.Node.Type == smp.Switch && countedDrop(last, now, p.ID()) && countsNoDrops(now.Readings[far.ID()]) {
 			for _, port := range far.Node.Ports {
-				doubted.add(port)
+				stale.add(port)
 			}
 		}
 	}
@@ -116,15 +115,15 @@ func moved(last, now *observation, id discover.PortID, c pma.Counter) bool {
 	return knownBefore && knownAfter && after != before
 }
 
-// rose reports whether a port has counted a drop of its link.
-func rose(last, now *observation, id discover.PortID) bool {
+// countedDrop reports whether a port's LinkDownedCounter has risen.
+func countedDrop(last, now *observation, id discover.PortID) bool {
 	before, known := count(last, id, pma.LinkDownedCounter)
 	after, _ := count(now, id, pma.LinkDownedCounter)
 	return known && after > before
 }
 
-// forgot reports whether a port, whose link is known to have dropped, counts no drop.
-func forgot(r *sweep.Reading) bool {
+// countsNoDrops reports whether LinkDownedCounter is zero. After a known drop, that means a restart.
+func countsNoDrops(r *sweep.Reading) bool {
 	if r == nil {
 		return false
 	}
@@ -132,8 +131,8 @@ func forgot(r *sweep.Reading) bool {
 	return known && drops == 0
 }
 
-// readdressed reports whether a subnet manager has changed an address since
-// last. Then it may have changed any, and a reading by LID would not show it.
+// readdressed reports whether a subnet manager has changed an address since last.
+// If so it may have changed others too, which a reading by LID would not show.
 func readdressed(last, now *observation) bool {
 	for p := range now.Fabric.Ports() {
 		earlier := last.Fabric.Port(p.ID())
