@@ -39,7 +39,7 @@ func checkPCIe(pass *Pass) {
 	}
 }
 
-const orAcceptAdapters = " If the change is meant, qualify once with --accept-cabling."
+const orAcceptAdapters = " If the change is intended, qualify once with --accept-cabling."
 
 var (
 	noAdapter = advice{"adapter-gone", Inspect, PartAdapter, "The adapter has failed, or its driver is not loaded.",

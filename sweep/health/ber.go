@@ -45,7 +45,7 @@ type errorRate struct {
 var errorRates = []errorRate{
 	{limits.SymbolBER, metricSymbolBER, "symbol", func(b sweep.BitErrors) uint64 { return b.Symbol }, "Bit errors get past all correction, and cost packets."},
 	{limits.EffectiveBER, metricEffectiveBER, "effective", func(b sweep.BitErrors) uint64 { return b.Effective }, "Bit errors get past error correction, and only retransmission hides them."},
-	{limits.RawBER, metricRawBER, "raw", func(b sweep.BitErrors) uint64 { return b.Raw }, "Error correction mends these errors, but has little margin left."},
+	{limits.RawBER, metricRawBER, "raw", func(b sweep.BitErrors) uint64 { return b.Raw }, "Forward error correction removes these errors, but has little margin left."},
 }
 
 // An excess is a rate above one of its limits.

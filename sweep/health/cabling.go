@@ -101,7 +101,7 @@ func (c *comparison) reportChanges() {
 			c.reportLostCable(change.Port)
 		}
 	}
-	// Remembered nodes that border on nothing belong to another subnet. A gap is
+	// Remembered nodes with no neighbour on the fabric belong to another subnet. A gap is
 	// a finding that speaks for what it may hide, but not if the targets are plain names.
 	if c.required && (c.Got.Complete() || c.pass.Scope == sweep.Named) {
 		c.reportDetached()
@@ -131,7 +131,7 @@ func (c *comparison) add(check CheckName, d draft) {
 	d.Expected, d.explains = c.required, shapeSymptoms(c.pass, d)
 	if d.blamesHost() && (d.Severity > Info || d.impact == disables) && c.onRecabledLeaf(d.Peer) {
 		d.blame, d.advice.reason = blameNobody, "leaf-recabled"
-		d.advice.cause = "Nearly every host of that switch is out of place: it was cabled anew, or its ports are counted in another way than was expected."
+		d.advice.cause = "Nearly every host of that switch is out of place: the switch was recabled, or its ports are numbered differently than expected."
 	}
 	c.result.findings = append(c.result.findings, d.of(check))
 }
@@ -173,9 +173,9 @@ func (c *comparison) severity(remembered Severity) Severity {
 // orMeant ends a's action with what to do if the change is no fault.
 func (c *comparison) orMeant(a advice) advice {
 	if c.required {
-		a.action = sentences(a.action, "If the change is meant, update the --expect file.")
+		a.action = sentences(a.action, "If the change is intended, update the --expect file.")
 	} else {
-		a.action = sentences(a.action, "If the change is meant, sweep once with --accept-cabling.")
+		a.action = sentences(a.action, "If the change is intended, sweep once with --accept-cabling.")
 	}
 	return a
 }

@@ -142,7 +142,7 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 			switch {
 			case m == limits.Total:
 			case clockWentBack:
-				what = "rose by " + amount(change.Increase, change.AtLeast) + " across a step back of the clock"
+				what = "rose by " + amount(change.Increase, change.AtLeast) + " in an unknown time (the clock went back)"
 			default:
 				what = "rose by " + amount(change.Increase, change.AtLeast) + " in " + span(elapsed)
 			}

@@ -65,7 +65,7 @@ func (c *comparison) reportDetachedLeaves(detached []*discover.Node) (rest []*di
 		}
 	}
 	for _, leaf := range leaves {
-		c.add(CheckMissing, c.sharedLoss(c.wantedEnd(leaf), c.orMeant(leafDetached)).that("is not on the fabric, nor is what the plan has on it: %s%s%s",
+		c.add(CheckMissing, c.sharedLoss(c.wantedEnd(leaf), c.orMeant(leafDetached)).that("is not on the fabric, nor are its planned hosts: %s%s%s",
 			words.List(slices.Compact(hostsOn[leaf])), c.nearestName(leaf), c.quoteRows(leaf.Ports...)))
 	}
 	return slices.DeleteFunc(detached, func(n *discover.Node) bool { return accounted[n] })

@@ -46,7 +46,7 @@ var counterAdvice = map[pma.Counter]advice{
 		"A flapping link, though each reboot of either end counts too.", "If neither end was rebooted, reseat or replace the cable, then run:", "recheck"},
 	pma.PortRcvErrors:            badCable("corrupt-packets", "Packets arrived corrupt, which is usually the cable."),
 	pma.LocalLinkIntegrityErrors: badCable("error-bursts", "Bursts of physical errors on this cable."),
-	pma.FECUncorrectableBlocks:   badCable("bit-errors", "More bit errors than forward error correction can mend."),
+	pma.FECUncorrectableBlocks:   badCable("bit-errors", "More bit errors than forward error correction can correct."),
 	pma.ExcessiveBufferOverrunErrors: {"buffer-overrun", Inspect, PartPort,
 		"Flow control broke down: bursts of errors, or ends that disagree on MTU or lanes.", "Compare the two ends, and replace the cable if they agree:", "show"},
 	pma.PortRcvRemotePhysicalErrors: {"damaged-upstream", Inspect, PartFabric,

@@ -11,14 +11,14 @@ import (
 const CheckFEC CheckName = "fec"
 
 var fecCheck = Check{
-	Name: CheckFEC, Doc: "Forward error correction could not mend some blocks",
+	Name: CheckFEC, Doc: "Forward error correction could not correct some blocks",
 	Needs: sweep.SectionFEC, Run: checkFEC, Recheck: recheckFEC, Watch: WatchErrors,
 }
 
 var stuckFEC = advice{stuckCounter.reason, Inspect, PartPort, stuckCounter.cause, "Reset the port's FEC counters with the vendor's tools.", ""}
 
-// checkFEC judges the blocks that forward error correction could not mend.
-// Those that it did mend never warn.
+// checkFEC judges the blocks that forward error correction could not correct.
+// Those that it did correct never warn.
 func checkFEC(pass *Pass) {
 	const blocks = pma.FECUncorrectableBlocks
 	ends, unsupported, unknownMode := 0, 0, 0

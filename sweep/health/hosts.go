@@ -92,7 +92,7 @@ func (h *host) addAdapter(pass *Pass, n *discover.Node) {
 		}
 	}
 	if owner := pass.Owners[n.GUID]; owner != "" && pass.inScope(n) {
-		pass.note("The adapter %v describes itself as %q, and is taken for one of %s.", n.GUID, n.Description, owner)
+		pass.note("The adapter %v describes itself as %q, but is treated as an adapter of %s.", n.GUID, n.Description, owner)
 	}
 }
 
@@ -122,7 +122,7 @@ var (
 	cableOut = advice{"rail-down", Inspect, PartCable,
 		"A cable is out or dead, or a port is disabled.", "Check the cables, and the ports' states in ibsweep local.", ""}
 	railsUnseen = advice{"not-seen", Retest, PartHost,
-		"Its other ports may be where this run could not see, or lack its name.", "Run ibsweep qualify on the host itself.", ""}
+		"Its other ports may be in a part of the fabric that was not seen, or may lack the host's name.", "Run ibsweep qualify on the host itself.", ""}
 	stateUnanswered = advice{"no-answer", Retest, PartHost, "A query about a port's state was lost, or wants an M_Key.", "Run again.", ""}
 	portUnreadable  = advice{"adapter-failed", Inspect, PartAdapter, "The adapter or its driver has failed.", "Look for its errors in dmesg.", ""}
 )

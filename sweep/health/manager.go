@@ -28,7 +28,7 @@ var (
 		"Two subnets were joined, or the managers do not accept each other, as with different SM_Keys. Each undoes the other's LIDs and routes.",
 		"Stop all but one of them, and compare their configurations and logs.", ""}
 	silentStandby = advice{"manager-not-ready", Retest, PartManager,
-		"It is starting, busy or hung, and may not take over from the master.", "Run again; if it stays silent, restart it.", ""}
+		"It is starting, busy or hung, and may not take over from the master.", "Run again; if it still does not answer, restart it.", ""}
 	masterNotReady = advice{"manager-not-ready", Retest, PartManager,
 		"It is starting, handing over or hung.", "Run again; if it persists, read its log and restart it.", ""}
 	masterMoved = advice{"master-moved", Inspect, PartManager,

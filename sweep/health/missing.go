@@ -34,10 +34,10 @@ var (
 	wrongName  = advice{"wrong-name", Configure, PartPlan,
 		"Its cables are in, so the plan or the device may have the wrong name.", "Correct the name, or give --node-name-map.", ""}
 	silentNode = advice{"no-answer", Retest, PartDevice,
-		"It is hung or booting, or wants an M_Key.", "Run again; if it stays silent, restart the device.", ""}
+		"It is hung or booting, or wants an M_Key.", "Run again; if it still does not answer, restart the device.", ""}
 	cableLost = advice{"link-down", Reseat, PartCable, "The cable is unplugged or dead, or a port was disabled.", "Reseat or replace the cable.", ""}
 	deadRail  = advice{"rail-down", Reseat, PartCable, "The host is running, so the cable is out or dead, or the adapter has failed.",
-		"Reseat the cable, and look for the adapter in the host's dmesg. If the rail is meant to go, sweep the host with --accept-cabling.", ""}
+		"Reseat the cable, and look for the adapter in the host's dmesg. If the rail was removed on purpose, sweep the host with --accept-cabling.", ""}
 )
 
 // placesOf returns the fabric's ports on the border of an absent node, with nil for any that it lacks.

@@ -214,7 +214,7 @@ var downAdvice = map[mlx.Culprit]advice{
 	mlx.UnsuitedCable: {"unsupported-cable", Replace, PartCable,
 		"The port does not take this kind of cable.", "Fit a part that the device's firmware supports, and check with:", "show"},
 	mlx.PowerBudget: {"power-budget", Inspect, PartDevice,
-		"The device has too little power for the module, so another of its kind would fare no better.",
+		"The device has too little power for the module, so replacing the module will not help.",
 		"Check the device's power supplies or its slot, and what the port may draw, then:", "show"},
 	mlx.PortSettings: {"module-not-enabled", Configure, PartPort, "The port's settings do not allow this type of module.",
 		"Enable the type with the vendor's tools, or fit one that is enabled, and check with:", "show"},

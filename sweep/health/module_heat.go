@@ -26,7 +26,7 @@ var (
 	moduleHot = advice{"module-hot", Inspect, PartModule,
 		"Air does not reach the module, or it is failing.", "Check the airflow around it, replace it if it stays hot, then run:", "recheck"}
 	moduleCold = advice{"module-cold", Inspect, PartModule,
-		"The module's sensor is wrong, or the air is far too cold.", "Compare it with its neighbours, and replace it if it stands alone:", "show"}
+		"The module's sensor is wrong, or the air is far too cold.", "Compare it with its neighbours, and replace it if only this one reads cold:", "show"}
 	switchHot = advice{"switch-cooling", Inspect, PartSwitch, "So many at once point to the switch's cooling, not to the modules.",
 		"Check its fans, its airflow and the temperature of the aisle, then look again with:", "show"}
 )
@@ -129,7 +129,7 @@ func checkSupply(pass *Pass, chassis []*discover.Node) {
 	if ofSwitch != nil {
 		worst := slices.MaxFunc(ofSwitch, func(a, b *moduleAlarm) int { return cmp.Compare(math.Abs(a.value-a.bound), math.Abs(b.value-b.bound)) })
 		worst.report(pass, metricVoltage, onNode(chassis[0], worst.severity, switchSupply).saying(
-			"%d modules in %s have a wrong supply; the one in port %d has %.2f V (limit %.2f)",
+			"%d modules in %s have a supply voltage out of range; the one in port %d has %.2f V (limit %.2f)",
 			len(ofSwitch), chassis[0].DisplayName(), worst.ports[0].Number, worst.value, worst.bound))
 	}
 	for _, a := range own {

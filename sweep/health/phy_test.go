@@ -116,7 +116,7 @@ func TestPhysicalFindings(t *testing.T) {
 		},
 		"power": {
 			edits:  `{match: "leaf01/[1-12]", phy: {voltage: 3}}, {match: leaf01/9, phy: {voltage: 2.8}}`,
-			want:   []string{"critical module: 6 modules in leaf01 have a wrong supply; the one in port 9 has 2.80 V (limit 3.10)"},
+			want:   []string{"critical module: 6 modules in leaf01 have a supply voltage out of range; the one in port 9 has 2.80 V (limit 3.10)"},
 			advice: []string{"power supplies"},
 		},
 		"a flapping link": {

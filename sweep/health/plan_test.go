@@ -59,7 +59,7 @@ func TestPlan(t *testing.T) {
 		"a host is off": {"{match: gpu005, unplug: true}", []string{"critical missing: gpu005 is not on the fabric ["}, []string{"gpu005"}},
 		"a leaf is off": {
 			edits: "{match: leaf06, unplug: true}",
-			want:  []string{"critical missing: leaf06 is not on the fabric, nor is what the plan has on it: gpu009 mlx5_1, gpu010 mlx5_1"},
+			want:  []string{"critical missing: leaf06 is not on the fabric, nor are its planned hosts: gpu009 mlx5_1, gpu010 mlx5_1"},
 		},
 		"a leaf is not behind a host": {
 			"{match: 'leaf06,gpu009', unplug: true}",

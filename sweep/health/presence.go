@@ -37,7 +37,7 @@ func judgePresence(pass *Pass) (found []draft, unseen map[*host]int) {
 			unplacedRails += h.shortfall()
 		}
 	}
-	general := doubtAboutAbsence(pass, unplaced, unplacedRails)
+	general := caveatAboutAbsence(pass, unplaced, unplacedRails)
 
 	unseen = map[*host]int{}
 	for _, h := range short {
@@ -46,65 +46,65 @@ func judgePresence(pass *Pass) (found []draft, unseen map[*host]int) {
 	for _, name := range pass.Absent {
 		place, why := End{Name: smp.Printable(name)}, general
 		if adapters := adaptersOf(name); adapters != nil {
-			place.GUID, why = adapters[0].Node.GUID, c.doubtAboutHost(adapters)
+			place.GUID, why = adapters[0].Node.GUID, c.caveatAboutHost(adapters)
 		}
 		found = append(found, aboutAbsentHost(pass, name, place, why))
 	}
 	return found, unseen
 }
 
-// A doubt is why something that was not found may be there. The zero doubt is none.
-type doubt struct {
+// A caveat says why something that was not found may still be present. The zero value means that it is absent.
+type caveat struct {
 	but string
 	advice
 
-	// answered marks a doubt that does not come from an unread part of the fabric.
+	// answered marks a caveat that does not come from an unread part of the fabric.
 	answered bool
 }
 
 var (
-	partlyUnseen = doubt{but: "part of the fabric could not be seen", advice: advice{"not-seen", Retest, PartFabric,
-		"It may be behind a switch that does not answer.", "Run ibsweep sweep to see what is silent.", ""}}
-	switchUnseen = doubt{but: "neither was the switch that it is on", advice: advice{"switch-gone", Inspect, PartSwitch,
+	partlyUnseen = caveat{but: "part of the fabric could not be seen", advice: advice{"not-seen", Retest, PartFabric,
+		"It may be behind a switch that does not answer.", "Run ibsweep sweep to see which devices do not answer.", ""}}
+	switchUnseen = caveat{but: "neither was the switch that it is on", advice: advice{"switch-gone", Inspect, PartSwitch,
 		"That switch is off or on another subnet, or this host is cut off from it.", "Run ibsweep sweep to see what is missing.", ""}}
-	managerUnseen = doubt{but: "this host is cut off from its subnet manager", advice: advice{"not-seen", Retest, PartFabric,
+	managerUnseen = caveat{but: "this host is cut off from its subnet manager", advice: advice{"not-seen", Retest, PartFabric,
 		"The switch of this host may have lost its uplinks.", "Run ibsweep sweep, or run this from another host.", ""}}
 
 	placeUnknown = advice{"not-seen", Retest, PartFabric, "A switch is off, or this host is cut off from it.",
-		"Run ibsweep sweep, and give both --state or --expect so that they know each host's place.", ""}
-	tooManyAbsent = doubt{"more hosts are absent than the switches have free ports", placeUnknown, true}
-	leafLost      = doubt{"so many hosts are absent that a leaf is probably off", placeUnknown, true}
-	loneSwitch    = doubt{"only one switch was seen, with no more hosts than are absent", placeUnknown, true}
+		"Run ibsweep sweep, and give --state or --expect to both commands, so that they know where each host is cabled.", ""}
+	tooManyAbsent = caveat{"more hosts are absent than the switches have free ports", placeUnknown, true}
+	leafLost      = caveat{"so many hosts are absent that a leaf is probably off", placeUnknown, true}
+	loneSwitch    = caveat{"only one switch was seen, with no more hosts than are absent", placeUnknown, true}
 
 	hostAbsent = advice{"host-gone", Inspect, PartHost,
 		"It is switched off, its cable is out, or its adapter's description does not carry its name.",
 		"Check its power and its cable, and that rdma-ndd runs on it.", ""}
 )
 
-func misnamed(but, cause string) doubt {
-	return doubt{but, advice{"wrong-name", Configure, PartHost, cause,
-		"Run rdma-ndd on every host, or say whose each adapter is with --state, --expect or --node-name-map.", ""}, true}
+func misnamed(but, cause string) caveat {
+	return caveat{but, advice{"wrong-name", Configure, PartHost, cause,
+		"Run rdma-ndd on every host, or map adapters to hosts with --state, --expect or --node-name-map.", ""}, true}
 }
 
-func namelessAdapter(n *discover.Node) doubt {
-	return misnamed(fmt.Sprintf("adapter %v has no host name and may be its own", n.GUID),
+func namelessAdapter(n *discover.Node) caveat {
+	return misnamed(fmt.Sprintf("adapter %v has no host name and may belong to this host", n.GUID),
 		"A host that is booting, or does not run rdma-ndd, keeps the adapter's factory description.")
 }
 
-func clonedAdapter(n *discover.Node) doubt {
-	return misnamed(fmt.Sprintf("two adapters are called %q, and one may be its own", n.Description),
+func clonedAdapter(n *discover.Node) caveat {
+	return misnamed(fmt.Sprintf("two adapters are called %q, and one may belong to this host", n.Description),
 		"A host that boots from a cloned image can keep the original's name.")
 }
 
-// doubtAboutAbsence says why a host or rail of unknown place, which is one of so many, may still be up.
-func doubtAboutAbsence(pass *Pass, absent, absentRails int) doubt {
+// caveatAboutAbsence says why a host or rail of unknown place, which is one of so many, may still be up.
+func caveatAboutAbsence(pass *Pass, absent, absentRails int) caveat {
 	if !pass.Fabric.Complete() || pass.localPortDown() {
 		return partlyUnseen
 	}
 	if slices.ContainsFunc(subnets.of(pass), managerOutOfSight) {
 		return managerUnseen
 	}
-	if d := doubtAboutNames(pass); d.but != "" {
+	if d := caveatAboutNames(pass); d.but != "" {
 		return d
 	}
 	free := 0
@@ -127,11 +127,11 @@ func doubtAboutAbsence(pass *Pass, absent, absentRails int) doubt {
 	case len(switches) > 1 && vacanciesOf(pass.Fabric).pointToLostLeaf(absent, absentRails):
 		return leafLost
 	}
-	return doubt{}
+	return caveat{}
 }
 
-// doubtAboutNames says why some adapter may be of another host than it says.
-func doubtAboutNames(pass *Pass) doubt {
+// caveatAboutNames says why some adapter may be of another host than it says.
+func caveatAboutNames(pass *Pass) caveat {
 	type name struct{ host, device string }
 	seen := map[name]bool{}
 	for _, n := range pass.Fabric.Nodes {
@@ -147,7 +147,7 @@ func doubtAboutNames(pass *Pass) doubt {
 		}
 		seen[own] = true
 	}
-	return doubt{}
+	return caveat{}
 }
 
 // managerOutOfSight reports whether the local port names a manager that is not on the fabric.
@@ -164,9 +164,9 @@ func managerOutOfSight(pass *Pass) bool {
 	return true
 }
 
-// doubtAboutHost says why a host with these planned adapters may still be up.
+// caveatAboutHost says why a host with these planned adapters may still be up.
 // Only a port of its own that was seen to have lost it is evidence against it.
-func (c *comparison) doubtAboutHost(adapters []target.Match) doubt {
+func (c *comparison) caveatAboutHost(adapters []target.Match) caveat {
 	proved := 0
 	for _, m := range adapters {
 		if n := c.namelessInPlaceOf(m.Node); n != nil {
@@ -179,17 +179,17 @@ func (c *comparison) doubtAboutHost(adapters []target.Match) doubt {
 	}
 	switch {
 	case proved == len(adapters):
-		return doubt{}
+		return caveat{}
 	case !c.Got.Complete():
 		return partlyUnseen
 	case proved > 0 || slices.ContainsFunc(adapters, func(m target.Match) bool { return c.FoundNode(m.Node) != nil }):
-		return doubt{} // An adapter that is present is another host's now, or lacks the port.
+		return caveat{} // An adapter that is present is another host's now, or lacks the port.
 	}
 	return switchUnseen
 }
 
 // unseenRails returns how many of the rails that h lacks it may have after all.
-func unseenRails(pass *Pass, h *host, c *comparison, adapters []target.Match, general doubt) int {
+func unseenRails(pass *Pass, h *host, c *comparison, adapters []target.Match, general caveat) int {
 	if unmanaged(pass) || len(pass.Unswept) > 0 || !pass.Fabric.Complete() {
 		return h.shortfall()
 	}
@@ -224,7 +224,7 @@ var provedGone = shared(func(pass *Pass) map[*discover.Node]bool {
 	return gone
 })
 
-func aboutAbsentHost(pass *Pass, name string, place End, why doubt) draft {
+func aboutAbsentHost(pass *Pass, name string, place End, why caveat) draft {
 	silence := silencedHosts.of(pass)[name]
 	if why.but != "" && (silence == "" || !why.answered) {
 		return at(place, Unknown, why.advice).that("was not found, but %s", why.but).of(CheckUnreachable)

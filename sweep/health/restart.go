@@ -22,7 +22,7 @@ var (
 	switchRestarted = advice{"switch-restarted", Inspect, PartSwitch,
 		"The switch was rebooted, lost power or crashed; its cables are not at fault.", "If nobody restarted it, read its log and check its power supplies.", ""}
 	hostRebooted = advice{"host-rebooted", Inspect, PartHost,
-		"The host was rebooted or switched off, or its driver was reloaded.", "Nothing, if that was meant.", ""}
+		"The host was rebooted or switched off, or its driver was reloaded.", "Nothing, if it was planned.", ""}
 	bootLoop = advice{"boot-loop", Inspect, PartHost,
 		"The host is in a boot loop, or its driver keeps resetting the adapters.", "Read the host's console and kernel log; its cables are not at fault.", ""}
 )
@@ -157,7 +157,7 @@ func linksRead(pass *Pass, d *device) (n int) {
 }
 
 // switchForgot reports whether the few links of a switch that were read show it to
-// have restarted. Cables to several devices do not all drop unknown to the switch by chance.
+// have restarted. If several neighbours counted drops and the switch counted none, its counters were reset.
 func switchForgot(pass *Pass, dropped []*discover.Port) bool {
 	neighbours := map[discover.DeviceID]bool{}
 	for _, p := range dropped {

@@ -24,7 +24,7 @@ func staleTables(reason Reason) advice {
 var (
 	destinationUnset = advice{"no-lid", Inspect, PartManager, "No subnet manager has set that port up.", "Check that a subnet manager runs, and read its log.", ""}
 	tableUnread      = advice{"no-answer", Retest, PartDevice,
-		"A management agent has hung, or wants an M_Key.", "Run again; if it stays silent, see what ibsweep sweep says.", ""}
+		"A management agent has hung, or wants an M_Key.", "Run again; if it still does not answer, see what ibsweep sweep says.", ""}
 	sourceNotActive = advice{"not-active", Inspect, PartCable,
 		"The subnet manager has not brought that port up.", "Check its cable, and the subnet manager's log.", ""}
 )
@@ -38,7 +38,7 @@ func checkRoutes(pass *Pass) {
 		}
 	}
 	if len(pass.Routes) > 0 {
-		pass.note("These are the ways in the forwarding tables. With adaptive routing, packets may take any other " +
+		pass.note("These routes come from the forwarding tables. With adaptive routing, packets may take any other " +
 			"shortest path; ibsweep sweep FROM TO --paths examines them all.")
 	}
 }

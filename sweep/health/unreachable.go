@@ -20,7 +20,7 @@ var (
 	subnetUnreached = advice{"subnet-unreached", Inspect, PartPort,
 		"That local port cannot be used.", "Check it with ibsweep local, or sweep that subnet from another host.", ""}
 	hungAgent = advice{"no-answer", Retest, PartDevice,
-		"Its management agent has hung or is overloaded.", "Run again; if it stays silent, restart the device.", ""}
+		"Its management agent has hung or is overloaded.", "Run again; if it still does not answer, restart the device.", ""}
 	incompleteFile = advice{"incomplete-file", Retest, PartFabric,
 		"The discovery that the file records met errors.", "See the log of that run, or sweep the fabric.", ""}
 	tooFar = advice{"too-far", Retest, PartFabric,

@@ -32,7 +32,7 @@ var (
 		"The subnet manager protects the vendor class with keys, or the fabric drops that class.", "Give --vs-key-file if there is a guid2vskey.", ""}
 	silentVendorAgent = advice{"no-answer", Retest, PartDevice,
 		"Its firmware or a module's bus has hung, or the subnet manager protects the vendor class with keys.",
-		"Run again, with --vs-key-file if there is a guid2vskey; if it stays silent, restart the device.", ""}
+		"Run again, with --vs-key-file if there is a guid2vskey; if it still does not answer, restart the device.", ""}
 	notInSnapshot = advice{"incomplete-file", Retest, PartFabric, "It was edited, or made without reading the counters.", "Sweep again.", ""}
 	notCollected  = advice{"not-collected", Retest, PartFabric,
 		"The counter has a limit, but was not collected or could not be read.", "Run again with these thresholds.", ""}
@@ -48,7 +48,7 @@ type failure struct {
 var failures = map[sweep.Reason]failure{
 	sweep.Silent: {does: "does not answer QUERY queries", advice: advice{"no-answer", Retest, PartDevice,
 		"Its management agent has hung, or there is no route to its LID.",
-		"Run again; if it stays silent, check the subnet manager's log, then restart the device.", ""}},
+		"Run again; if it still does not answer, check the subnet manager's log, then restart the device.", ""}},
 	sweep.Refused: {does: "refuses QUERY queries", advice: advice{"refused", Inspect, PartManager,
 		"Its agent wants a key, or lacks the attribute.", "Check whether the subnet manager sets performance keys.", ""}},
 	sweep.Nonsense: {does: "answers QUERY queries with nonsense", advice: advice{"garbled-answer", Retest, PartDevice,
@@ -129,8 +129,8 @@ func attemptsOn(pass *Pass, n *discover.Node, section sweep.SectionInfo) (attemp
 }
 
 // checkSection makes one finding for each node and reason, and one in all for a
-// reason that no node is to blame for. It never blames a host: lost packets and
-// partitions silence healthy ones too.
+// reason that no node is to blame for. It never blames a host: packet loss and
+// partitions keep healthy hosts from answering too.
 func checkSection(pass *Pass, section sweep.SectionInfo) {
 	report := func(d draft) {
 		if section.Section != sweep.SectionCounters {
@@ -258,7 +258,7 @@ func checkUnasked(pass *Pass) {
 	aboutNothing := len(pass.whole.Readings)+len(pass.whole.Absent) == 0
 	for p := range pass.Fabric.Ports() {
 		if p.Cabled() && pass.Reading(p) == nil && (shouldHaveReading(pass.Snapshot, p) || aboutNothing) {
-			pass.report(onFabric(Unknown, notInSnapshot).saying("the snapshot lacks the readings of cables that it is about"))
+			pass.report(onFabric(Unknown, notInSnapshot).saying("the snapshot has no readings for some of the selected cables"))
 			return
 		}
 	}

@@ -20,7 +20,7 @@ const (
 
 	// A table costs the SA much work, so it gets two long tries and no more.
 	firstTry = 2 * time.Second
-	patience = 5 * time.Second // ends before the second try, which is twice as long
+	timeout  = 5 * time.Second // ends before the second try, which is twice as long
 )
 
 // The bits of the component mask.
@@ -95,7 +95,7 @@ func ask(ctx context.Context, c *mad.Client, from umad.Port, method mad.Method, 
 	for name, v := range fields {
 		pathRecord.Field(name).Set(query, v)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, mad.ErrTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, mad.ErrTimeout)
 	defer cancel()
 	c.SetSL(from.SMLID, from.SMSL)
 	reply, err := c.Do(ctx, mad.Request{

@@ -138,7 +138,7 @@ func (d *mapDrawing) drawTiles(g *mapGraph, s *sweep.Snapshot) map[*mapNode]*map
 func (n *mapNode) labels() []string {
 	room := (n.box.W - 8) * 2 / 15
 	guid := n.GUID.String()
-	return []string{shorten(cmp.Or(n.Node.ShortName(), n.name), room), shorten(n.name, room), "…" + guid[len(guid)-8:]}
+	return []string{shorten(cmp.Or(n.ShortName(), n.name), room), shorten(n.name, room), "…" + guid[len(guid)-8:]}
 }
 
 // note is the second line of a switch's tile.

@@ -83,7 +83,7 @@ var nodeNouns = map[smp.NodeType]string{smp.Switch: "switch", smp.CA: "adapter",
 func (g *mapGraph) describeNode(n *mapNode, c Content, words *dictionary) panelNode {
 	out := panelNode{
 		Name:   n.name,
-		Short:  n.Node.ShortName(),
+		Short:  n.ShortName(),
 		GUID:   n.GUID,
 		Model:  words.word(n.Device.String() + " " + nodeNouns[n.Type]),
 		Seat:   n.seat().index,

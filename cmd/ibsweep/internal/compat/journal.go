@@ -122,9 +122,9 @@ func (q *perfQuery) erasures(read []pma.Values) (erasures []*erasure) {
 // identify returns a port of the node that has the agent's LID. Some fabrics carry
 // no SMP by LID, and a node that stays unknown is recorded under its LID alone.
 func (q *perfQuery) identify() *discover.Port {
-	const patience = time.Second
+	const timeout = time.Second
 	ask := func(to mad.Route) *discover.Port {
-		ctx, cancel := context.WithTimeout(q.ctx, patience)
+		ctx, cancel := context.WithTimeout(q.ctx, timeout)
 		defer cancel()
 		info, err := smp.GetNodeInfo(ctx, q.client, to)
 		if err != nil || info.NumPorts() == pma.AllPorts {
@@ -137,7 +137,7 @@ func (q *perfQuery) identify() *discover.Port {
 	if p := ask(q.route()); p != nil {
 		return p
 	}
-	ctx, cancel := context.WithTimeout(q.ctx, patience)
+	ctx, cancel := context.WithTimeout(q.ctx, timeout)
 	defer cancel()
 	if r := route.Probe(ctx, q.client, mad.Path{}, q.agent.LID); r.Outcome == route.Delivered {
 		if p := ask(r.Way()); p != nil {
