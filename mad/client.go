@@ -133,9 +133,9 @@ func (c *Client) do(ctx context.Context, req *Request) (Packet, error) {
 		return nil, err
 	}
 	timeout := func(try int) time.Duration { return max(c.opts.Timeout, req.Timeout) << min(try, maxDoublings) }
-	var patience time.Duration // with a busy node: as much as with a silent one
+	var busyFor time.Duration // with a busy node: as much as with a silent one
 	for try := range c.opts.Tries {
-		patience += timeout(try)
+		busyFor += timeout(try)
 	}
 	to, pause := c.address(req), firstBusyPause
 	lost, redirects := 0, 0
@@ -159,11 +159,11 @@ func (c *Client) do(ctx context.Context, req *Request) (Packet, error) {
 				fKey.Set(reply, 0) // a reply echoes it
 			}
 			return reply, nil
-		case status&StatusBusy != 0 && pause <= patience:
+		case status&StatusBusy != 0 && pause <= busyFor:
 			if err := c.sleep(ctx, pause); err != nil {
 				return nil, err
 			}
-			patience, pause = patience-pause, min(2*pause, maxBusyPause)
+			busyFor, pause = busyFor-pause, min(2*pause, maxBusyPause)
 		case status == StatusRedirect && !req.Class.IsSMP() && redirects < maxRedirects:
 			var info ClassPortInfo
 			copy(info[:], reply.Data())

@@ -87,7 +87,7 @@ func OpenSwitch(ctx context.Context, c *mad.Client, lid mad.LID, cabled []mad.Po
 		return a, nil
 	}
 
-	// A quick page comes first, so that a silent node does not get a module's patience.
+	// A quick page comes first, so that a silent node does not get a module's long timeout.
 	err = a.keep(ctx, question{page: prm.BitErrors, number: uint16(cabled[0]), ibNumber: true})
 	if refused(err) {
 		return a, nil

@@ -141,7 +141,7 @@ func TestNoPaths(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			f, c := answering(t, reply)
 			began := time.Now()
-			if err := UsePathSLs(t.Context(), c, local); err == nil || time.Since(began) > patience || len(f.requests) > 2 {
+			if err := UsePathSLs(t.Context(), c, local); err == nil || time.Since(began) > timeout || len(f.requests) > 2 {
 				t.Errorf("%s: %v after %v and %d requests", name, err, time.Since(began), len(f.requests))
 			}
 			if sl := f.slTo(t, c, local.SMLID); sl != 0 {
