@@ -10,8 +10,6 @@ import (
 	"runtime/debug"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Wide is the limit for tasks that wait for packets. It bounds memory, not the
@@ -27,7 +25,7 @@ const (
 
 // A Pool runs tasks in the order in which they come. Tasks may add more.
 type Pool struct {
-	group    errgroup.Group
+	group    sync.WaitGroup
 	panicked context.Context // ends, with the cause, at the first panic
 	fail     context.CancelCauseFunc
 	hasRoom  func() bool // nil unless the pool is paced
@@ -90,7 +88,7 @@ func (p *Pool) grow() {
 	p.startWorkers(len(p.queue))
 }
 
-func (p *Pool) work() error {
+func (p *Pool) work() {
 	defer func() {
 		if cause := recover(); cause != nil {
 			p.fail(fmt.Errorf("%v\n%s", cause, debug.Stack()))
@@ -99,7 +97,6 @@ func (p *Pool) work() error {
 	for task := p.next(); task != nil; task = p.next() {
 		task()
 	}
-	return nil
 }
 
 // next takes a task from the queue, or retires the calling worker.
@@ -121,7 +118,7 @@ func (p *Pool) next() func() {
 func (p *Pool) Wait() {
 	idle := make(chan struct{})
 	go func() {
-		_ = p.group.Wait() // Workers return no error.
+		p.group.Wait()
 		close(idle)
 	}()
 	select {
