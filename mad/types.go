@@ -59,6 +59,9 @@ type Path struct{ exits string }
 // Via returns p extended by one hop.
 func (p Path) Via(port PortNum) Path { return Path{p.exits + string([]byte{byte(port)})} }
 
+// Back returns p, which must have a hop, without its last.
+func (p Path) Back() Path { return Path{p.exits[:len(p.exits)-1]} }
+
 // Hops returns the length of p.
 func (p Path) Hops() int { return len(p.exits) }
 

@@ -32,6 +32,15 @@ func (v Values) Get(c Counter) (n uint64, known bool) {
 	return n, v.known.Has(c)
 }
 
+// Map returns the value of each known counter. It is never nil.
+func (v Values) Map() map[Counter]uint64 {
+	m := map[Counter]uint64{}
+	for c := range v.known.Each() {
+		m[c], _ = v.Get(c)
+	}
+	return m
+}
+
 // Put records a counter's value.
 func (v *Values) Put(c Counter, n uint64, stuck bool) {
 	bit, i := Of(c), v.index(c)
