@@ -24,7 +24,7 @@ func Around(ctx context.Context, c *mad.Client, path mad.Path) (*Fabric, *Node, 
 		// An adapter forwards nothing, so its cable is followed from the other end.
 		first = path.Exit(path.Hops() - 1)
 		last = first
-		path = withoutLastHop(path)
+		path = path.Back()
 		info, err = identifyAt(ctx, c, path)
 		if err != nil {
 			return nil, nil, err
@@ -61,13 +61,6 @@ func identifyAt(ctx context.Context, c *mad.Client, path mad.Path) (smp.NodeInfo
 	return info, err
 }
 
-func withoutLastHop(path mad.Path) (shorter mad.Path) {
-	for hop := range path.Hops() - 1 {
-		shorter = shorter.Via(path.Exit(hop))
-	}
-	return shorter
-}
-
 // startAt begins the graph with the node at path and, if it is a switch, a range of its ports.
 func (w *walker) startAt(info smp.NodeInfo, path mad.Path, first, last mad.PortNum) (err error) {
 	w.start, err = w.add(info)
@@ -77,14 +70,10 @@ func (w *walker) startAt(info smp.NodeInfo, path mad.Path, first, last mad.PortN
 	n := w.start.Node
 	n.path, n.walked = path, true
 	w.start.local = path.Hops() == 0
-	for number := first; number <= last && n.Type == smp.Switch; number++ {
-		p, err := w.graph.AddPort(n, number)
-		if err != nil {
-			return err
-		}
-		p.GUID = info.PortGUID()
+	if n.Type != smp.Switch {
+		return nil
 	}
-	return nil
+	return w.addPorts(n, info.PortGUID(), first, last)
 }
 
 // visitNeighbours reads the far ends of a range of the first switch's ports. All

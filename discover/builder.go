@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -46,6 +47,14 @@ func (b *Builder) Len() int { return len(b.nodes) }
 
 // Node returns the node with that GUID, or nil.
 func (b *Builder) Node(guid mad.GUID) *Node { return b.nodes[guid] }
+
+// Port returns the port with that identity, or nil.
+func (b *Builder) Port(id PortID) *Port {
+	if n := b.nodes[id.Node]; n != nil {
+		return n.Port(id.Port)
+	}
+	return nil
+}
 
 // AddNode adds a node like the given one, without its ports. Its names are made printable.
 func (b *Builder) AddNode(like Node) (*Node, error) {
@@ -164,22 +173,19 @@ func checkLink(p *Port) error {
 // tidyGaps sorts gaps, and makes one of those that say the same of one port.
 func tidyGaps(gaps []Gap) []Gap {
 	slices.SortStableFunc(gaps, Gap.compare)
-	var tidy []Gap
-	for _, g := range gaps {
-		if len(tidy) == 0 || tidy[len(tidy)-1].compare(g) != 0 {
-			g.Places = slices.Clone(g.Places)
-			tidy = append(tidy, g)
-			continue
+	return lists.Map(lists.GroupBy(gaps, Gap.key), func(same []Gap) Gap {
+		g := same[0]
+		g.Places = slices.Clone(g.Places)
+		for _, other := range same[1:] {
+			g.Places = append(g.Places, other.Places...)
 		}
-		last := &tidy[len(tidy)-1]
-		last.Places = append(last.Places, g.Places...)
-	}
-	for i := range tidy {
-		slices.SortFunc(tidy[i].Places, PortID.Compare)
-		tidy[i].Places = slices.Compact(tidy[i].Places)
-	}
-	return tidy
+		slices.SortFunc(g.Places, PortID.Compare)
+		g.Places = slices.Compact(g.Places)
+		return g
+	})
 }
+
+func (g Gap) key() gapKey { return gapKey{g.Kind, g.At} }
 
 // CopyPort returns b's port with the identity of p, which is of another graph.
 // The port and its node are copied if they are new, but the link is not. A port

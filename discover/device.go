@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -47,17 +48,7 @@ func (n *Node) DeviceID() DeviceID {
 // Devices groups the nodes of f, in the order of each device's first node.
 // idOf is [Node.DeviceID], unless the caller knows better whose an adapter is.
 func (f *Fabric) Devices(idOf func(*Node) DeviceID) []*Device {
-	var devices []*Device
-	byID := map[DeviceID]*Device{}
-	for _, n := range f.Nodes {
-		id := idOf(n)
-		if byID[id] == nil {
-			byID[id] = &Device{ID: id}
-			devices = append(devices, byID[id])
-		}
-		byID[id].Nodes = append(byID[id].Nodes, n)
-	}
-	return devices
+	return lists.Map(lists.GroupBy(f.Nodes, idOf), func(nodes []*Node) *Device { return &Device{idOf(nodes[0]), nodes} })
 }
 
 // ASICs returns the ASICs of each multi-plane switch, by [Node.Chassis].
@@ -86,22 +77,10 @@ func (p *Port) CableID() PortID {
 
 // A Cable is one link or, in XDR, a link for each plane. Each link is given as
 // [Fabric.Links] gives it.
-type Cable []*Port
+type Cable = []*Port
 
 // Cables returns what can be unplugged: all links but those inside a switch.
 func (f *Fabric) Cables() []Cable {
-	var cables []Cable
-	index := map[PortID]int{}
-	for p := range f.Links() {
-		if p.Internal() || p.Backplane() {
-			continue
-		}
-		if i, known := index[p.CableID()]; known {
-			cables[i] = append(cables[i], p)
-		} else {
-			index[p.CableID()] = len(cables)
-			cables = append(cables, Cable{p})
-		}
-	}
-	return cables
+	links := slices.DeleteFunc(slices.Collect(f.Links()), func(p *Port) bool { return p.Internal() || p.Backplane() })
+	return lists.GroupBy(links, (*Port).CableID)
 }

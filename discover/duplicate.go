@@ -82,16 +82,12 @@ func (w *walker) checkUnevenLinks() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	up := func(p *Port) bool { return p != nil && p.Node.Type == smp.Switch && p.Phys == smp.LinkUp }
-	var uneven []*Port
 	for _, n := range w.graph.nodes {
 		for _, p := range n.Ports {
 			if up(p) && up(p.Peer) && (p.State != p.Peer.State || p.Rate != p.Peer.Rate) {
-				uneven = append(uneven, p)
+				w.tasks.Go(func() { w.probe(p, false) })
 			}
 		}
-	}
-	for _, p := range uneven {
-		w.tasks.Go(func() { w.probe(p, false) })
 	}
 }
 
@@ -100,31 +96,28 @@ func (w *walker) checkUnevenLinks() {
 func (w *walker) checkDownLinks() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var down [][2]*Port
 	for _, n := range w.graph.nodes {
 		for _, p := range n.Ports {
-			if n.Type == smp.Switch && p.Peer != nil && p.State == smp.Down && p.Phys != smp.LinkUp {
-				down = append(down, [2]*Port{p, p.Peer})
+			if peer := p.Peer; n.Type == smp.Switch && peer != nil && p.State == smp.Down && p.Phys != smp.LinkUp {
+				w.tasks.Go(func() { w.checkDownLink(p, peer) })
 			}
 		}
 	}
-	for _, link := range down {
-		w.tasks.Go(func() {
-			p, peer := link[0], link[1]
-			holds := w.holds(peer, p)
-			if holds && (w.readPort(p, p.Node.Port(0)) != nil || p.Phys == smp.LinkUp) {
-				return
-			}
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			if holds {
-				w.accuse(p, peer)
-			} else {
-				w.gaps[gapKey{SilentPeer, peer.ID()}] = nil
-			}
-			p.Peer, peer.Peer = nil, nil
-		})
+}
+
+func (w *walker) checkDownLink(p, peer *Port) {
+	holds := w.holds(peer, p)
+	if holds && (w.readPort(p, p.Node.Port(0)) != nil || p.Phys == smp.LinkUp) {
+		return
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if holds {
+		w.accuse(p, peer)
+	} else {
+		w.gaps[gapKey{SilentPeer, peer.ID()}] = nil
+	}
+	p.Peer, peer.Peer = nil, nil
 }
 
 // settleTwins gives a duplicated adapter's record to the twin at the lowest
@@ -135,8 +128,8 @@ func (w *walker) settleTwins() {
 		if key.kind != DuplicateGUID || len(places) == 0 {
 			continue
 		}
-		twin, id := w.port(key.at), slices.MinFunc(places, PortID.Compare)
-		if place := w.port(id); !twin.forwards() && twin.Peer != nil && place.Peer == nil {
+		twin, id := w.graph.Port(key.at), slices.MinFunc(places, PortID.Compare)
+		if place := w.graph.Port(id); !twin.forwards() && twin.Peer != nil && place.Peer == nil {
 			twin.Peer.Peer, twin.Peer, place.Peer = nil, place, twin
 			twins = append(twins, twin)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 )
 
 // A GapKind is a way in which a walk falls short. More may be added.
@@ -48,10 +50,7 @@ func (f *Fabric) Describe(g Gap) string {
 	case TooFar:
 		return "what lies behind " + f.portName(g.At) + " is too many hops away"
 	case DuplicateGUID:
-		var places []string
-		for _, id := range g.Places {
-			places = append(places, f.portName(id))
-		}
+		places := lists.Map(g.Places, f.portName)
 		slices.Sort(places)
 		return fmt.Sprintf("more than one node has GUID %v: it answers behind %s", g.At.Node, strings.Join(places, " and "))
 	case Incomplete:

@@ -1,6 +1,11 @@
 package discover
 
-import "github.com/ibsweep/ibsweep/smp"
+import (
+	"slices"
+
+	"github.com/ibsweep/ibsweep/internal/base/lists"
+	"github.com/ibsweep/ibsweep/smp"
+)
 
 // Planes returns the planes of the adapter's port of which p is one, by number
 // and with p among them, or nil for an ordinary port. Ports of one adapter with
@@ -11,12 +16,7 @@ func (p *Port) Planes() []*Port {
 	if n.Type != smp.CA || p.GUID == 0 || len(n.Ports) == 1 {
 		return nil
 	}
-	var planes []*Port
-	for _, other := range n.Ports {
-		if other.GUID == p.GUID {
-			planes = append(planes, other)
-		}
-	}
+	planes := lists.Filter(n.Ports, func(other *Port) bool { return other.GUID == p.GUID })
 	if len(planes) < 2 {
 		return nil
 	}
@@ -39,10 +39,5 @@ func (p *Port) Backplane() bool {
 
 // repeatsPlane reports whether an earlier plane of p's port has p's LID.
 func (p *Port) repeatsPlane() bool {
-	for _, plane := range p.Planes() {
-		if plane.Number < p.Number && plane.LID == p.LID {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.Planes(), func(plane *Port) bool { return plane.Number < p.Number && plane.LID == p.LID })
 }

@@ -171,7 +171,7 @@ func (w *walker) resume() (resumed bool) {
 	var far []*Port
 	for key := range w.gaps {
 		if key.kind == TooFar {
-			far = append(far, w.port(key.at))
+			far = append(far, w.graph.Port(key.at))
 		}
 	}
 	if far == nil {

@@ -78,12 +78,11 @@ func beginsLike(text, start string) bool {
 // device: node01 and mlx5_0 for "node01 mlx5_0".
 func SplitName(kind smp.NodeType, full string) (short, device string) {
 	words := strings.Fields(full)
-	rest, managed := strings.CutPrefix(full, "MF0;")
-	chassis, _, hasModel := strings.Cut(rest, ":")
+	chassis, _, managed := splitManaged(full)
 	switch {
 	case len(words) == 0:
 		return "", ""
-	case managed && hasModel:
+	case managed:
 		short = chassis
 	case kind != smp.CA && len(words) > 1, IsFactoryDescription(full):
 		return "", ""

@@ -163,24 +163,20 @@ func (w *walker) addNode(info smp.NodeInfo) (*Node, error) {
 	if n.Type != smp.Switch {
 		return n, nil
 	}
-	last := n.NumPorts
 	if w.opts.OneCable {
-		last = 0
+		return n, w.addPorts(n, info.PortGUID(), 0, 0)
 	}
-	for number := range last + 1 {
-		p, err := w.graph.AddPort(n, number)
-		if err != nil {
-			return nil, err
-		}
-		p.GUID = info.PortGUID()
-	}
-	return n, nil
+	return n, w.addPorts(n, info.PortGUID(), 0, n.NumPorts)
 }
 
-// port returns the graph's port with that identity, or nil. The caller holds w.mu.
-func (w *walker) port(id PortID) *Port {
-	if n := w.graph.Node(id.Node); n != nil {
-		return n.Port(id.Port)
+// addPorts adds a range of a switch's ports, which share its port GUID.
+func (w *walker) addPorts(n *Node, guid mad.GUID, first, last mad.PortNum) error {
+	for number := first; number <= last; number++ {
+		p, err := w.graph.AddPort(n, number)
+		if err != nil {
+			return err
+		}
+		p.GUID = guid
 	}
 	return nil
 }
@@ -205,7 +201,7 @@ func (w *walker) failed(kind GapKind, at PortID) bool {
 // fabric returns the finished graph.
 func (w *walker) fabric() (*Fabric, error) {
 	for key, places := range w.gaps {
-		p := w.port(key.at)
+		p := w.graph.Port(key.at)
 		// The other end may have found the link since.
 		closed := (key.kind == SilentPeer || key.kind == TooFar) && p.Peer != nil
 		if closed || p != nil && p.Number != 0 && p.Internal() && key.kind != DuplicateGUID {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -152,11 +153,7 @@ func (x *Index) nodes(text string) []Match {
 	default:
 		nodes = x.withoutDomain(text)
 	}
-	var matches []Match
-	for _, n := range nodes {
-		matches = append(matches, Match{Node: n})
-	}
-	return matches
+	return lists.Map(nodes, func(n *discover.Node) Match { return Match{Node: n} })
 }
 
 func (x *Index) named(lower string) []*discover.Node {
@@ -199,12 +196,7 @@ func (x *Index) withoutDomain(text string) []*discover.Node {
 	}
 	for dot := strings.LastIndexByte(host, '.'); dot > 0; dot = strings.LastIndexByte(host, '.') {
 		host = host[:dot]
-		var found []*discover.Node
-		for _, n := range x.byName[host+device] {
-			if callsItself(n, host) {
-				found = append(found, n)
-			}
-		}
+		found := lists.Filter(x.byName[host+device], func(n *discover.Node) bool { return callsItself(n, host) })
 		if found != nil {
 			return found
 		}

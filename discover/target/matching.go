@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -36,9 +37,6 @@ func NewNames(names []string) Names {
 }
 
 // Matching returns the names that any of the targets matches.
-func (names Names) Matching(ctx context.Context, targets ...string) (found []string) {
-	for _, m := range names.index.Matches(ctx, targets...) {
-		found = append(found, m.Node.Description)
-	}
-	return found
+func (names Names) Matching(ctx context.Context, targets ...string) []string {
+	return lists.Map(names.index.Matches(ctx, targets...), func(m Match) string { return m.Node.Description })
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -84,20 +85,10 @@ func (x *Index) terms(hostlist string) ([]Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	patterns := 0
-	for _, name := range names {
-		if x.isPattern(name) {
-			patterns++
-		}
-	}
-	if patterns > maxPatterns {
+	if len(lists.Filter(names, x.isPattern)) > maxPatterns {
 		return nil, errTooManyPatterns
 	}
-	terms := make([]Term, len(names))
-	for i, name := range names {
-		terms[i] = x.term(name)
-	}
-	return terms, nil
+	return lists.Map(names, x.term), nil
 }
 
 // elements cuts a target into hostlists. Of all white space, only a plain space can be part of a name.

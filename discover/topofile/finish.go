@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
@@ -18,7 +19,7 @@ func (p *parser) finish() (*discover.Fabric, error) {
 		return nil, err
 	}
 	for _, c := range p.claims {
-		peer := p.byID[idKey(c.peerID)]
+		peer := p.byID[strings.ToLower(c.peerID)]
 		if peer == nil {
 			p.line = c.line
 			return nil, fmt.Errorf("%v leads to %q, which has no record; is the file cut short?", c.port, c.peerID)

@@ -205,14 +205,14 @@ func (p *parser) add(id string, like discover.Node, portGUID mad.GUID, addr smp.
 	if line, ok := p.lineOf[like.GUID]; ok {
 		return nil, fmt.Errorf("node %v already has a record, on line %d", like.GUID, line)
 	}
-	if other := p.byID[idKey(id)]; other != nil {
+	if other := p.byID[strings.ToLower(id)]; other != nil {
 		return nil, fmt.Errorf("node %q already has a record, on line %d", id, p.lineOf[other.GUID])
 	}
 	n, err := p.graph.AddNode(like)
 	if err != nil {
 		return nil, err
 	}
-	p.byID[idKey(id)], p.lineOf[n.GUID] = n, p.line
+	p.byID[strings.ToLower(id)], p.lineOf[n.GUID] = n, p.line
 	if n.Type != smp.Switch {
 		return n, nil
 	}
@@ -223,8 +223,6 @@ func (p *parser) add(id string, like discover.Node, portGUID mad.GUID, addr smp.
 	management.GUID, management.Address = portGUID, addr
 	return n, nil
 }
-
-func idKey(id string) string { return strings.ToLower(id) }
 
 // splitComment cuts a comment around its description, which is not escaped and
 // so runs from the first quote to the last. quotes counts them up to two.

@@ -76,7 +76,7 @@ func routesFrom(local *discover.Port) *routes {
 			r.byLID[lid] = at
 		}
 		for _, exit := range exits {
-			if exit.Peer != nil && exit.Peer != local && exit.State == smp.Active && exit.Peer.State == smp.Active {
+			if carries(exit) && exit.Peer != local {
 				queue = append(queue, exit.Peer)
 			}
 		}

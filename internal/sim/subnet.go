@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -28,10 +29,7 @@ func subnetsOf(g *discover.Fabric, local *discover.Port) []*subnet {
 		}
 	}
 	for p := range g.Ports() {
-		s := member[p]
-		if s == nil {
-			s = subnets[0]
-		}
+		s := cmp.Or(member[p], subnets[0])
 		s.ports = append(s.ports, p)
 	}
 	return subnets

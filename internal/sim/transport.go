@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -51,9 +52,7 @@ type transport struct {
 // Open returns a transport on one of the fabric's ports.
 func (f *Fabric) Open(local *discover.Port) mad.Transport {
 	t := &transport{fabric: f, local: local, incoming: make(chan message, 1024), closed: make(chan struct{}), inFlight: map[uint32]bool{}}
-	for _, plane := range local.Planes() {
-		t.planes = append(t.planes, plane.Number)
-	}
+	t.planes = lists.Map(local.Planes(), func(plane *discover.Port) mad.PortNum { return plane.Number })
 	return t
 }
 

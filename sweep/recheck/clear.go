@@ -186,14 +186,7 @@ func (c *clearer) read(ctx context.Context) (v values, err error) {
 }
 
 func (c *clearer) evidence(now time.Time, attr pma.Attribute, v values) Record {
-	var counts [2]map[pma.Counter]uint64
-	for i := range v {
-		counts[i] = map[pma.Counter]uint64{}
-		for counter := range v[i].Known().Each() {
-			counts[i][counter], _ = v[i].Get(counter)
-		}
-	}
-	return Record{now, health.EndOf(c.Port), health.EndOf(c.Port.Peer), attr.String(), counts[0], counts[1]}
+	return Record{now, health.EndOf(c.Port), health.EndOf(c.Port.Peer), attr.String(), v[0].Map(), v[1].Map()}
 }
 
 // confirm checks that p's LID still leads to p. It asks whoever has the LID.

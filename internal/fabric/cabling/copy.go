@@ -18,11 +18,8 @@ func newCopy() *graphCopy { return &graphCopy{gone: map[discover.PortID]time.Tim
 // link copies the link between two ports, which has been missed since a time
 // if that is not zero. It reports whether it did: neither port may be taken.
 func (c *graphCopy) link(p, peer *discover.Port, missed time.Time) bool {
-	taken := func(p *discover.Port) bool {
-		n := c.Node(p.Node.GUID)
-		return n != nil && n.Port(p.Number) != nil && n.Port(p.Number).Peer != nil
-	}
-	if taken(p) || taken(peer) {
+	taken := func(p *discover.Port) bool { return p != nil && p.Peer != nil }
+	if taken(c.Port(p.ID())) || taken(c.Port(peer.ID())) {
 		return false
 	}
 	a, b := c.port(p), c.port(peer)

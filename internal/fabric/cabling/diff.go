@@ -54,15 +54,14 @@ type Change struct {
 }
 
 // Diff compares got with a topology or with the remembered cabling.
-func Diff(want, got *discover.Fabric) *Difference { return diff(want, got, nil) }
+func Diff(want, got *discover.Fabric) *Difference { return match(want, got, nil).compare() }
 
 // DiffPlan compares got with a plan that has been bound to it.
 func DiffPlan(want *plan.Binding, got *discover.Fabric) *Difference {
-	return diff(want.Fabric, got, want)
+	return match(want.Fabric, got, want).compare()
 }
 
-func diff(want, got *discover.Fabric, binding *plan.Binding) *Difference {
-	d := match(want, got, binding)
+func (d *Difference) compare() *Difference {
 	d.findAbsences()
 	d.findCableChanges()
 	return d

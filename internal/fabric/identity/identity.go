@@ -2,11 +2,13 @@
 package identity
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -51,9 +53,7 @@ func Survivors(old, now *discover.Fabric) map[*discover.Node]*discover.Node {
 	}
 	found := make(map[*discover.Node]*discover.Node, len(old.Nodes))
 	for _, n := range old.Nodes {
-		if same := now.Node(n.GUID); same != nil {
-			found[n] = same
-		} else if same := byPortGUID[n.GUID]; same != nil {
+		if same := cmp.Or(now.Node(n.GUID), byPortGUID[n.GUID]); same != nil {
 			found[n] = same
 		}
 	}
@@ -69,12 +69,7 @@ func Replacements(old, now *discover.Fabric) map[*discover.Node]*discover.Node {
 	for _, n := range current {
 		taken[n] = true
 	}
-	var queue []*discover.Node
-	for _, n := range old.Nodes {
-		if current[n] == nil {
-			queue = append(queue, n)
-		}
-	}
+	queue := lists.Filter(old.Nodes, func(n *discover.Node) bool { return current[n] == nil })
 	for ; len(queue) > 0; queue = queue[1:] {
 		gone := queue[0]
 		if current[gone] != nil {

@@ -3,9 +3,11 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 )
 
 // A Binding is a plan laid over one fabric.
@@ -90,9 +92,9 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 	bound.Subjects, bound.Displacements = b.subjects(), displacements
 	bound.Tally.Cables, bound.Tally.Distinct = len(b.rows), len(b.rows)
 	for _, c := range cables {
-		bound.Tally.Distinct -= len(c.rows) - 1
+		bound.Tally.Distinct -= len(c) - 1
 		if c.asPlanned() {
-			bound.Tally.AsPlanned += len(c.rows)
+			bound.Tally.AsPlanned += len(c)
 			bound.Tally.DistinctAsPlanned++
 		}
 	}
@@ -151,10 +153,7 @@ func (b *binder) usableRows() (usable []*row, problems []Problem) {
 		if ambiguous[d] == nil {
 			continue
 		}
-		var names []string
-		for _, n := range d.namesakes {
-			names = append(names, n.DisplayName())
-		}
+		names := lists.Map(d.namesakes, (*discover.Node).DisplayName)
 		problems = append(problems, Problem{
 			Subject: d.name,
 			Message: fmt.Sprintf("the plan's %s fits %d nodes, so its rows are left out (%s): %s", d.name, len(names), placesOf(ambiguous[d]), someOf(names)),
@@ -200,17 +199,9 @@ func andMore(n int) string {
 
 // LinesOf returns "p2p.csv lines 3, 9".
 func LinesOf(source string, lines []int) string {
-	const most = 20
 	if len(lines) == 1 {
 		return fmt.Sprintf("%s line %d", source, lines[0])
 	}
-	var numbers []string
-	for _, line := range lines[:min(len(lines), most)] {
-		numbers = append(numbers, fmt.Sprint(line))
-	}
-	text := source + " lines " + strings.Join(numbers, ", ")
-	if len(lines) > most {
-		text += fmt.Sprintf(" and %d more", len(lines)-most)
-	}
-	return text
+	shown := min(len(lines), 20)
+	return source + " lines " + strings.Join(lists.Map(lines[:shown], strconv.Itoa), ", ") + andMore(len(lines)-shown)
 }

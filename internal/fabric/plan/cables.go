@@ -24,11 +24,11 @@ func (e *end) socket() socket {
 }
 
 // A cable is the rows that join the same two sockets.
-type cable struct{ rows []*row }
+type cable []*row
 
 // distinctCables leaves out all rows that disagree about where a socket leads:
 // which of them is right cannot be told.
-func distinctCables(rows []*row) (cables []*cable, problems []Problem) {
+func distinctCables(rows []*row) (cables []cable, problems []Problem) {
 	sockets := make([][2]socket, len(rows))
 	leadsTo, disputed := make(map[socket]socket, 2*len(rows)), map[socket]bool{}
 	var examples []string
@@ -45,19 +45,18 @@ func distinctCables(rows []*row) (cables []*cable, problems []Problem) {
 		}
 	}
 	var leftOut []*row
-	at := make(map[socket]*cable, 2*len(rows))
+	at := make(map[socket]int, 2*len(rows)) // an index of cables
 	for i, r := range rows {
 		a, b := sockets[i][0], sockets[i][1]
-		if disputed[a] || disputed[b] {
+		switch earlier, seen := at[a]; {
+		case disputed[a] || disputed[b]:
 			leftOut = append(leftOut, r)
-			continue
+		case seen:
+			cables[earlier] = append(cables[earlier], r)
+		default:
+			at[a], at[b] = len(cables), len(cables)
+			cables = append(cables, cable{r})
 		}
-		if at[a] == nil {
-			c := new(cable)
-			at[a], at[b] = c, c
-			cables = append(cables, c)
-		}
-		at[a].rows = append(at[a].rows, r)
 	}
 	if leftOut == nil {
 		return cables, nil
@@ -71,8 +70,8 @@ func distinctCables(rows []*row) (cables []*cable, problems []Problem) {
 
 // links pairs the planes of the cable's ends, as they are really joined where they
 // are, and the rest in order. A plane that the other end lacks has no link.
-func (c *cable) links() (links [][2]site) {
-	near, far := slices.Clone(c.rows[0].ends[0].sites), slices.Clone(c.rows[0].ends[1].sites)
+func (c cable) links() (links [][2]site) {
+	near, far := slices.Clone(c[0].ends[0].sites), slices.Clone(c[0].ends[1].sites)
 	var unjoined []site
 	for _, s := range near {
 		i := slices.IndexFunc(far, s.leadsTo)
@@ -89,8 +88,8 @@ func (c *cable) links() (links [][2]site) {
 	return links
 }
 
-func (c *cable) asPlanned() bool {
-	if ends := &c.rows[0].ends; ends[0].device.displaced || ends[1].device.displaced {
+func (c cable) asPlanned() bool {
+	if ends := &c[0].ends; ends[0].device.displaced || ends[1].device.displaced {
 		return false
 	}
 	links := c.links()

@@ -45,16 +45,16 @@ func (e *end) part() part {
 	return part{e.device, port.chip}
 }
 
-func (b *binder) buildGraph(cables []*cable) (*Binding, error) {
+func (b *binder) buildGraph(cables []cable) (*Binding, error) {
 	g := &planGraph{binder: b, standIns: map[part]*discover.Node{}, lastGUID: math.MaxUint64, spelling: &speller{binder: b}}
 	g.bound = &Binding{rows: map[*discover.Port]*Cable{}, ends: map[*discover.Port]End{}, absent: map[*discover.Node]*Absent{}}
 	for _, c := range cables {
 		links := c.links()
 		if links == nil {
-			links = [][2]site{c.rows[0].firstSites()}
+			links = [][2]site{c[0].firstSites()}
 		}
 		for _, link := range links {
-			if err := g.addLink(c.rows[0], link); err != nil {
+			if err := g.addLink(c[0], link); err != nil {
 				return nil, err
 			}
 		}

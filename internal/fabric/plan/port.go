@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -56,13 +57,7 @@ func numbersIn(text string) (numbers []int) {
 }
 
 // label returns the numbers as a front panel writes them.
-func (p switchPort) label() string {
-	var parts []string
-	for _, number := range p.numbers {
-		parts = append(parts, strconv.Itoa(number))
-	}
-	return strings.Join(parts, "/")
-}
+func (p switchPort) label() string { return strings.Join(lists.Map(p.numbers, strconv.Itoa), "/") }
 
 // panels holds, for each model of switch, the port that each way to write a label stands for.
 type panels map[panelModel]map[string]mad.PortNum

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -30,7 +31,7 @@ func Between(f *discover.Fabric, ports []*discover.Port) map[*discover.Port]bool
 				leaves = append(leaves, leaf)
 			}
 		}
-		if ofSeveralHosts(rail) {
+		if countHosts(rail) > 1 {
 			slices.Sort(leaves)
 			g.markBetween(slices.Compact(leaves))
 		}
@@ -75,29 +76,15 @@ func hostOf(p *discover.Port) string {
 	return cmp.Or(strings.ToLower(p.Node.ShortName()), p.Node.GUID.String())
 }
 
-func ofSeveralHosts(ports []*discover.Port) bool {
-	first := hostOf(ports[0])
-	return slices.ContainsFunc(ports, func(p *discover.Port) bool { return hostOf(p) != first })
-}
+func countHosts(ports []*discover.Port) int { return len(lists.GroupBy(ports, hostOf)) }
 
 // byRail groups the hosts' linked ports. No group is empty.
-func byRail(ports []*discover.Port) [][]*discover.Port {
-	hosts := map[string]bool{}
-	members := map[railName][]*discover.Port{}
-	for _, p := range ports {
-		if p.Node.IsHost() && p.Peer != nil {
-			hosts[hostOf(p)] = true
-			members[railOf(p)] = append(members[railOf(p)], p)
-		}
-	}
-	var rails [][]*discover.Port
+func byRail(ports []*discover.Port) (rails [][]*discover.Port) {
+	linked := lists.Filter(ports, func(p *discover.Port) bool { return p.Node.IsHost() && p.Peer != nil })
+	hosts := countHosts(linked)
 	var unmatched []*discover.Port
-	for _, rail := range members {
-		having := map[string]bool{}
-		for _, p := range rail {
-			having[hostOf(p)] = true
-		}
-		if len(having) == len(hosts) {
+	for _, rail := range lists.GroupBy(linked, railOf) {
+		if countHosts(rail) == hosts {
 			rails = append(rails, rail)
 		} else {
 			unmatched = append(unmatched, rail...)

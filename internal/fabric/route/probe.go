@@ -66,10 +66,7 @@ func (u unwalked) cross(path mad.Path, exit *discover.Port) (Hop, error) {
 		return Hop{From: exit, To: p, Way: mad.Route{Path: next}}, err
 	}
 	// An adapter forwards nothing, but the way to it came through its peer.
-	var back mad.Path
-	for hop := range path.Hops() - 1 {
-		back = back.Via(path.Exit(hop))
-	}
+	back := path.Back()
 	p, err := u.identify(back)
 	if err != nil {
 		return Hop{}, err

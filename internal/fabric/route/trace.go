@@ -182,13 +182,9 @@ func (r *Route) leave(exit *discover.Port, t terrain) {
 }
 
 func (r *Route) deliver() {
-	switch own := r.Last().Addressed(); {
-	case r.To != nil && own.GUID != r.To.GUID:
-		r.Outcome = Misdelivered
-	case own.Owns(r.LID):
+	r.Outcome = Misdelivered
+	if own := r.Last().Addressed(); own.Owns(r.LID) && (r.To == nil || own.GUID == r.To.GUID) {
 		r.Outcome = Delivered
-	default:
-		r.Outcome = Misdelivered
 	}
 }
 

@@ -2,8 +2,10 @@ package shape
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -65,18 +67,6 @@ const minGroup = 3
 // isClearMajority is true for two thirds or more of a group that is large enough.
 func isClearMajority(part, all int) bool { return all >= minGroup && 3*part >= 2*all }
 
-// usual returns the value that a clear majority has.
-func usual[T comparable](values []T) (value T, ok bool) {
-	counts := map[T]int{}
-	for _, v := range values {
-		counts[v]++
-		if isClearMajority(counts[v], len(values)) {
-			return v, true
-		}
-	}
-	return value, false
-}
-
 // oncePerChassis drops the exceptions that repeat on each plane of a switch, as the planes share a cable.
 func oncePerChassis(exceptions []Exception) []Exception {
 	type subject struct {
@@ -85,7 +75,7 @@ func oncePerChassis(exceptions []Exception) []Exception {
 		port    mad.PortNum
 	}
 	seen := map[subject]bool{}
-	return filter(exceptions, func(e Exception) bool {
+	return lists.Filter(exceptions, func(e Exception) bool {
 		s := subject{kind: e.Kind, chassis: e.Node.Chassis()}
 		if e.Port != nil {
 			s.port = e.Port.Number
@@ -96,12 +86,9 @@ func oncePerChassis(exceptions []Exception) []Exception {
 	})
 }
 
-// span returns "from 3 to 18", or "14 each", for a number that the items have.
-func span[T any](items []T, number func(T) int) string {
-	least, most := number(items[0]), number(items[0])
-	for _, item := range items {
-		least, most = min(least, number(item)), max(most, number(item))
-	}
+// span returns "from 3 to 18", or "14 each".
+func span(numbers []int) string {
+	least, most := slices.Min(numbers), slices.Max(numbers)
 	if least == most {
 		return fmt.Sprintf("%d each", least)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -21,7 +22,7 @@ type Group struct {
 // planes do, are one group, and so are the switches that join the same groups.
 func Groups(f *discover.Fabric) []*Group {
 	tiers, sets := TiersOf(f), disjointSets{}
-	switches := filter(f.Nodes, func(n *discover.Node) bool { return n.Type == smp.Switch })
+	switches := lists.Filter(f.Nodes, func(n *discover.Node) bool { return n.Type == smp.Switch })
 	slices.SortStableFunc(switches, func(a, b *discover.Node) int { return cmp.Compare(a.DisplayName(), b.DisplayName()) })
 	all := leafGroups(switches, sets)
 
@@ -37,11 +38,11 @@ func Groups(f *discover.Fabric) []*Group {
 			}
 		}
 		joiners := map[*discover.Node][]*discover.Node{}
-		for _, n := range filter(switches, func(n *discover.Node) bool { return tiers.Of(n) == tier && tiers.Root == nil }) {
+		for _, n := range lists.Filter(switches, func(n *discover.Node) bool { return tiers.Of(n) == tier && tiers.Root == nil }) {
 			joiners[sets.find(n)] = append(joiners[sets.find(n)], n)
 		}
 		var next []*Group
-		for _, siblings := range groupBy(tops, func(g *Group) *discover.Node { return sets.find(g.anySwitch()) }) {
+		for _, siblings := range lists.GroupBy(tops, func(g *Group) *discover.Node { return sets.find(g.anySwitch()) }) {
 			parent := siblings[0]
 			if len(siblings) > 1 {
 				parent = &Group{Switches: joiners[sets.find(parent.anySwitch())], Children: siblings}
@@ -98,12 +99,12 @@ func leafGroups(switches []*discover.Node, sets disjointSets) []*Group {
 	}
 	hostsOf := map[*discover.Node][]string{}
 	for _, name := range slices.Sorted(maps.Keys(leavesOf)) {
-		most := slices.MaxFunc(groupBy(leavesOf[name], sets.find), func(a, b []*discover.Node) int { return cmp.Compare(len(a), len(b)) })
+		most := slices.MaxFunc(lists.GroupBy(leavesOf[name], sets.find), func(a, b []*discover.Node) int { return cmp.Compare(len(a), len(b)) })
 		home := sets.find(most[0])
 		hostsOf[home] = append(hostsOf[home], name)
 	}
 	var groups []*Group
-	for _, leaves := range groupBy(switches, sets.find) {
+	for _, leaves := range lists.GroupBy(switches, sets.find) {
 		if hosts := hostsOf[sets.find(leaves[0])]; hosts != nil {
 			groups = append(groups, &Group{Switches: leaves, Hosts: hosts})
 		}

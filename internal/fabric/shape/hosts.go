@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -34,11 +35,8 @@ func (h *host) placement() string {
 	return text.String()
 }
 
-func (h *host) adapters() (nodes []*discover.Node) {
-	for _, rail := range h.names {
-		nodes = append(nodes, h.rails[rail].Node)
-	}
-	return nodes
+func (h *host) adapters() []*discover.Node {
+	return lists.Map(h.names, func(rail string) *discover.Node { return h.rails[rail].Node })
 }
 
 // hostsOf returns the hosts by name. It leaves out a name that several hosts share.
@@ -70,22 +68,6 @@ func hostsOf(f *discover.Fabric) (hosts []*host) {
 	return hosts
 }
 
-// groupBy keeps the order of the items, and of each group's first.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		i, seen := index[k]
-		if !seen {
-			i = len(groups)
-			index[k] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
 // A series is hosts with similar names and similar adapter names. Storage and
 // management hosts are named differently, so they are not compared with the rest.
 type series struct {
@@ -104,16 +86,16 @@ func seriesOf(hosts []*host) (all []*series) {
 		prefix := h.names[0][:min(3, len(h.names[0]))]
 		return [2]string{identity.Pattern(h.name), prefix}
 	}
-	for _, members := range groupBy(hosts, pattern) {
+	for _, members := range lists.GroupBy(hosts, pattern) {
 		s := &series{hosts: members, byLeaf: map[mad.GUID][]unit{}, having: map[string]int{}}
-		for _, alike := range groupBy(members, (*host).railSet) {
+		for _, alike := range lists.GroupBy(members, (*host).railSet) {
 			s.having[alike[0].railSet()] = len(alike)
 			if isClearMajority(len(alike), len(members)) {
 				s.rails = alike[0].names
 			}
 		}
 		onOneLeaf := 0
-		for _, u := range groupBy(members, (*host).placement) {
+		for _, u := range lists.GroupBy(members, (*host).placement) {
 			leaves := u[0].leaves()
 			if len(leaves) == 1 && len(u[0].names) > 2 {
 				onOneLeaf += len(u)
@@ -128,10 +110,8 @@ func seriesOf(hosts []*host) (all []*series) {
 	return all
 }
 
-func (h *host) leaves() (leaves []mad.GUID) {
-	for _, rail := range h.names {
-		leaves = append(leaves, h.leaf(rail))
-	}
+func (h *host) leaves() []mad.GUID {
+	leaves := lists.Map(h.names, h.leaf)
 	slices.Sort(leaves)
 	return slices.Compact(leaves)
 }
@@ -188,7 +168,7 @@ type misplacement struct {
 // misplaced returns the rails of h that are not where the other hosts of its series have them.
 func (s *series) misplaced(h *host, closest unit) (found []misplacement) {
 	var home *discover.Node
-	if byLeaf := groupBy(h.names, h.leaf); closest == nil && s.oneLeaf {
+	if byLeaf := lists.GroupBy(h.names, h.leaf); closest == nil && s.oneLeaf {
 		most := slices.MaxFunc(byLeaf, func(a, b []string) int { return cmp.Compare(len(a), len(b)) })
 		if isClearMajority(len(most), len(h.names)) {
 			home = h.rails[most[0]].Peer.Node

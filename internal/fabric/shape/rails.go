@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad"
@@ -23,7 +24,7 @@ func (c *checker) checkRails() {
 	unnamed := c.leavesWithUnnamedAdapters()
 	for _, s := range seriesOf(hostsOf(c.fabric)) {
 		c.noteUnequalRails(s)
-		for _, alike := range groupBy(s.hosts, (*host).placement) {
+		for _, alike := range lists.GroupBy(s.hosts, (*host).placement) {
 			closest := s.unitOf(alike[0], len(alike))
 			for _, h := range alike {
 				if rails := s.misplaced(h, closest); rails != nil {
@@ -44,10 +45,10 @@ func (c *checker) checkRails() {
 
 // noteUnequalRails adds a note if hosts differ in their number of rails and there is no clear majority.
 func (c *checker) noteUnequalRails(s *series) {
-	differs := func(h *host) bool { return len(h.names) != len(s.hosts[0].names) }
-	if s.rails == nil && len(s.hosts) >= minGroup && slices.ContainsFunc(s.hosts, differs) {
+	counts := lists.Map(s.hosts, func(h *host) int { return len(h.names) })
+	if s.rails == nil && len(s.hosts) >= minGroup && slices.Min(counts) != slices.Max(counts) {
 		c.note("The %d hosts named like %s have %s rails. No clear majority has the same ones, so no rail is reported missing.",
-			len(s.hosts), s.hosts[0].name, span(s.hosts, func(h *host) int { return len(h.names) }))
+			len(s.hosts), s.hosts[0].name, span(counts))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -107,22 +108,22 @@ func (c *checker) checkUplinks() {
 		}
 	}
 	pods := c.groupByPod(all)
-	var uncompared []*uplinker
+	var uncompared []int // their numbers of uplinks
 	for _, u := range all {
 		similar := u.similar(below)
 		bundles, ok := usualBundles(similar)
 		switch {
 		case ok:
 			c.compareBundles(u, bundles, similar)
-		case pods[u].hasUsual:
+		case pods[u].usual != 0:
 			c.compareNumber(u, pods[u])
 		default:
-			uncompared = append(uncompared, u)
+			uncompared = append(uncompared, u.up)
 		}
 	}
 	if uncompared != nil {
 		c.note("The uplinks of %d of %d switches, which have %s, are not compared: no clear majority is cabled like them.",
-			len(uncompared), len(all), span(uncompared, func(u *uplinker) int { return u.up }))
+			len(uncompared), len(all), span(uncompared))
 	}
 }
 
@@ -197,7 +198,7 @@ func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, similar [
 	short := map[int][]string{} // the switches above, by how many cables to each are missing
 	want, lacking := 0, 0
 	byName := func(a, b *vertex) int { return cmp.Compare(a.DisplayName(), b.DisplayName()) }
-	differing := filter(slices.Collect(maps.Keys(bundles)), func(above *vertex) bool { return u.bundles[above] != bundles[above] })
+	differing := lists.Filter(slices.Collect(maps.Keys(bundles)), func(above *vertex) bool { return u.bundles[above] != bundles[above] })
 	slices.SortFunc(differing, byName)
 	for _, above := range differing {
 		want += bundles[above] - u.bundles[above]
@@ -227,41 +228,31 @@ func isSlight(lacking, uplinks int) bool { return lacking == 1 && uplinks > 2 ||
 
 // needsAsMany is false for a storage or management leaf, which has few uplinks for few hosts.
 func (u *uplinker) needsAsMany(similar []*uplinker) bool {
-	var downs []int
-	for _, other := range similar {
-		downs = append(downs, other.down)
-	}
+	downs := lists.Map(similar, func(other *uplinker) int { return other.down })
 	slices.Sort(downs)
 	return u.down > 0 && 4*u.down >= 3*downs[len(downs)/2]
 }
 
 // A pod is the switches of one tier that the next tier connects.
 type pod struct {
-	members  []*uplinker
-	usual    int // uplinks
-	hasUsual bool
+	members []*uplinker
+	usual   int // the number of uplinks that a clear majority has, or 0
 }
 
 func (c *checker) groupByPod(all []*uplinker) map[*uplinker]*pod {
-	numbers := map[int]map[*discover.Node]int{}
-	pods, podOf := map[[2]int]*pod{}, map[*uplinker]*pod{}
-	for _, u := range all {
-		if numbers[u.tier] == nil {
-			numbers[u.tier] = c.tiers.Pods(u.tier, u.tier+1)
+	podOf := map[*uplinker]*pod{}
+	for _, tier := range lists.GroupBy(all, func(u *uplinker) int { return u.tier }) {
+		numbers := c.tiers.Pods(tier[0].tier, tier[0].tier+1)
+		for _, members := range lists.GroupBy(tier, func(u *uplinker) int { return numbers[u.Node] }) {
+			p, having := &pod{members: members}, map[int]int{}
+			for _, u := range members {
+				podOf[u] = p
+				having[u.up]++
+				if isClearMajority(having[u.up], len(members)) {
+					p.usual = u.up
+				}
+			}
 		}
-		key := [2]int{u.tier, numbers[u.tier][u.Node]}
-		if pods[key] == nil {
-			pods[key] = new(pod)
-		}
-		podOf[u] = pods[key]
-		pods[key].members = append(pods[key].members, u)
-	}
-	for _, p := range pods {
-		var counts []int
-		for _, u := range p.members {
-			counts = append(counts, u.up)
-		}
-		p.usual, p.hasUsual = usual(counts)
 	}
 	return podOf
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -56,7 +57,7 @@ func Infer(nodes []*discover.Node, cables []Cable) *Tiers {
 		t.attach(c[0], c[1])
 		t.attach(c[1], c[0])
 	}
-	t.rankFrom(filter(t.switches, (*vertex).looksLikeLeaf))
+	t.rankFrom(lists.Filter(t.switches, (*vertex).looksLikeLeaf))
 	t.lowerIdle()
 	t.raiseShortcuts()
 	if !t.isTree() {
@@ -176,7 +177,7 @@ func (t *Tiers) lowerIdle() {
 		if v.tier < 3 {
 			continue
 		}
-		uplinks := filter(v.neighbours, func(other *vertex) bool { return other.tier <= v.tier })
+		uplinks := lists.Filter(v.neighbours, func(other *vertex) bool { return other.tier <= v.tier })
 		switch {
 		case !slices.ContainsFunc(uplinks, func(other *vertex) bool { return other.tier >= v.tier-1 }):
 			v.tier = max(1, uplinks[0].tier-1)
@@ -189,8 +190,8 @@ func (t *Tiers) lowerIdle() {
 // raiseShortcuts corrects a core switch that ranks among the spines because of a
 // stray cable from a leaf.
 func (t *Tiers) raiseShortcuts() {
-	pulledDown := filter(t.switches, func(v *vertex) bool {
-		beside := filter(v.neighbours, func(other *vertex) bool { return other.tier == v.tier })
+	pulledDown := lists.Filter(t.switches, func(v *vertex) bool {
+		beside := lists.Filter(v.neighbours, func(other *vertex) bool { return other.tier == v.tier })
 		return v.tier > 1 && len(beside) >= 3 && 4*len(beside) >= 3*len(v.neighbours)
 	})
 	// If many switches need this, the fabric is a mesh.
@@ -224,14 +225,4 @@ func (v *vertex) hasSimilarBelow(uplinks []*vertex) bool {
 
 func (v *vertex) sharesChassis(other *vertex) bool {
 	return v.SystemGUID != 0 && other.SystemGUID == v.SystemGUID
-}
-
-// filter returns, in a new slice, the items that keep accepts.
-func filter[T any](items []T, keep func(T) bool) (kept []T) {
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
 }

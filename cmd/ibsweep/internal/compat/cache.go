@@ -3,6 +3,7 @@ package compat
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -59,19 +60,12 @@ type cachePort struct {
 
 func keyOf(p *discover.Port) cacheKey { return cacheKey{p.GUID, p.Number} }
 
-func orZero[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}
-
 func encodeCache(t topology) []byte {
 	var nodes, ports bytes.Buffer
 	put := func(w *bytes.Buffer, record any) { _ = binary.Write(w, binary.LittleEndian, record) } // a buffer takes all
 	header := cacheHeader{Magic: cacheMagic, Version: cacheVersion, Nodes: uint32(len(t.Nodes)), From: t.from.GUID, Hops: uint32(t.hops)}
 	for _, n := range t.Nodes {
-		record := cacheNode{EnhancedPort0: n.EnhancedPort0, SwitchInfo: orZero(n.SwitchInfo), GUID: n.GUID, Type: n.Type, NumPorts: n.NumPorts, Info: *n.Info}
+		record := cacheNode{EnhancedPort0: n.EnhancedPort0, SwitchInfo: *cmp.Or(n.SwitchInfo, &smp.SwitchInfo{}), GUID: n.GUID, Type: n.Type, NumPorts: n.NumPorts, Info: *n.Info}
 		copy(record.Description[:], n.Description)
 		var keys []cacheKey
 		for _, p := range n.Ports {
@@ -80,7 +74,7 @@ func encodeCache(t topology) []byte {
 			} else if !known(p) {
 				continue
 			}
-			port := cachePort{Key: keyOf(p), LID: p.LID, LMC: p.LMC, Info: orZero(p.Info), Node: n.GUID, Linked: p.Peer != nil}
+			port := cachePort{Key: keyOf(p), LID: p.LID, LMC: p.LMC, Info: *cmp.Or(p.Info, &smp.PortInfo{}), Node: n.GUID, Linked: p.Peer != nil}
 			if port.Linked {
 				port.Peer = keyOf(p.Peer)
 			}

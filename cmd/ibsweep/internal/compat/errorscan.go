@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/portread"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
@@ -128,10 +129,7 @@ func (a *agentScan) read(port mad.PortNum) (*portReading, error) {
 func (a *agentScan) checked() int {
 	ports := a.ports
 	if !a.screened {
-		ports = nil
-		for _, r := range a.readings {
-			ports = append(ports, r.port)
-		}
+		ports = lists.Map(a.readings, func(r *portReading) *discover.Port { return r.port })
 	}
 	bad := slices.ContainsFunc(a.readings, func(r *portReading) bool { return a.query.exceeded(r.values) != 0 })
 	if a.sum != nil && !a.sumExceeds() && !bad && len(ports) > 0 && ports[0].Number == 0 {
@@ -150,14 +148,9 @@ func (a *agentScan) planErasures() []*erasure {
 	return a.erasures
 }
 
-// clear clears the ports that were read in full: all at once if that is all of them.
+// clear carries out the planned erasures: all at once if they cover every port.
 func (a *agentScan) clear() error {
-	var numbers []mad.PortNum
-	for _, r := range a.readings {
-		if !r.partial {
-			numbers = append(numbers, r.port.Number)
-		}
-	}
+	numbers := lists.Map(a.erasures, func(e *erasure) mad.PortNum { return e.by })
 	whole := a.failures == 0 && len(numbers) >= max(len(a.ports), int(a.ports[0].Node.NumPorts)) // a cache may lack ports
 	if a.screened || a.hasSums() && whole {
 		numbers = []mad.PortNum{pma.AllPorts}

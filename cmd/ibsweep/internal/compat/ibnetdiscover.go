@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/topotext"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -63,11 +64,7 @@ func ibnetdiscover(s *invocation) func([]string) error {
 // ofType returns the nodes of each type in turn.
 func ofType(nodes []*discover.Node, types ...smp.NodeType) (found []*discover.Node) {
 	for _, t := range types {
-		for _, n := range nodes {
-			if n.Type == t {
-				found = append(found, n)
-			}
-		}
+		found = append(found, lists.Filter(nodes, func(n *discover.Node) bool { return n.Type == t })...)
 	}
 	return found
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/portread"
 	"github.com/ibsweep/ibsweep/internal/wire/sa"
 	"github.com/ibsweep/ibsweep/mad"
@@ -153,10 +154,7 @@ func (q *errorQuery) toClear() (counters pma.Set) {
 }
 
 func (q *errorQuery) clear(scans []*agentScan) {
-	var erasures []*erasure
-	for _, a := range scans {
-		erasures = append(erasures, a.planErasures()...)
-	}
+	erasures := slices.Concat(lists.Map(scans, (*agentScan).planErasures)...)
 	q.onRecord(erasures, func() {
 		for _, err := range inParallel(scans, (*agentScan).clear) {
 			if err != nil {

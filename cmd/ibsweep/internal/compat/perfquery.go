@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -155,10 +156,7 @@ func (q *perfQuery) run() error {
 	if !q.resetAfter && !q.onlyZero {
 		return nil
 	}
-	var read []pma.Values
-	for _, r := range replies {
-		read = append(read, q.attr.Decode(r.data, q.agent.Capabilities))
-	}
+	read := lists.Map(replies, func(r reply) pma.Values { return q.attr.Decode(r.data, q.agent.Capabilities) })
 	return q.clear(read)
 }
 

@@ -157,12 +157,11 @@ func (g *graph) readSwitch(r *row) error {
 
 // readLabel passes over adapters, whose label is their PCI address and is on no panel.
 func (g *graph) readLabel(r *row) error {
-	id := r.portID("nodeguid", "portnum")
-	n := g.Node(id.Node)
-	if n == nil || n.Type != smp.Switch || n.Port(id.Port) == nil {
+	p := g.Port(r.portID("nodeguid", "portnum"))
+	if p == nil || p.Node.Type != smp.Switch {
 		return nil
 	}
-	p, label := n.Port(id.Port), smp.Printable(r.text("label"))
+	label := smp.Printable(r.text("label"))
 	if label != cmp.Or(p.Label(), strconv.Itoa(int(p.Number))) {
 		p.OwnLabel = label
 	}

@@ -83,9 +83,6 @@ func parseTime(text string) time.Time {
 	if len(words) < 3 {
 		return time.Time{}
 	}
-	made, err := time.Parse(time.DateTime+" -0700", words[0]+" "+words[1]+" "+words[len(words)-1])
-	if err != nil {
-		return time.Time{}
-	}
+	made, _ := time.Parse(time.DateTime+" -0700", words[0]+" "+words[1]+" "+words[len(words)-1]) // zero on failure
 	return made.UTC()
 }

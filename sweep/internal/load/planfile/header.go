@@ -7,6 +7,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 )
 
@@ -76,10 +77,9 @@ type layout struct {
 
 func newLayout(ends [2]endColumns, header []string) *layout {
 	l := &layout{ends: ends}
-	var words []string
+	words := lists.Map(header, plan.Fold)
 	for _, cell := range header {
 		l.headings = append(l.headings, strings.TrimLeft(clean(cell), "# "))
-		words = append(words, plan.Fold(cell))
 	}
 	l.discovered = slices.Contains(words, "peerguid") && slices.Contains(words, "simulated")
 	for i, word := range words {
@@ -193,10 +193,7 @@ func (c Columns) named(cells []string) *layout {
 	if c == (Columns{}) {
 		return nil
 	}
-	var words []string
-	for _, cell := range cells {
-		words = append(words, plan.Fold(cell))
-	}
+	words := lists.Map(cells, plan.Fold)
 	var found [4]column
 	for i, heading := range c {
 		at := slices.Index(words, plan.Fold(heading))
