@@ -121,7 +121,7 @@ func cableToJSON(c *recheck.Cable) cableJSON {
 	for _, e := range c.Ends {
 		out.Ends = append(out.Ends, endJSON{
 			health.EndOf(e.Port), slices.AppendSeq([]pma.Counter{}, e.Tripped.Each()),
-			counterMap(e.Before.Only(e.Counters())), counterMap(e.After.Only(e.Counters())), e.Bits, !e.Cleared.IsZero(), e.Problem,
+			e.Before.Only(e.Counters()).Map(), e.After.Only(e.Counters()).Map(), e.Bits, !e.Cleared.IsZero(), e.Problem,
 		})
 	}
 	return out
@@ -131,19 +131,14 @@ func cableToJSON(c *recheck.Cable) cableJSON {
 func (r Report) cablesCSV(b *bufio.Writer) error {
 	headings := slices.Concat([]string{"verdict"}, endHeadings,
 		[]string{"label", "peer_label", "tripped", "seconds", "traffic_bytes", "bit_error_rate_below", "message"})
-	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
-		for _, c := range r.cablesWorstFirst() {
-			var tripped pma.Set
-			for _, e := range c.Ends {
-				tripped |= e.Tripped
-			}
-			row := cableToJSON(c)
-			cells := slices.Concat([]string{string(row.Verdict)}, endCells(row.At, row.Peer), []string{
-				row.At.Label, row.Peer.Label, tripped.String(), unlessZero(row.Seconds), unlessNil(row.Bytes), unlessZero(row.BitErrorRate), row.Message,
-			})
-			if !yield(cells) {
-				return
-			}
+	return writeCSV(b, r.Snapshot.Simulated, headings, csvRows(r.cablesWorstFirst(), func(c *recheck.Cable) []string {
+		var tripped pma.Set
+		for _, e := range c.Ends {
+			tripped |= e.Tripped
 		}
-	})
+		row := cableToJSON(c)
+		return slices.Concat([]string{string(row.Verdict)}, endCells(row.At, row.Peer), []string{
+			row.At.Label, row.Peer.Label, tripped.String(), unlessZero(row.Seconds), unlessNil(row.Bytes), unlessZero(row.BitErrorRate), row.Message,
+		})
+	}))
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/report/internal/page"
-	"github.com/ibsweep/ibsweep/sweep/health"
-	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
 func (r Report) html(b *bufio.Writer) error {
@@ -20,8 +18,8 @@ func (r Report) html(b *bufio.Writer) error {
 		Headline:     r.headline(),
 		Facts:        []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
 		Managers:     r.managerLines(),
+		Past:         r.Past,
 		Refresh:      r.Refresh,
-		Age:          findingAge,
 		CompareNames: compareNaturally,
 		Traffic:      r.trafficText,
 	}
@@ -36,32 +34,7 @@ func (r Report) html(b *bufio.Writer) error {
 		}
 		content.Subnets = append(content.Subnets, page.Subnet{Name: subnet.Source, Status: subnet.Status, Summary: summary, Fabric: own.Fabric})
 	}
-	for _, e := range r.Past {
-		content.Past = append(content.Past, page.Event{Time: e.Time, At: e.At.ID(), Peer: e.Peer.ID(), Text: eventText(e), Routine: e.Kind == history.Errors})
-	}
 	return page.Write(b, content)
-}
-
-// eventText says at which end errors were counted, as the panel shows both.
-func eventText(e history.Event) string {
-	if e.Kind == history.Errors {
-		return fmt.Sprintf("%v on %v", e, e.At)
-	}
-	return e.String()
-}
-
-func findingAge(f health.Finding) string {
-	switch {
-	case f.Silenced != "":
-		return "silenced " + f.Silenced
-	case f.New:
-		return "new"
-	case f.Worsening:
-		return "worsening, since " + f.Since.Format(timeLayout)
-	case !f.Since.IsZero():
-		return "since " + f.Since.Format(timeLayout)
-	}
-	return ""
 }
 
 // trafficText says what a port that was read has carried, if that is known.

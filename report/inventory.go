@@ -10,6 +10,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -76,9 +77,12 @@ func (r deviceRow) uptimeText() string {
 	return fmt.Sprintf("%dd %02d:%02d", minutes/(24*60), minutes/60%24, minutes%60)
 }
 
-// compareBuilds orders rows so that those of one model and PSID stand together.
+// build is the same for rows that are counted together. In its order, those of one model and PSID stand together.
+func (r deviceRow) build() [4]string { return [4]string{r.Model, r.PSID, r.firmwareText(), r.Revision} }
+
 func compareBuilds(a, b deviceRow) int {
-	return cmp.Or(cmp.Compare(a.Model, b.Model), cmp.Compare(a.PSID, b.PSID), cmp.Compare(a.firmwareText(), b.firmwareText()), cmp.Compare(a.Revision, b.Revision))
+	first, second := a.build(), b.build()
+	return slices.Compare(first[:], second[:])
 }
 
 func (inv Inventory) rows() []deviceRow {
@@ -102,13 +106,8 @@ func (inv Inventory) table(b *bufio.Writer) error {
 	r.heading(b, fmt.Sprintf("%s; read the firmware of %d of %s", verdict, read, words.Count(len(rows), "node", "nodes")))
 
 	builds := newTable(column{"model", 28}, column{"psid", 16}, column{"firmware", 30}, column{"revision", 8}, column{"nodes", 6})
-	for rest := rows; len(rest) > 0; {
-		n := 1
-		for n < len(rest) && compareBuilds(rest[0], rest[n]) == 0 {
-			n++
-		}
-		builds.AppendRow(table.Row{rest[0].Model, rest[0].PSID, rest[0].firmwareText(), rest[0].Revision, n})
-		rest = rest[n:]
+	for _, alike := range lists.GroupBy(rows, deviceRow.build) {
+		builds.AppendRow(table.Row{alike[0].Model, alike[0].PSID, alike[0].firmwareText(), alike[0].Revision, len(alike)})
 	}
 	fmt.Fprintf(b, "\n%s\n", builds.Render())
 	if inv.All {
@@ -123,24 +122,29 @@ func (inv Inventory) table(b *bufio.Writer) error {
 	return nil
 }
 
+// An inventoryHeader opens the JSON of both kinds of inventory.
+type inventoryHeader struct {
+	header
+	Status   health.Severity  `json:"status"`
+	Findings []health.Finding `json:"findings"`
+	Notes    []string         `json:"notes,omitempty"`
+}
+
+func (r Report) inventoryHeader() inventoryHeader {
+	s, v := r.Snapshot, r.Verdict
+	return inventoryHeader{newHeader("inventory", s.Time, s.Simulated, s.Source), v.Status, listOf(v.Findings), v.Notes}
+}
+
 func (inv Inventory) json(b *bufio.Writer) error {
-	s, v := inv.Snapshot, inv.Verdict
 	return writeJSON(b, struct {
-		header
-		Status   health.Severity  `json:"status"`
-		Findings []health.Finding `json:"findings"`
-		Notes    []string         `json:"notes,omitempty"`
-		Nodes    []deviceRow      `json:"nodes"`
-	}{newHeader("inventory", s.Time, s.Simulated, s.Source), v.Status, listOf(v.Findings), v.Notes, inv.rows()})
+		inventoryHeader
+		Nodes []deviceRow `json:"nodes"`
+	}{Report(inv).inventoryHeader(), inv.rows()})
 }
 
 func (inv Inventory) csv(b *bufio.Writer) error {
 	headings := []string{"guid", "name", "type", "model", "hardware_revision", "firmware", "firmware_date", "psid", "uptime_seconds", "firmware_unavailable"}
-	return writeCSV(b, inv.Snapshot.Simulated, headings, func(yield func([]string) bool) {
-		for _, r := range inv.rows() {
-			if !yield([]string{r.GUID.String(), r.Name, r.Type.String(), r.Model, r.Revision, r.Firmware, r.Date, r.PSID, unlessNil(r.Uptime), string(r.Unavailable)}) {
-				return
-			}
-		}
-	})
+	return writeCSV(b, inv.Snapshot.Simulated, headings, csvRows(inv.rows(), func(r deviceRow) []string {
+		return []string{r.GUID.String(), r.Name, r.Type.String(), r.Model, r.Revision, r.Firmware, r.Date, r.PSID, unlessNil(r.Uptime), string(r.Unavailable)}
+	}))
 }

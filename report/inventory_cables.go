@@ -157,14 +157,10 @@ func metres(length float64) string {
 }
 
 func (inv CableInventory) json(b *bufio.Writer) error {
-	s, v := inv.Snapshot, inv.Verdict
 	return writeJSON(b, struct {
-		header
-		Status   health.Severity  `json:"status"`
-		Findings []health.Finding `json:"findings"`
-		Notes    []string         `json:"notes,omitempty"`
-		Cables   []cableRow       `json:"cables"`
-	}{newHeader("inventory", s.Time, s.Simulated, s.Source), v.Status, listOf(v.Findings), v.Notes, inv.rows()})
+		inventoryHeader
+		Cables []cableRow `json:"cables"`
+	}{Report(inv).inventoryHeader(), inv.rows()})
 }
 
 var pluggedHeadings = []string{"guid", "name", "port", "label", "kind", "vendor", "part", "serial", "revision", "firmware", "length_m", "module_unavailable"}
@@ -179,11 +175,7 @@ func (inv CableInventory) csv(b *bufio.Writer) error {
 	for _, heading := range pluggedHeadings {
 		headings = append(headings, "peer_"+heading)
 	}
-	return writeCSV(b, inv.Snapshot.Simulated, append(headings, "width", "speed"), func(yield func([]string) bool) {
-		for _, row := range inv.rows() {
-			if !yield(slices.Concat(row.At.cells(), row.Peer.cells(), []string{unlessZero(row.Width), unlessZero(row.Speed)})) {
-				return
-			}
-		}
-	})
+	return writeCSV(b, inv.Snapshot.Simulated, append(headings, "width", "speed"), csvRows(inv.rows(), func(row cableRow) []string {
+		return slices.Concat(row.At.cells(), row.Peer.cells(), []string{unlessZero(row.Width), unlessZero(row.Speed)})
+	}))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -126,13 +127,10 @@ func (l Local) rows() []adapterRow {
 		row := adapterRow{
 			Name: text(a.Name), Type: text(a.Model), Description: text(a.Description),
 			Firmware: text(a.Firmware), Revision: text(a.Revision), PSID: text(a.PSID),
-			GUID: a.GUID, SystemGUID: a.SystemGUID, Virtual: a.Virtual, PCI: pciRowOf(a.PCI), Ports: []localPortRow{},
+			GUID: a.GUID, SystemGUID: a.SystemGUID, Virtual: a.Virtual, PCI: pciRowOf(a.PCI), Ports: listOf(lists.Map(a.Ports, l.portRow)),
 		}
 		if a.Err != nil {
 			row.Error = text(a.Err.Error())
-		}
-		for _, p := range a.Ports {
-			row.Ports = append(row.Ports, l.portRow(p))
 		}
 		rows = append(rows, row)
 	}
@@ -159,15 +157,11 @@ func (l Local) portRow(p umad.Port) localPortRow {
 }
 
 func (l Local) json(b *bufio.Writer) error {
-	var unregistered []pciRow
-	for _, f := range l.Unregistered {
-		unregistered = append(unregistered, pciRowOf(f))
-	}
 	return writeJSON(b, struct {
 		header
 		Adapters     []adapterRow `json:"adapters"`
 		Unregistered []pciRow     `json:"unregistered,omitempty"`
-	}{newHeader("local", l.Time, false, ""), l.rows(), unregistered})
+	}{newHeader("local", l.Time, false, ""), l.rows(), lists.Map(l.Unregistered, pciRowOf)})
 }
 
 func (l Local) table(b *bufio.Writer) error {

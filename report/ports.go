@@ -46,7 +46,7 @@ func (r Report) portRow(p *discover.Port) portRow {
 	reading := cmp.Or(r.Snapshot.Reading(p), &sweep.Reading{})
 	row := portRow{
 		At: health.EndOf(p), Peer: health.EndOf(p.Peer), Rate: p.Rate, State: p.State, Unread: reading.Unread,
-		Counters: counterMap(reading.Values), Stuck: slices.Collect(reading.Values.Stuck().Each()),
+		Counters: reading.Values.Map(), Stuck: slices.Collect(reading.Values.Stuck().Each()),
 		PHY: phyRowOf(r.Snapshot, p),
 	}
 	bytes := func(c pma.Counter) *float64 {
@@ -60,14 +60,6 @@ func (r Report) portRow(p *discover.Port) portRow {
 		row.Utilisation = &share
 	}
 	return row
-}
-
-func counterMap(v pma.Values) map[pma.Counter]uint64 {
-	m := map[pma.Counter]uint64{}
-	for c := range v.Known().Each() {
-		m[c], _ = v.Get(c)
-	}
-	return m
 }
 
 func (r Report) portTable(b *bufio.Writer, ports []*discover.Port) {

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -97,29 +97,15 @@ func (s portSeries) writeLinks() {
 func (s portSeries) infoLabels(p meteredPort) labels {
 	l := s.labels(p).with("type", p.Node.Type.String())
 	if p.Peer != nil {
-		peerHost, _ := hostAndAdapter(p.Peer.Node)
-		l = l.with("peer_guid", p.Peer.Node.GUID.String()).with("peer_host", peerHost)
+		l = l.with("peer_guid", p.Peer.Node.GUID.String()).with("peer_host", p.Peer.Node.HostName())
 	}
-	host, adapter := hostAndAdapter(p.Node)
+	adapter := ""
+	if p.Node.IsHost() {
+		adapter = identity.Adapter(p.Node)
+	}
 	subnet := cmp.Or(s.snapshot.SubnetOf(p.ID()), s.snapshot)
 	return l.with("state", unlessZero(p.State)).with("width", unlessZero(p.Width)).with("speed", unlessZero(p.Speed)).
-		with("host", host).with("adapter", adapter).with("subnet", subnet.Source).with("label", p.Label())
-}
-
-// hostAndAdapter returns node01 and mlx5_0 for "node01.example mlx5_0", as a scheduler
-// and the kernel name them. Both are empty for a switch, or a name from the factory.
-func hostAndAdapter(n *discover.Node) (host, adapter string) {
-	if !n.IsHost() {
-		return "", ""
-	}
-	short := n.ShortName()
-	for _, name := range []string{n.Alias, n.Description} {
-		if words := strings.Fields(name); len(words) > 1 && words[0] == short {
-			adapter = words[1]
-		}
-	}
-	host, _, _ = strings.Cut(short, ".")
-	return host, adapter
+		with("host", p.Node.HostName()).with("adapter", adapter).with("subnet", subnet.Source).with("label", p.Label())
 }
 
 // linkErrors are the counters that only a bad signal raises.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -112,9 +113,9 @@ func (d Detail) table(b *bufio.Writer) error {
 	fmt.Fprintln(b, describeRun(d.Snapshot.Source, d.Snapshot.Time))
 	isAdapter := func(m target.Match) bool { return m.Port == nil && m.Node.IsHost() }
 	subjects := d.Subjects
-	if others := slices.DeleteFunc(slices.Clone(subjects), isAdapter); len(subjects)-len(others) > 1 {
-		d.adapterTable(b, slices.DeleteFunc(slices.Clone(subjects), func(m target.Match) bool { return !isAdapter(m) }))
-		subjects = others
+	if adapters := lists.Filter(subjects, isAdapter); len(adapters) > 1 {
+		d.adapterTable(b, adapters)
+		subjects = slices.DeleteFunc(slices.Clone(subjects), isAdapter)
 	}
 	planes := map[discover.PortID][]*discover.Port{}
 	for _, m := range subjects {
@@ -158,10 +159,7 @@ func (d Detail) cableTables(b *bufio.Writer, planes []*discover.Port) {
 }
 
 func (d Detail) adapterTable(b *bufio.Writer, adapters []target.Match) {
-	var ports []*discover.Port
-	for _, m := range adapters {
-		ports = append(ports, m.Ports()...)
-	}
+	ports := slices.Concat(lists.Map(adapters, target.Match.Ports)...)
 	slices.SortFunc(ports, Report{Snapshot: d.Snapshot}.compareEnds)
 	d.linkTable(b, ports)
 	paragraph(b, "\nFor one cable in full, name its adapter: ibsweep show %s", target.NewIndex(d.Snapshot.Fabric).Shortest(adapters[0].Node))

@@ -150,23 +150,13 @@ func (c *timeline) noteFollows(i int) bool {
 func (c *timeline) describe(e history.Event) string {
 	text := e.String()
 	if e.Kind == history.Errors && e.Since.Before(e.Time) && !e.Since.IsZero() {
-		text += " in " + lengthOf(e.Time.Sub(e.Since))
+		text += " in " + words.Roughly(max(e.Time.Sub(e.Since), time.Minute))
 	}
 	oneEnd := slices.Contains([]history.Kind{history.Errors, history.Level, history.Module, history.Clear}, e.Kind)
 	if oneEnd && e.At != c.at {
 		text += ", at " + e.At.String()
 	}
 	return text
-}
-
-func lengthOf(d time.Duration) string {
-	switch {
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%.0f min", max(d.Minutes(), 1))
-	case d < 72*time.Hour:
-		return fmt.Sprintf("%.0f h", d.Hours())
-	}
-	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
 // trend draws up to four weeks of errors, one character a day. It returns "" if all fall on one day.

@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -82,3 +83,14 @@ func size(bytes float64) string {
 }
 
 const timeLayout = "2006-01-02 15:04 MST"
+
+// csvRows yields the cells of each item in turn, so that a large table is never whole in memory.
+func csvRows[T any](items []T, cells func(T) []string) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		for _, item := range items {
+			if !yield(cells(item)) {
+				return
+			}
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/topofile"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -43,13 +44,7 @@ func (t Topology) Write(w io.Writer, format Format) error {
 	return write(w, topologyWriters, format, t)
 }
 
-func (t Topology) gaps() []string {
-	gaps := []string{}
-	for _, g := range t.Fabric.Gaps {
-		gaps = append(gaps, t.Fabric.Describe(g))
-	}
-	return gaps
-}
+func (t Topology) gaps() []string { return listOf(lists.Map(t.Fabric.Gaps, t.Fabric.Describe)) }
 
 func (t Topology) summary() string {
 	return describeFabric(health.CoverageOf(&sweep.Snapshot{Fabric: t.Fabric}), t.Simulated)
@@ -120,18 +115,14 @@ func (t Topology) cablesByName() []*discover.Port {
 
 func (t Topology) csv(b *bufio.Writer) error {
 	headings := slices.Concat(endHeadings, []string{"type", "peer_type", "state", "width", "speed"})
-	return writeCSV(b, t.Simulated, headings, func(yield func([]string) bool) {
-		for _, p := range t.cablesByName() {
-			rate, state, peerType := p.LinkRate(), p.State, ""
-			if p.Peer != nil {
-				state, peerType = min(state, p.Peer.State), p.Peer.Node.Type.String()
-			}
-			if !yield(append(endCells(health.EndOf(p), health.EndOf(p.Peer)),
-				p.Node.Type.String(), peerType, unlessZero(state), unlessZero(rate.Width), unlessZero(rate.Speed))) {
-				return
-			}
+	return writeCSV(b, t.Simulated, headings, csvRows(t.cablesByName(), func(p *discover.Port) []string {
+		rate, state, peerType := p.LinkRate(), p.State, ""
+		if p.Peer != nil {
+			state, peerType = min(state, p.Peer.State), p.Peer.Node.Type.String()
 		}
-	})
+		return append(endCells(health.EndOf(p), health.EndOf(p.Peer)),
+			p.Node.Type.String(), peerType, unlessZero(state), unlessZero(rate.Width), unlessZero(rate.Speed))
+	}))
 }
 
 // A census counts physical equipment, so it omits SHARP aggregation nodes and their links.

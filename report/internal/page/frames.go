@@ -72,7 +72,7 @@ func sharedPrefix(a, b string) int {
 		n++
 	}
 	shared := strings.ToValidUTF8(a[:n], "")
-	if leadingDigits(a[len(shared):]) > 0 && leadingDigits(b[len(shared):]) > 0 && !strings.Contains(shared, "(") {
+	if startsWithDigit(a[len(shared):]) && startsWithDigit(b[len(shared):]) && !strings.Contains(shared, "(") {
 		return len(strings.TrimRightFunc(shared, unicode.IsDigit))
 	}
 	return len(strings.TrimRightFunc(shared, func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }))

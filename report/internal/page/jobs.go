@@ -47,14 +47,9 @@ type findingRow struct {
 
 // A workItem is a job on the work list: one cable or node to fix.
 type workItem struct {
-	Number                 int
-	Severity               health.Severity
-	Place                  place
-	Ends                   []place
-	Subnet                 string
-	Findings               []findingRow
-	Cause, Action, Command string
-	LastDone               string
+	findingRow // the worst of Findings
+	Findings   []findingRow
+	Ends       []place
 
 	// Anchor stays the same from report to report, unlike the job's number.
 	Anchor string
@@ -73,7 +68,7 @@ func listFindings(g *mapGraph, c Content) (rows []findingRow, jobs []*workItem) 
 	jobOf := map[identity]int{}
 	rowOf := func(f *health.Finding) findingRow {
 		job := jobOf[identity{f.ID(), f.Reason, f.Subnet}]
-		return findingRow{Finding: f, Place: g.placeOf(f.At), Far: g.placeOf(f.Peer), Job: job, Age: c.Age(*f)}
+		return findingRow{Finding: f, Place: g.placeOf(f.At), Far: g.placeOf(f.Peer), Job: job, Age: ageOf(f)}
 	}
 	for i, findings := range c.Jobs {
 		var own []findingRow
@@ -91,18 +86,7 @@ func listFindings(g *mapGraph, c Content) (rows []findingRow, jobs []*workItem) 
 
 func newWorkItem(findings []findingRow) *workItem {
 	worst := findings[0]
-	job := &workItem{
-		Number:   worst.Job,
-		Severity: worst.Severity,
-		Place:    worst.Place,
-		Subnet:   worst.Subnet,
-		Findings: findings,
-		Cause:    worst.Cause,
-		Action:   worst.Wording.Action,
-		Command:  worst.Command,
-		LastDone: worst.LastDone,
-		Anchor:   anchorOf(worst.Finding),
-	}
+	job := &workItem{findingRow: worst, Findings: findings, Anchor: anchorOf(worst.Finding)}
 	for _, end := range []place{worst.Place, worst.Far} {
 		if end.Text != "" {
 			job.Ends = append(job.Ends, end)
@@ -128,4 +112,19 @@ func anchorOf(f *health.Finding) string {
 		return fmt.Sprintf("at-%s-%08x", f.Check, sum.Sum32())
 	}
 	return fmt.Sprintf("at-%v-%d", id.Node, id.Port)
+}
+
+// ageOf says since when a finding has been failing.
+func ageOf(f *health.Finding) string {
+	switch {
+	case f.Silenced != "":
+		return "silenced " + f.Silenced
+	case f.New:
+		return "new"
+	case f.Worsening:
+		return "worsening, since " + f.Since.Format(timeLayout)
+	case !f.Since.IsZero():
+		return "since " + f.Since.Format(timeLayout)
+	}
+	return ""
 }

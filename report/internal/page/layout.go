@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/mad"
@@ -89,10 +90,7 @@ func (g *mapGraph) layOut(subnet, top int, wanted []*mapNode) *mapLayout {
 }
 
 func (g *mapGraph) inferTiers(subnet int, members []*mapNode) *shape.Tiers {
-	var nodes []*discover.Node
-	for _, n := range members {
-		nodes = append(nodes, n.Node)
-	}
+	nodes := lists.Map(members, func(n *mapNode) *discover.Node { return n.Node })
 	var cables []shape.Cable
 	for _, c := range g.cables {
 		a, b := c.ends[0], c.ends[1]
@@ -176,42 +174,29 @@ func (l *mapLayout) group(row []*mapNode) (groups []*mapGroup) {
 	for _, n := range row {
 		boards[n.SystemGUID]++
 	}
-	byKey := map[key]*mapGroup{}
-	for _, n := range row {
-		k := key{pod: pods[n.Node]}
+	keyOf := func(n *mapNode) key {
 		switch {
 		case !l.grouped:
-			k.pod = n.index
+			return key{pod: n.index}
 		case n.SystemGUID != 0 && boards[n.SystemGUID] > 2 && !n.Device.IsMultiPlane():
-			k = key{chassis: n.SystemGUID}
+			return key{chassis: n.SystemGUID}
 		}
-		if byKey[k] == nil {
-			byKey[k] = &mapGroup{framed: l.grouped}
-			groups = append(groups, byKey[k])
-		}
-		n.group = byKey[k]
-		n.group.members = append(n.group.members, n)
+		return key{pod: pods[n.Node]}
 	}
-	if !l.grouped {
-		return groups
+	alike, merged := lists.GroupBy(row, keyOf), 1
+	if l.grouped { // Neighbours are joined until the frames fit.
+		most := min(32, mapSpan/(l.tile.W+2*groupPad+groupGap))
+		merged = (len(alike) + most - 1) / most
 	}
-	return mergeGroups(groups, min(32, mapSpan/(l.tile.W+2*groupPad+groupGap)))
-}
-
-// mergeGroups joins neighbours until there are no more than most.
-func mergeGroups(groups []*mapGroup, most int) (merged []*mapGroup) {
-	for part := range slices.Chunk(groups, (len(groups)+most-1)/most) {
-		first := part[0]
-		for _, other := range part[1:] {
-			first.members = append(first.members, other.members...)
+	for part := range slices.Chunk(alike, merged) {
+		group := &mapGroup{members: slices.Concat(part...), framed: l.grouped}
+		slices.SortFunc(group.members, func(a, b *mapNode) int { return cmp.Compare(a.index, b.index) })
+		for _, n := range group.members {
+			n.group = group
 		}
-		slices.SortFunc(first.members, func(a, b *mapNode) int { return cmp.Compare(a.index, b.index) })
-		for _, n := range first.members {
-			n.group = first
-		}
-		merged = append(merged, first)
+		groups = append(groups, group)
 	}
-	return merged
+	return groups
 }
 
 // order puts each group near those that it is cabled to in the row before.
@@ -284,11 +269,7 @@ func placeHosts(hosts []*mapNode, y int) {
 		return n.switches[0].box.Centre().X
 	}
 	slices.SortStableFunc(hosts, func(a, b *mapNode) int { return cmp.Compare(wish(a), wish(b)) })
-	var wishes []int
-	for _, n := range hosts {
-		wishes = append(wishes, wish(n))
-	}
-	for i, x := range spaceOut(wishes, pitch) {
+	for i, x := range spaceOut(lists.Map(hosts, wish), pitch) {
 		n := hosts[i]
 		n.box = mapBox{x + groupGap/2, y, pitch - groupGap, hostHeight}
 		n.group = &mapGroup{members: []*mapNode{n}, box: n.box}

@@ -15,6 +15,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
 var (
@@ -55,11 +56,10 @@ type Content struct {
 	Managers []string           // a line for each subnet
 	Jobs     [][]health.Finding // those of each cable or node, worst first
 	Subnets  []Subnet           // if there are several
-	Past     []Event            // oldest first
+	Past     []history.Event    // oldest first
 	Refresh  time.Duration      // how often a served page looks for a newer one
 
-	// Age says since when a finding has been failing, and Traffic what a port has sent.
-	Age     func(health.Finding) string
+	// Traffic says what a port has sent.
 	Traffic func(*discover.Port) string
 
 	CompareNames func(a, b string) int
@@ -71,14 +71,6 @@ type Subnet struct {
 	Status  health.Severity
 	Summary string
 	Fabric  *discover.Fabric
-}
-
-// An Event is a line in the history of a cable.
-type Event struct {
-	Time     time.Time
-	At, Peer discover.PortID
-	Text     string
-	Routine  bool // it may recur every night
 }
 
 // A page is what the template shows.

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
 // A panelNode is what the script needs to find a node and show its ports.
@@ -108,18 +110,11 @@ func (g *mapGraph) describeNode(n *mapNode, c Content, words *dictionary) panelN
 			out.PortGUIDs = append(out.PortGUIDs, p.GUID)
 		}
 		if planes := p.Planes(); planes != nil && planes[0] == p {
-			out.Planes = append(out.Planes, portNumbers(planes))
+			out.Planes = append(out.Planes, lists.Map(planes, func(p *discover.Port) int { return int(p.Number) }))
 		}
 		out.Ports = append(out.Ports, g.encodePort(n, p, c, words))
 	}
 	return out
-}
-
-func portNumbers(ports []*discover.Port) (numbers []int) {
-	for _, p := range ports {
-		numbers = append(numbers, int(p.Number))
-	}
-	return numbers
 }
 
 func (g *mapGraph) encodePort(n *mapNode, p *discover.Port, c Content, words *dictionary) []int {
@@ -146,21 +141,25 @@ const (
 )
 
 // pastByPort returns the latest events of each end, newest first, by "node,port".
-func (g *mapGraph) pastByPort(events []Event) map[string][]string {
+func (g *mapGraph) pastByPort(events []history.Event) map[string][]string {
 	past := map[string][]string{}
 	routine := map[string]int{}
 	for _, e := range slices.Backward(events) {
-		line := e.Time.UTC().Format(timeLayout) + ": " + smp.Printable(e.Text)
-		for _, id := range []discover.PortID{e.At, e.Peer} {
+		text, isRoutine := e.String(), e.Kind == history.Errors // They may recur every night.
+		if isRoutine {
+			text += " on " + e.At.String() // The panel shows both ends.
+		}
+		line := e.Time.UTC().Format(timeLayout) + ": " + smp.Printable(text)
+		for _, id := range []discover.PortID{e.At.ID(), e.Peer.ID()} {
 			n := g.byGUID[id.Node]
 			if n == nil {
 				continue
 			}
 			key := fmt.Sprintf("%d,%d", n.index, id.Port)
-			if e.Routine {
+			if isRoutine {
 				routine[key]++
 			}
-			if len(past[key]) < pastEvents && (!e.Routine || routine[key] <= pastRoutine) {
+			if len(past[key]) < pastEvents && (!isRoutine || routine[key] <= pastRoutine) {
 				past[key] = append(past[key], line)
 			}
 		}

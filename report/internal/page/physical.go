@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -39,15 +40,10 @@ func (c Content) bitErrorLines(p *discover.Port) []string {
 }
 
 func roughly(d time.Duration) string {
-	switch {
-	case d < 2*time.Minute:
+	if d < 2*time.Minute {
 		return fmt.Sprintf("%.0f s", d.Seconds())
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%.0f min", d.Minutes())
-	case d < 72*time.Hour:
-		return fmt.Sprintf("%.0f h", d.Hours())
 	}
-	return fmt.Sprintf("%.0f days", d.Hours()/24)
+	return words.Roughly(d)
 }
 
 // moduleLines describe what is plugged into a port, and what it measures.

@@ -26,10 +26,4 @@ func shorten(name string, room int) string {
 	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-1-head):])
 }
 
-func leadingDigits(text string) int {
-	n := 0
-	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
-		n++
-	}
-	return n
-}
+func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
