@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 )
 
 const (
@@ -62,20 +63,16 @@ func (x *patternIndex) candidates(pattern string) []string {
 	for limit := 8; limit < len(x.names); limit *= 4 {
 		for _, literal := range literals {
 			if offsets := x.suffixes.Lookup([]byte(literal), limit); len(offsets) < limit {
-				return x.namesAt(offsets)
+				return lists.Map(offsets, x.nameAt)
 			}
 		}
 	}
 	return x.names
 }
 
-func (x *patternIndex) namesAt(offsets []int) []string {
-	names := make([]string, len(offsets))
-	for i, offset := range offsets {
-		next, _ := slices.BinarySearch(x.starts, offset+1)
-		names[i] = x.names[next-1]
-	}
-	return names
+func (x *patternIndex) nameAt(offset int) string {
+	next, _ := slices.BinarySearch(x.starts, offset+1)
+	return x.names[next-1]
 }
 
 // globMatches is not path.Match, to which slashes, brackets and backslashes are special.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 )
@@ -37,13 +38,7 @@ type group struct{ members []Port }
 
 // ports returns the planes, or else the others.
 func (g *group) ports(planes bool) []Port {
-	var found []Port
-	for _, p := range g.members {
-		if p.Plane == planes {
-			found = append(found, p)
-		}
-	}
-	return found
+	return lists.Filter(g.members, func(p Port) bool { return p.Plane == planes })
 }
 
 // markPlanes finds the SMI devices: those that share a port GUID with a port

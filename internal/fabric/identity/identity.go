@@ -114,25 +114,20 @@ func successorOf(gone *discover.Node, current map[*discover.Node]*discover.Node,
 	return winner
 }
 
-// Votes counts the nodes that are found where one node's cables should lead.
-type Votes struct {
-	counts map[*discover.Node]int
-	total  int
-}
+// Votes are the nodes that are found where one node's cables should lead.
+type Votes []*discover.Node
 
 // Add counts a cable that leads to n.
-func (v *Votes) Add(n *discover.Node) {
-	if v.counts == nil {
-		v.counts = map[*discover.Node]int{}
-	}
-	v.counts[n]++
-	v.total++
-}
+func (v *Votes) Add(n *discover.Node) { *v = append(*v, n) }
 
 // Winner returns the node that more than two thirds of the cables lead to, or nil and 0.
-func (v *Votes) Winner() (n *discover.Node, count int) {
-	for n, count := range v.counts {
-		if 3*count > 2*v.total {
+func (v Votes) Winner() (n *discover.Node, count int) {
+	counts := map[*discover.Node]int{}
+	for _, n := range v {
+		counts[n]++
+	}
+	for n, count := range counts {
+		if 3*count > 2*len(v) {
 			return n, count
 		}
 	}

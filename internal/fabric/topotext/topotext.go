@@ -3,6 +3,7 @@
 package topotext
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -10,14 +11,11 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// kinds are the types of node in the order of their records.
-var kinds = []struct {
-	nodeType               smp.NodeType
-	keyword, guidKey, mark string
-}{
-	{smp.Switch, "Switch", "switchguid", "S"},
-	{smp.CA, "Ca", "caguid", "H"},
-	{smp.Router, "Rt", "rtguid", "R"},
+// kinds are what a record calls each type of node.
+var kinds = map[smp.NodeType]struct{ keyword, guidKey, mark string }{
+	smp.Switch: {"Switch", "switchguid", "S"},
+	smp.CA:     {"Ca", "caguid", "H"},
+	smp.Router: {"Rt", "rtguid", "R"},
 }
 
 // A Printer prints records. It leaves errors to its writer, which should be a buffer.
@@ -31,33 +29,27 @@ type Printer struct {
 
 // Nodes prints the switches, then the adapters and then the routers.
 func (t Printer) Nodes(w io.Writer, nodes []*discover.Node) {
-	for _, kind := range kinds {
+	for _, kind := range []smp.NodeType{smp.Switch, smp.CA, smp.Router} {
 		for _, n := range nodes {
-			if n.Type == kind.nodeType {
-				t.node(w, n, kind.keyword, kind.guidKey)
+			if n.Type == kind {
+				t.node(w, n)
 			}
 		}
 	}
 }
 
 func quotedID(n *discover.Node) string {
-	mark := "?"
-	for _, kind := range kinds {
-		if kind.nodeType == n.Type {
-			mark = kind.mark
-		}
-	}
-	return fmt.Sprintf(`"%s-%016x"`, mark, uint64(n.GUID))
+	return fmt.Sprintf(`"%s-%016x"`, cmp.Or(kinds[n.Type].mark, "?"), uint64(n.GUID))
 }
 
-func (t Printer) node(w io.Writer, n *discover.Node, keyword, guidKey string) {
+func (t Printer) node(w io.Writer, n *discover.Node) {
 	fmt.Fprintf(w, "\nvendid=0x%x\ndevid=0x%x\n", n.Device.Vendor, n.Device.ID)
 	if t.Chassis != 0 {
 		fmt.Fprintf(w, "sysimgguid=0x%x\t\t# Chassis %d\n", uint64(n.SystemGUID), t.Chassis)
 	} else if n.SystemGUID != 0 {
 		fmt.Fprintf(w, "sysimgguid=0x%x\n", uint64(n.SystemGUID))
 	}
-	fmt.Fprintf(w, "%s=0x%x", guidKey, uint64(n.GUID))
+	fmt.Fprintf(w, "%s=0x%x", kinds[n.Type].guidKey, uint64(n.GUID))
 	management := n.Port(0)
 	if management != nil {
 		fmt.Fprintf(w, "(%x)", uint64(management.GUID))
@@ -65,7 +57,7 @@ func (t Printer) node(w io.Writer, n *discover.Node, keyword, guidKey string) {
 			fmt.Fprint(w, "\t# ")
 		}
 	}
-	fmt.Fprintf(w, "\n%s\t%d %s\t\t# \"%s\"", keyword, n.NumPorts, quotedID(n), t.Name(n))
+	fmt.Fprintf(w, "\n%s\t%d %s\t\t# \"%s\"", kinds[n.Type].keyword, n.NumPorts, quotedID(n), t.Name(n))
 	if management != nil {
 		kind := "base"
 		if n.EnhancedPort0 {
