@@ -35,7 +35,7 @@ const (
 func (e *Exporter) Serve(ctx context.Context, l net.Listener, webConfig string) error {
 	logger := slog.New(slog.NewTextHandler(logWriter(e.opts.Log), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	server := &http.Server{
-		Handler:        e.Handler(),
+		Handler:        guardHost(e.Handler(), l.Addr(), webConfig, e.opts.Hosts),
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,

@@ -25,6 +25,11 @@ type Options struct {
 	Reload  func() error
 	Hangups <-chan os.Signal
 
+	// Hosts are the names that a request may be addressed to, besides localhost, IP
+	// addresses and this machine's own. If there are none, names are checked only on
+	// loopback without a web config.
+	Hosts []string
+
 	// Log gets a line for each failure and each recovery.
 	Log func(format string, args ...any)
 }
