@@ -23,11 +23,6 @@ const (
 	writeTimeout = time.Minute
 	idleTimeout  = 5 * time.Minute
 	stopTimeout  = 3 * time.Second // for responses in progress
-
-	// Each path has its own limit on concurrent responses. That bounds memory, and
-	// readers of the page never delay a scrape.
-	renderers    = 4
-	queueTimeout = 10 * time.Second
 )
 
 // Serve runs the loop and answers requests on l until ctx ends. webConfig names a
@@ -36,6 +31,7 @@ func (e *Exporter) Serve(ctx context.Context, l net.Listener, webConfig string) 
 	logger := slog.New(slog.NewTextHandler(logWriter(e.opts.Log), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	server := &http.Server{
 		Handler:        guardHost(e.Handler(), l.Addr(), webConfig, e.opts.Hosts),
+		ConnContext:    withConn,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
@@ -101,17 +97,13 @@ func notYet(w http.ResponseWriter) {
 }
 
 func (e *Exporter) serveReport(format report.Format, contentType string) http.HandlerFunc {
-	slots := make(chan struct{}, renderers)
+	queue := newQueue()
 	return func(w http.ResponseWriter, request *http.Request) {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-		case <-time.After(queueTimeout):
+		if !queue.enter(request.Context()) {
 			http.Error(w, "Too many requests at once.", http.StatusServiceUnavailable)
 			return
-		case <-request.Context().Done():
-			return
 		}
+		defer queue.leave()
 		latest := e.latest.Load()
 		if latest == nil {
 			notYet(w)
@@ -127,7 +119,7 @@ func (e *Exporter) serveReport(format report.Format, contentType string) http.Ha
 			}
 		}
 		w.Header().Set("Content-Type", contentType)
-		if err := e.send(w, request, r, format); err != nil {
+		if err := e.send(queue.watch(w, request), request, r, format); err != nil {
 			panic(http.ErrAbortHandler) // Half a report must not look whole.
 		}
 	}

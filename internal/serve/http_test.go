@@ -114,3 +114,58 @@ func TestAStrangersNameIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestStalledReadersGiveWayToAScraper(t *testing.T) {
+	for readers, wantCut := range map[int]int{3: 0, 4: 1, 12: 9} {
+		synctest.Test(t, func(t *testing.T) {
+			l := servePipes(t, "127.0.0.1", "")
+			var stalled []net.Conn
+			for range readers {
+				stalled = append(stalled, l.request(t, "localhost", "/metrics"))
+			}
+			began := time.Now()
+			status, _, err := readAnswer(l.request(t, "localhost", "/metrics"))
+			if took := time.Since(began); err != nil || status != http.StatusOK || took > time.Duration(readers/4)*time.Second {
+				t.Errorf("behind %d readers: status %d after %v, %v", readers, status, took, err)
+			}
+			time.Sleep(30 * time.Second) // Nobody waits now, so nobody else is cut off.
+			cut := 0
+			for _, conn := range stalled {
+				if _, _, err := readAnswer(conn); err != nil {
+					cut++
+				}
+			}
+			if cut != wantCut {
+				t.Errorf("%d of %d readers were cut off, want %d", cut, readers, wantCut)
+			}
+		})
+	}
+}
+
+type slowReader struct{ io.Reader }
+
+func (r slowReader) Read(p []byte) (int, error) {
+	time.Sleep(200 * time.Millisecond)
+	return r.Reader.Read(p)
+}
+
+func TestSlowReadersFinishWhileAScraperWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := servePipes(t, "127.0.0.1", "")
+		var readers sync.WaitGroup
+		for range 4 {
+			conn := l.request(t, "localhost", "/metrics")
+			readers.Go(func() {
+				if _, _, err := readAnswer(slowReader{conn}); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		began := time.Now()
+		status, _, err := readAnswer(l.request(t, "localhost", "/metrics"))
+		if took := time.Since(began); err != nil || status != http.StatusOK || took <= time.Second {
+			t.Errorf("status %d after %v, %v; want an answer after a wait", status, took, err)
+		}
+		readers.Wait()
+	})
+}
