@@ -5,6 +5,7 @@
 package keys
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -74,18 +75,16 @@ func loadTable(path string) (table, error) {
 
 // merged returns t as one key for the whole fabric, if all its ports have the
 // same. That is what OpenSM writes when it is given a single m_key, and it
-// gives that key to the ports that join later too.
+// gives that key to the ports that join later too. Key 0 does not count: OpenSM
+// leaves it for a port that it has not set.
 func (t table) merged() table {
-	distinct := map[mad.Key]bool{}
+	only := t.shared
 	for _, key := range t.byPort {
-		distinct[key] = true
-	}
-	if len(distinct) == 1 {
-		for key := range distinct {
-			return table{shared: key}
+		if only = cmp.Or(only, key); key != 0 && key != only {
+			return t
 		}
 	}
-	return t
+	return table{shared: only}
 }
 
 // Key implements [mad.Keyring].

@@ -32,6 +32,9 @@ func TestOneKey(t *testing.T) {
 		"4660":                              4660,
 		"0":                                 0,
 		"0x1 0xab\n\n0x2 0xab\n\n":          0xab,
+		"0x1 0xab\n0x2 0x0\n0x3 0xab\n":     0xab,
+		"0xab\n0x2 0x0\n":                   0xab,
+		"0x1 0x0\n0x2 0x0\n":                0,
 		"0xab\n0x2 0xab\n":                  0xab,
 	} {
 		ring, err := Load(write(t, "key", text), "")
@@ -48,7 +51,7 @@ func TestOneKey(t *testing.T) {
 // The layout of both files is that of OpenSM's osm_db_pack.c and osm_db_files.c.
 func TestKeyForEachPort(t *testing.T) {
 	management := write(t,
-		"guid2mkey", "0x0002c90300000001 0x00000000000000a1\n\n0002:C903:0000:0002 00000000000000a2\n\n",
+		"guid2mkey", "0x0002c90300000001 0x00000000000000a1\n\n0002:C903:0000:0002 00000000000000a2\n\n0x3 0x0\n",
 		"neighbors", "0x0002c90300000001:1 0x0002c90300000002:17\n\n")
 	ring, err := Load(management, write(t, "guid2vskey", "0x0002c90300000002 0x55\n"))
 	if err != nil {
@@ -85,6 +88,7 @@ func TestFaultsNameTheLineAndNoKey(t *testing.T) {
 		{"0x1 0x777a 0x777b", "", "keys:1: want a key"},
 		{"00777", "", "keys:1: this key could be decimal or hexadecimal"},
 		{"0x777a\n0x777b", "", "keys:2: this key differs"},
+		{"0\n0x1 0x777a", "", "keys:2: this key differs"},
 		{twoPorts + "0x777a", "", "keys:3: this key differs"},
 		{twoPorts + "0x1 0x777c", "", "keys:3: an earlier line gives this port another key"},
 		{twoPorts, "0x1:1 0x2:1\n0x777a:300 0x1:1\n", "neighbors:2: want two cable ends"},

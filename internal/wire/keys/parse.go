@@ -37,7 +37,6 @@ func readTable(r io.Reader, name string) (table, error) {
 	byPort := map[mad.GUID]mad.Key{}
 	distinct := map[mad.Key]bool{}
 	shared := false
-	var last mad.Key
 	err := eachRow(r, name, maxKeyFileSize, func(words []string) error {
 		port, key, err := parseRow(words)
 		if err != nil {
@@ -45,7 +44,10 @@ func readTable(r io.Reader, name string) (table, error) {
 		}
 		earlier, repeated := byPort[port]
 		shared = shared || port == 0
-		byPort[port], distinct[key], last = key, true, key
+		byPort[port] = key
+		if key != 0 || port == 0 { // A port that is not set yet contradicts no key.
+			distinct[key] = true
+		}
 		switch {
 		case shared && len(distinct) > 1:
 			return errSecondKey
@@ -60,7 +62,7 @@ func readTable(r io.Reader, name string) (table, error) {
 	case len(byPort) == 0:
 		return table{}, fmt.Errorf("%s: holds no key", name)
 	case shared:
-		return table{shared: last}, nil
+		return table{shared: byPort[0]}, nil
 	}
 	return table{byPort: byPort}, nil
 }
