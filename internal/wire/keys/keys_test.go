@@ -103,6 +103,39 @@ func TestFaultsNameTheLineAndNoKey(t *testing.T) {
 	}
 }
 
+func TestResembles(t *testing.T) {
+	const file = "0x0002c90300a10011 0x00000000000000a1\r\n\r\n# spare\r\n0002c90300a10012 00000000000000a2\r\n0x3 0x4\r\n"
+	for text, want := range map[string]bool{
+		file:                           true,
+		"\ufeff" + file:                true,
+		"0x1234":                       true,
+		"00777\n":                      true,
+		"":                             false,
+		"# nothing\n\n":                false,
+		`0x0002c90300a10011 "leaf01"`:  false,
+		`0x0002c90300a10011 "rack 01"`: false,
+		"0x0002c90300a10011 rack 01":   false,
+		"SymbolErrorCounter=10\n":      false,
+		"SymbolErrorCounter 010\n":     false,
+		"fec: 1\n":                     false,
+		"leaf01,1,node001,1\n":         false,
+		file + "leaf01 1":              false,
+	} {
+		if Resembles([]byte(text)) != want {
+			t.Errorf("%q: want %t", text, want)
+		}
+	}
+	wide := []byte{0xff, 0xfe}
+	for _, c := range []byte(strings.Repeat("0x0002c90300a10011 0x00000000000000a1\r\n", 2)) {
+		wide = append(wide, c, 0)
+	}
+	for end := len(wide) / 2; end <= len(wide); end++ {
+		if !Resembles(wide[:end]) {
+			t.Errorf("the first %d bytes in UTF-16 are not recognized", end)
+		}
+	}
+}
+
 func FuzzKeyFiles(f *testing.F) {
 	f.Add("0x1 0x2\n\n0x3 0000000000000004\n")
 	f.Add("0x1:1 0x2:17\n")

@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -65,6 +66,34 @@ func readTable(r io.Reader, name string) (table, error) {
 		return table{shared: byPort[0]}, nil
 	}
 	return table{byPort: byPort}, nil
+}
+
+// Resembles reports whether data, the beginning of a text file, looks like a key
+// file. Another parser's errors would quote such a file, and so reveal a key.
+func Resembles(data []byte) bool {
+	text, err := textfile.ReadAll(bytes.NewReader(data), "", int64(len(data)))
+	if err != nil {
+		return false
+	}
+	// The data may end within a character of UTF-16, or between a 0x and its digits.
+	text = bytes.TrimSuffix(text, []byte("\ufffd"))
+	if bytes.HasSuffix(bytes.ToLower(text), []byte("0x")) {
+		text = append(text, '0')
+	}
+	found := false
+	err = eachRow(bytes.NewReader(text), "", int64(len(text)), func(words []string) error {
+		found = true
+		if strings.HasSuffix(words[0], ":") { // YAML such as "fec: 1" is all hexadecimal digits.
+			return errNoKey
+		}
+		last := len(words) - 1
+		if _, err := parseKey(words[last]); errors.Is(err, errAmbiguous) {
+			words[last] = "0" // It is a key in either base.
+		}
+		_, _, err := parseRow(words)
+		return err
+	})
+	return found && err == nil
 }
 
 // parseRow returns the port 0 for a key that stands alone.
