@@ -13,7 +13,8 @@
 # Slurm gives a prolog no PATH. Add the directory of scontrol if it is elsewhere.
 PATH=${PATH:+$PATH:}/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
-# The file may set IBSWEEP_OPTIONS, for example to "--state /var/lib/ibsweep".
+# Site settings belong in /etc/ibsweep/ibsweep.yaml. For what only the prolog needs,
+# this file may set IBSWEEP_OPTIONS, for example to "--fail-on warning".
 [ -r /etc/ibsweep/prolog.conf ] && . /etc/ibsweep/prolog.conf
 
 log() {
