@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"fmt"
 	"os"
 	"slices"
 
@@ -40,25 +41,38 @@ func (s *Surveyor) Journal(dir string, targets ...string) ([]history.Entry, erro
 	}), nil
 }
 
-// A ToolJournal records the clears of a compatible tool. It reports no failure,
-// since exporters take any unknown line on standard error for a failed scrape.
-type ToolJournal struct{ dir, tool string }
-
-// ToolJournal returns the journal for a tool in dir, or in the default directory.
-func (s *Surveyor) ToolJournal(dir, tool string) (ToolJournal, error) {
-	path, err := s.host.JournalDir(dir)
-	return ToolJournal{path, tool}, err
+// A ToolJournal records the clears of a compatible tool.
+type ToolJournal struct {
+	dir, tool string
+	noDir     error // matters only to a run that clears
 }
 
-// Writable creates the directory, and reports whether records can be kept in it.
-func (j ToolJournal) Writable() bool {
-	return os.MkdirAll(j.dir, 0o755) == nil && unix.Access(j.dir, unix.W_OK) == nil
+// ToolJournal returns the journal for a tool in dir, or in the default directory.
+func (s *Surveyor) ToolJournal(dir, tool string) ToolJournal {
+	path, err := s.host.JournalDir(dir)
+	return ToolJournal{path, tool, err}
+}
+
+// Prepare creates the directory, or returns why records cannot be kept in it.
+func (j ToolJournal) Prepare() error {
+	if j.noDir != nil {
+		return j.noDir
+	}
+	if err := os.MkdirAll(j.dir, 0o755); err != nil {
+		return err
+	}
+	if err := unix.Access(j.dir, unix.W_OK); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", j.dir, err)
+	}
+	return nil
 }
 
 // Record writes down what the tool is about to erase.
-func (j ToolJournal) Record(records []recheck.Record) {
-	_ = store.RecordClears(j.dir, access.Operator(), j.tool, records)
+func (j ToolJournal) Record(records []recheck.Record) error {
+	return store.RecordClears(j.dir, access.Operator(), j.tool, records)
 }
 
 // Confirm carries what the tool has erased into the baselines.
-func (j ToolJournal) Confirm(records []recheck.Record) { _ = store.ConfirmClears(j.dir, records) }
+func (j ToolJournal) Confirm(records []recheck.Record) error {
+	return store.ConfirmClears(j.dir, records)
+}

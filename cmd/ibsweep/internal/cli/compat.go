@@ -73,9 +73,7 @@ func (j *compatJob) run(cmd *cobra.Command, args []string) error {
 	ctx, cancel := context.WithTimeoutCause(j.host.WithClock(cmd.Context()), deadline, fmt.Errorf("the deadline of %v passed", deadline))
 	defer cancel()
 	env := compat.Env{Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Host: j.host.Sysfs, Simulated: j.host.Simulated(), Open: j.open}
-	if journal, err := survey.New(opts).ToolJournal(j.state, args[0]); err == nil {
-		env.Journal = journal
-	}
+	env.Journal = survey.New(opts).ToolJournal(j.state, args[0])
 	if status := compat.Run(ctx, env, args[0], args[1:]); status != 0 {
 		err = exitStatus(status)
 	}

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,22 +18,23 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
-// A Journal is told what the tools erase. It cannot fail, since a tool must
-// behave as upstream's does whether or not its clears can be recorded.
+// A Journal is told what the tools erase. Its failures stop no clear, and change
+// neither standard output nor the exit status.
 type Journal interface {
-	// Writable reports whether records are worth the queries that they cost.
-	Writable() bool
+	// Prepare returns why no record can be kept, and so none is worth a query.
+	Prepare() error
 
 	// Record is called once, before the first Set.
-	Record([]recheck.Record)
+	Record([]recheck.Record) error
 
-	// Confirm is called once, with the records whose Sets were acknowledged.
-	Confirm([]recheck.Record)
+	// Confirm is called once, with the records whose Sets were acknowledged, if any were.
+	Confirm([]recheck.Record) error
 }
 
 // evidence are the counters whose loss is worth a record. Exporters clear a whole
 // fabric's traffic by the minute, which would push all else out of the journal.
-const evidence = pma.Errors | 1<<pma.FECUncorrectableBlocks
+// Nor does the journal keep relay errors, which healthy switches count too.
+const evidence = pma.Errors&^(1<<pma.PortRcvSwitchRelayErrors) | 1<<pma.FECUncorrectableBlocks
 
 // An erasure is what one port is about to lose.
 type erasure struct {
@@ -40,30 +42,51 @@ type erasure struct {
 	by     mad.PortNum // the PortSelect of the Set that erases it
 	attr   pma.Attribute
 	values pma.Values
+	unread error     // why it is not known which ports had the values
 	done   time.Time // when its Set was acknowledged
 }
 
-func (s *invocation) journalling() bool { return s.env.Journal != nil && s.env.Journal.Writable() }
-
-// onRecord runs erase, which marks the erasures that it has done.
+// onRecord runs erase, which marks the erasures that it has done. Exporters take an
+// unknown line on standard error for a failed scrape, so a failure of the journal
+// gets one only if errors were in fact erased.
 func (s *invocation) onRecord(erasures []*erasure, erase func()) {
 	erasures = slices.DeleteFunc(slices.Clone(erasures), func(e *erasure) bool { return e.values.Nonzero()&evidence == 0 })
-	if len(erasures) == 0 || !s.journalling() {
+	journal := s.env.Journal
+	if len(erasures) == 0 || journal == nil {
 		erase()
 		return
 	}
 	var planned, done []recheck.Record
 	for _, e := range erasures {
-		planned = append(planned, e.record(clock.Now(s.ctx)))
+		if e.unread == nil {
+			planned = append(planned, e.record(clock.Now(s.ctx)))
+		}
 	}
-	s.env.Journal.Record(planned)
+	unrecorded := journal.Prepare()
+	prepared := unrecorded == nil
+	if prepared {
+		unrecorded = journal.Record(planned)
+	}
 	erase()
+	var lost, unconfirmed error
 	for _, e := range erasures {
-		if !e.done.IsZero() {
+		if e.done.IsZero() {
+			continue
+		}
+		lost = cmp.Or(lost, unrecorded, e.unread)
+		if e.unread == nil {
 			done = append(done, e.record(e.done))
 		}
 	}
-	s.env.Journal.Confirm(done)
+	if prepared && len(done) > 0 {
+		unconfirmed = journal.Confirm(done)
+	}
+	switch {
+	case lost != nil:
+		s.warn("the clear is not on record: %v", lost)
+	case unconfirmed != nil:
+		s.warn("the clear is not on record in the baselines, only in the journal: %v", unconfirmed)
+	}
 }
 
 // markDone notes that the Set for a port, or for all of them, was acknowledged.
@@ -91,10 +114,13 @@ func (e *erasure) record(at time.Time) recheck.Record {
 // each of its ports. Only a journal makes it worth asking who has the LID.
 func (q *perfQuery) erasures(read []pma.Values) (erasures []*erasure) {
 	selected := q.selected()
-	if !slices.ContainsFunc(read, func(v pma.Values) bool { return v.Nonzero()&selected&evidence != 0 }) || !q.journalling() {
+	if !slices.ContainsFunc(read, func(v pma.Values) bool { return v.Nonzero()&selected&evidence != 0 }) || q.env.Journal == nil {
 		return nil
 	}
-	own := q.identify()
+	own := q.unidentified()
+	if q.env.Journal.Prepare() == nil {
+		own = q.identify()
+	}
 	add := func(number, by mad.PortNum, values pma.Values) {
 		p := own.Node.AddPort(number)
 		p.LID = q.agent.LID
@@ -107,16 +133,37 @@ func (q *perfQuery) erasures(read []pma.Values) (erasures []*erasure) {
 		case number != pma.AllPorts || own.Node.NumPorts == 0:
 			add(number, number, read[i])
 		default: // A sum says nothing about a cable.
+			rest := &erasure{by: number, values: read[i].Only(selected)}
 			for _, each := range portRange(1, own.Node.NumPorts) {
 				values, err := q.agent.Read(q.ctx, q.attr, each)
+				if err != nil {
+					rest.unread = fmt.Errorf("port %d could not be read first: %w", each, err)
+				}
 				if err != nil && !portread.Refused(err) {
 					break
 				}
 				add(each, number, values)
+				rest.values = without(rest.values, values)
+			}
+			if rest.unread != nil {
+				erasures = append(erasures, rest)
 			}
 		}
 	}
 	return erasures
+}
+
+// without returns what is left of a sum besides one part. A stuck sum may hide any amount.
+func without(sum, part pma.Values) (rest pma.Values) {
+	for c := range sum.Nonzero().Each() {
+		total, _ := sum.Get(c)
+		stuck := sum.Stuck().Has(c)
+		if n, _ := part.Get(c); !stuck {
+			total -= min(n, total)
+		}
+		rest.Put(c, total, stuck)
+	}
+	return rest
 }
 
 // identify returns a port of the node that has the agent's LID. Some fabrics carry
@@ -144,6 +191,10 @@ func (q *perfQuery) identify() *discover.Port {
 			return p
 		}
 	}
+	return q.unidentified()
+}
+
+func (q *perfQuery) unidentified() *discover.Port {
 	return (&discover.Node{Type: smp.CA, Description: fmt.Sprintf("LID %d", q.agent.LID)}).AddPort(1)
 }
 
