@@ -42,14 +42,16 @@ func isWordByte(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
 }
 
-// IsHostname reports whether name is letters, digits and underscores, with dots and hyphens after the first.
+// IsHostname reports whether name is letters, digits and underscores, with dots and hyphens
+// after the first. "ALL" is none, in any case and domain, since Slurm takes it for every node.
 func IsHostname(name string) bool {
 	for i, c := range []byte(name) {
 		if !isWordByte(c) && (i == 0 || c != '.' && c != '-') {
 			return false
 		}
 	}
-	return name != ""
+	first, _, _ := strings.Cut(name, ".")
+	return name != "" && !strings.EqualFold(first, "all")
 }
 
 // IsFactoryDescription reports whether text names a product and no particular node.

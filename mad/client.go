@@ -139,7 +139,7 @@ func (c *Client) do(ctx context.Context, req *Request) (Packet, error) {
 	}
 	to, pause := c.address(req), firstBusyPause
 	lost, redirects := 0, 0
-	if req.Method == Set {
+	if req.Method == Set || ctx.Value(oneTry{}) != nil {
 		lost = c.opts.Tries - 1
 	}
 	for {
@@ -206,4 +206,11 @@ func (c *Client) sleep(ctx context.Context, d time.Duration) error {
 	case <-c.dead.Done():
 	}
 	return c.interrupted(ctx)
+}
+
+type oneTry struct{}
+
+// WithOneTry returns a context in which a request that gets no reply is not sent again.
+func WithOneTry(ctx context.Context) context.Context {
+	return context.WithValue(ctx, oneTry{}, true)
 }

@@ -18,8 +18,10 @@ contents:
   - {src: dist/stage/ibsweep.zsh, dst: /usr/share/zsh/vendor-completions/_ibsweep, packager: deb}
   - {src: dist/stage/ibsweep.zsh, dst: /usr/share/zsh/site-functions/_ibsweep, packager: rpm}
   - {src: dist/stage/ibsweep.fish, dst: /usr/share/fish/vendor_completions.d/ibsweep.fish}
+  - {src: packaging/ibsweep.yaml, dst: /etc/ibsweep/ibsweep.yaml, type: config|noreplace}
   - {src: packaging/thresholds.yaml, dst: /etc/ibsweep/thresholds.yaml, type: config|noreplace}
   - {src: packaging/systemd/*, dst: /usr/lib/systemd/system/}
   - {src: contrib, dst: /usr/share/ibsweep/contrib, type: tree}
   - {src: README.md, dst: /usr/share/doc/ibsweep/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/ibsweep/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/ibsweep/docs, type: tree}

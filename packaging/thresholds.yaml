@@ -7,10 +7,12 @@
 #    total: {warn: 10}            ## its value; judged only where there is no baseline
 #    new: {warn: 10}              ## its increase since the baseline
 #    per_hour: {critical: 120}    ## that increase over the hours elapsed, at least one
+#  LinkDownedCounter:
+#    per_day: {critical: 10}      ## the increase over the days elapsed, at least one
 #  PortRcvErrors: 5               ## short for total and new, warn: 5
 #  PortXmitDiscards: off
 
-## Bit error rates, and a module's temperature in degrees Celsius; judged with --phy.
+## Bit error rates, and a module's temperature in degrees Celsius.
 #phy:
 #  symbol_ber: {warn: 1e-14, critical: 1e-12}
 #  effective_ber: {warn: 1e-12}

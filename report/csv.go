@@ -11,7 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -20,22 +22,42 @@ import (
 // negativeNumber matches cells, such as light levels, that begin with a minus but are not formulas.
 var negativeNumber = lazy.Regexp(`^-\d+(\.\d+)?$`)
 
-// writeCSV writes rows under headings, with a last column that says whether the
-// fabric was simulated. A cell that a spreadsheet would run as a formula gets an
-// apostrophe in front.
-func writeCSV(w io.Writer, simulated bool, headings []string, rows iter.Seq[[]string]) error {
-	out := csv.NewWriter(w)
-	_ = out.Write(append(headings, "simulated")) // Error reports it
-	for row := range rows {
-		for i, cell := range row {
+// writeCSV writes rows under headings, followed by a column that says whether the fabric
+// was simulated. The columns named in last come after that one. A cell that a spreadsheet
+// would run as a formula gets an apostrophe in front.
+func writeCSV(w io.Writer, simulated bool, headings []string, rows iter.Seq[[]string], last ...string) error {
+	arrange := func(cells []string, simulated string) []string {
+		var before, after []string
+		for i, cell := range cells {
 			if strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@") == 0 && !negativeNumber().MatchString(cell) {
-				row[i] = "'" + cell
+				cell = "'" + cell
+			}
+			if slices.Contains(last, headings[i]) {
+				after = append(after, cell)
+			} else {
+				before = append(before, cell)
 			}
 		}
-		_ = out.Write(append(row, strconv.FormatBool(simulated)))
+		return append(append(before, simulated), after...)
+	}
+	out := csv.NewWriter(w)
+	_ = out.Write(arrange(headings, "simulated")) // Error reports it
+	for row := range rows {
+		_ = out.Write(arrange(row, strconv.FormatBool(simulated)))
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// impliedColumns returns those that no flag has asked for. They go last, so that the others keep their places.
+func (r Report) impliedColumns(physical ...string) (columns []string) {
+	if !r.Snapshot.Named(sweep.SectionPHY) {
+		columns = physical
+	}
+	if r.Snapshot.ImpliedSubnets {
+		columns = append(slices.Clone(columns), "subnet")
+	}
+	return columns
 }
 
 var endHeadings = []string{"guid", "name", "port", "peer_guid", "peer_name", "peer_port"}
@@ -75,67 +97,57 @@ func (r Report) csv(b *bufio.Writer) error {
 	case r.Ports:
 		return r.portsCSV(b)
 	}
-	// Optional columns appear only with their flags, so that scripts can rely on the default set.
 	physical, joined := r.Snapshot.Has(sweep.SectionPHY), r.Snapshot.Subnets != nil
+	measured := []string{"metric", "lane", "reading", "bound"}
 	headings := slices.Concat([]string{"severity", "check"}, endHeadings,
 		[]string{"counter", "value", "increase", "per_hour", "limit", "since", "message", "cause", "action"})
 	if physical {
-		headings = append(headings, "metric", "lane", "reading", "bound")
+		headings = append(headings, measured...)
 	}
 	if joined {
 		headings = append(headings, "subnet")
 	}
-	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
-		for _, f := range r.Verdict.Findings {
-			since := ""
-			if !f.Since.IsZero() {
-				since = f.Since.Format(time.RFC3339)
-			}
-			cells := slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
-				unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), since, f.Message, f.Cause, f.Action,
-			})
-			if physical {
-				cells = append(cells, string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound))
-			}
-			if joined {
-				cells = append(cells, f.Subnet)
-			}
-			if !yield(cells) {
-				return
-			}
+	return writeCSV(b, r.Snapshot.Simulated, headings, csvRows(r.Verdict.Findings, func(f health.Finding) []string {
+		since := ""
+		if !f.Since.IsZero() {
+			since = f.Since.Format(time.RFC3339)
 		}
-	})
+		cells := slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
+			unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), since, f.Message, f.Cause, f.Action,
+		})
+		if physical {
+			cells = append(cells, string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound))
+		}
+		if joined {
+			cells = append(cells, f.Subnet)
+		}
+		return cells
+	}), r.impliedColumns(measured...)...)
 }
 
 // portsCSV leaves the cell of a counter that is not known empty, never zero.
 func (r Report) portsCSV(b *bufio.Writer) error {
 	counters := slices.Collect((pma.All &^ pma.Details).Each())
-	headings := slices.Concat(endHeadings, []string{"state", "width", "speed", "unread", "stuck", "xmit_bytes", "rcv_bytes", "utilisation"})
-	for _, c := range counters {
-		headings = append(headings, c.String())
-	}
+	headings := slices.Concat(endHeadings, []string{"state", "width", "speed", "unread", "stuck", "xmit_bytes", "rcv_bytes", "utilisation"},
+		lists.Map(counters, pma.Counter.String))
 	physical := r.Snapshot.Has(sweep.SectionPHY)
 	if physical {
 		headings = append(headings, phyHeadings...)
 	}
-	return writeCSV(b, r.Snapshot.Simulated, headings, func(yield func([]string) bool) {
-		for _, p := range r.listedPorts() {
-			row := r.portRow(p)
-			cells := append(endCells(row.At, row.Peer), unlessZero(row.State), unlessZero(row.Width), unlessZero(row.Speed), string(row.Unread),
-				pma.Of(row.Stuck...).String(), decimal(row.XmitBytes), decimal(row.RcvBytes), decimal(row.Utilisation))
-			for _, c := range counters {
-				cell := ""
-				if n, known := row.Counters[c]; known {
-					cell = strconv.FormatUint(n, 10)
-				}
-				cells = append(cells, cell)
+	return writeCSV(b, r.Snapshot.Simulated, headings, csvRows(r.listedPorts(), func(p *discover.Port) []string {
+		row := r.portRow(p)
+		cells := append(endCells(row.At, row.Peer), unlessZero(row.State), unlessZero(row.Width), unlessZero(row.Speed), string(row.Unread),
+			pma.Of(row.Stuck...).String(), decimal(row.XmitBytes), decimal(row.RcvBytes), decimal(row.Utilisation))
+		for _, c := range counters {
+			cell := ""
+			if n, known := row.Counters[c]; known {
+				cell = strconv.FormatUint(n, 10)
 			}
-			if physical {
-				cells = append(cells, row.PHY.cells()...)
-			}
-			if !yield(cells) {
-				return
-			}
+			cells = append(cells, cell)
 		}
-	})
+		if physical {
+			cells = append(cells, row.PHY.cells()...)
+		}
+		return cells
+	}), r.impliedColumns(phyHeadings...)...)
 }

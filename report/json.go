@@ -43,16 +43,18 @@ func listOf[T any](items []T) []T {
 
 type reportJSON struct {
 	header
-	Status   health.Severity        `json:"status"`
-	Coverage health.Coverage        `json:"coverage"`
-	Subnets  []health.SubnetVerdict `json:"subnets,omitempty"`
-	Managers []managerJSON          `json:"managers,omitempty"`
-	Routes   []routeJSON            `json:"routes,omitempty"`
-	Plan     *plan.Tally            `json:"plan,omitempty"`
-	Findings []health.Finding       `json:"findings"`
-	Resolved []health.Finding       `json:"resolved,omitempty"`
-	Rechecks []cableJSON            `json:"rechecks,omitzero"`
-	Notes    []string               `json:"notes,omitempty"`
+	Status     health.Severity        `json:"status"`
+	Coverage   health.Coverage        `json:"coverage"`
+	NotChecked []health.Unchecked     `json:"not_checked"`
+	Subnets    []health.SubnetVerdict `json:"subnets,omitempty"`
+	Managers   []managerJSON          `json:"managers,omitempty"`
+	Routes     []routeJSON            `json:"routes,omitempty"`
+	Plan       *plan.Tally            `json:"plan,omitempty"`
+	Findings   []health.Finding       `json:"findings"`
+	Resolved   []health.Finding       `json:"resolved,omitempty"`
+	Accepted   []health.Accepted      `json:"accepted,omitempty"`
+	Rechecks   []cableJSON            `json:"rechecks,omitzero"`
+	Notes      []string               `json:"notes,omitempty"`
 }
 
 func (r Report) document() reportJSON {
@@ -60,7 +62,7 @@ func (r Report) document() reportJSON {
 	return reportJSON{
 		header: newHeader(cmp.Or(r.Kind, "sweep"), s.Time, s.Simulated, s.Source),
 		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets, Plan: v.Plan, Managers: r.managersJSON(), Routes: r.routesJSON(),
-		Findings: listOf(v.Findings), Resolved: v.Resolved, Notes: v.Notes,
+		Findings: listOf(v.Findings), Resolved: v.Resolved, NotChecked: listOf(v.NotChecked), Accepted: v.Accepted, Notes: v.Notes,
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ibsweep/ibsweep/internal/base/words"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -18,19 +18,15 @@ func (r Report) Summary() string {
 		if text = alarms[0].Message; len(alarms) > 1 {
 			text += fmt.Sprintf(" (and %d more)", len(alarms)-1)
 		}
-		c := r.Verdict.Coverage
-		text += fmt.Sprintf("; read %d of %s", c.PortsRead, words.Count(c.Ports, "port", "ports"))
+		text += r.extent()
 	}
 	if r.Snapshot.Scope == sweep.LocalHost {
 		for _, note := range r.Snapshot.Notes {
 			text += "; " + note
 		}
 	}
-	if unswept := r.Snapshot.Unswept; len(unswept) > 0 {
-		text += "; left out the subnet of " + strings.Join(unswept, ", ")
-	}
-	if r.Snapshot.NoUplinks {
-		text += "; uplinks not examined"
+	if accepted := r.Verdict.Accepted; len(accepted) > 0 {
+		text += "; accepted: " + strings.Join(lists.Map(accepted, func(a health.Accepted) string { return a.Message }), "; ")
 	}
 	if r.Snapshot.Simulated {
 		text += " (simulated fabric)"

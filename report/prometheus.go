@@ -58,6 +58,10 @@ func (r Report) sweepMetrics(m *metricWriter) {
 	single("discovery_gaps", "Places that discovery could not see.", float64(len(s.Fabric.Gaps)))
 	single("subnets_unswept", "Local ports whose subnet was left out.", float64(len(s.Unswept)))
 
+	m.gauge("not_checked", "A section that was not checked, or not everywhere. Always 1.")
+	for _, u := range v.NotChecked {
+		m.add(1, source.with("section", string(u.Section)).with("reason", string(u.Reason)))
+	}
 	m.gauge("subnet_status", "The verdict on one of several subnets, numbered as the whole is.")
 	for _, subnet := range v.Subnets {
 		m.add(statusNumbers[subnet.Status], source.with("subnet", subnet.Source))

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -60,16 +62,42 @@ func countSeverity(findings []health.Finding, severity health.Severity) (n int) 
 
 // headline is the verdict in a few words, without the status.
 func (r Report) headline() string {
-	c := r.Verdict.Coverage
-	coverage := fmt.Sprintf("read %d of %s", c.PortsRead, words.Count(c.Ports, "port", "ports"))
 	alarms := r.alarms()
 	switch {
 	case r.clears():
-		return r.outcomes() + "; " + coverage
+		return r.outcomes() + r.extent()
 	case len(alarms) == 0:
-		return "nothing to fix; " + coverage
+		return "nothing to fix" + r.extent()
 	}
-	return fmt.Sprintf("%s (%s)%s; %s", words.Count(len(alarms), "finding", "findings"), tally(alarms), news(alarms), coverage)
+	return fmt.Sprintf("%s (%s)%s%s", words.Count(len(alarms), "finding", "findings"), tally(alarms), news(alarms), r.extent())
+}
+
+// extent ends every line that gives the status with what was read and what was not checked.
+func (r Report) extent() string {
+	c := r.Verdict.Coverage
+	text := fmt.Sprintf("; read %d of %s", c.PortsRead, words.Count(c.Ports, "port", "ports"))
+	if unchecked := r.Verdict.NotChecked; len(unchecked) > 0 {
+		text += "; not checked: " + strings.Join(lists.Map(sumBySection(unchecked), health.Unchecked.String), ", ")
+	}
+	if unswept := r.Snapshot.Unswept; len(unswept) > 0 {
+		text += "; left out the subnet of " + strings.Join(unswept, ", ")
+	}
+	if r.Snapshot.NoUplinks {
+		text += "; uplinks not examined"
+	}
+	return text
+}
+
+// sumBySection makes one entry of those that differ only in their reason.
+func sumBySection(unchecked []health.Unchecked) (sums []health.Unchecked) {
+	for _, same := range lists.GroupBy(unchecked, func(u health.Unchecked) sweep.Section { return u.Section }) {
+		sum := health.Unchecked{Section: same[0].Section}
+		for _, u := range same {
+			sum.Ports, sum.Nodes = sum.Ports+u.Ports, sum.Nodes+u.Nodes
+		}
+		sums = append(sums, sum)
+	}
+	return sums
 }
 
 // news counts the findings that changed since the last report: ", 2 new, 1 worsening".
@@ -120,8 +148,18 @@ func (r Report) table(b *bufio.Writer) error {
 	}
 	r.findingTable(b)
 	r.resolvedList(b)
+	r.acceptedList(b)
 	r.notes(b)
 	return nil
+}
+
+func (r Report) acceptedList(b *bufio.Writer) {
+	if len(r.Verdict.Accepted) > 0 {
+		fmt.Fprintln(b, "\nAccepted, and no longer reported:")
+	}
+	for _, accepted := range r.Verdict.Accepted {
+		writeIndented(b, accepted.Message, screenWidth)
+	}
 }
 
 func (r Report) notes(b *bufio.Writer) {

@@ -85,11 +85,14 @@ func (r *runner) wantsNode(p *discover.Port) bool {
 
 // storeNode runs c on n, and keeps what it read with the outcome.
 func (a *agent) storeNode(c collector, n *discover.Node) {
-	a.mu.Lock()
-	reading := a.snapshot.NodeReadings[n.GUID]
-	a.mu.Unlock()
-	outcome := c.readNode(a, n, &reading)
-	reading.Outcomes = reading.Outcomes.with(c.Section, outcome)
+	reading, kept := a.opts.KeptNodes[n.GUID]
+	if !kept || reading.Outcomes[c.Section].Unread() != "" {
+		a.mu.Lock()
+		reading = a.snapshot.NodeReadings[n.GUID]
+		a.mu.Unlock()
+		outcome := c.readNode(a, n, &reading)
+		reading.Outcomes = reading.Outcomes.with(c.Section, outcome)
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.snapshot.NodeReadings[n.GUID] = reading
@@ -115,7 +118,10 @@ func (r *runner) collect(c collector, wanted func(*discover.Port) bool, read fun
 
 // collectFrom calls read with the agent that answers for ports.
 func (r *runner) collectFrom(c collector, ports []*discover.Port, read func(*agent, []*discover.Port)) {
-	a := &agent{runner: r, section: c.Section, lid: ports[0].LID}
+	a := &agent{runner: r, ctx: r.ctx, section: c.Section, lid: ports[0].LID}
+	if r.snapshot.BestEffort(c.Section) {
+		a.ctx = mad.WithOneTry(r.ctx)
+	}
 	key := agentClass{a.lid, c.Class}
 	unaddressable := r.unaddressable(ports[0])
 	r.mu.Lock()
@@ -137,6 +143,7 @@ func (r *runner) collectFrom(c collector, ports []*discover.Port, read func(*age
 // An agent is the management agent behind one LID, as one collector queries it.
 type agent struct {
 	*runner
+	ctx     context.Context
 	section Section
 	lid     mad.LID
 	failure Reason // once set, the agent is asked nothing more

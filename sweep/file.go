@@ -149,11 +149,16 @@ func (d *fileDecoder) finish() (err error) {
 		return errors.New("not an ibsweep snapshot")
 	}
 	d.sanitize()
+	if d.Shape {
+		d.Shape = false
+		d.AddSections(SectionShape)
+	}
 	if d.Subnets != nil {
 		joined, err := Join(d.Subnets)
 		if err == nil {
 			d.Fabric, d.Readings, d.NodeReadings = joined.Fabric, joined.Readings, joined.NodeReadings
-			d.Sections, d.SubnetReading = joined.Sections, joined.SubnetReading
+			d.SubnetReading = joined.SubnetReading
+			d.AddSections(joined.Sections...)
 		}
 		return err
 	}
@@ -186,9 +191,9 @@ func (r *Run) sanitize() {
 
 // listSections adds the sections and outcomes that format 1 lacks, from what was read.
 func (s *Snapshot) listSections() {
-	s.addSections(SectionCounters)
+	s.AddSections(SectionCounters)
 	if s.Wanted&pma.FEC != 0 {
-		s.addSections(SectionFEC)
+		s.AddSections(SectionFEC)
 		for _, r := range s.Readings {
 			switch {
 			case r.Unread != "" || r.Sections[SectionFEC] != NotAsked:
@@ -200,6 +205,6 @@ func (s *Snapshot) listSections() {
 		}
 	}
 	for _, reading := range s.NodeReadings {
-		s.addSections(slices.Collect(maps.Keys(reading.Outcomes))...)
+		s.AddSections(slices.Collect(maps.Keys(reading.Outcomes))...)
 	}
 }

@@ -12,7 +12,7 @@ const SectionFirmware Section = "firmware"
 var firmwareCollector = collector{
 	SectionInfo: SectionInfo{
 		Section: SectionFirmware, Per: PerNode, What: "firmware", Query: "firmware",
-		Usage: "also find nodes whose firmware differs from that of others of the same model", Class: mad.ClassMellanox,
+		Usage: "warn of nodes whose firmware differs from that of others of the same model", Class: mad.ClassMellanox,
 	},
 	readNode: readFirmware,
 }

@@ -34,7 +34,7 @@ func Join(parts []*Snapshot) (*Snapshot, error) {
 		sources = append(sources, part.Source)
 		s.Notes = append(s.Notes, part.Notes...)
 		s.Duration = max(s.Duration, part.Duration)
-		s.addSections(part.Sections...)
+		s.AddSections(part.Sections...)
 		maps.Copy(s.Readings, part.Readings)
 		s.joinNodes(part.NodeReadings)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -24,7 +25,9 @@ type Manager struct {
 	Priority uint8       `json:"priority"`
 	Unread   Reason      `json:"unread,omitempty"`
 
-	Subnet string `json:"subnet,omitempty"` // its source, in a Prior
+	// In a Prior, a master has its subnet's source and the number of its standbys.
+	Subnet   string `json:"subnet,omitempty"`
+	Standbys int    `json:"standbys,omitempty"`
 }
 
 // IsMaster reports whether m says that it is master.
@@ -98,6 +101,11 @@ func (s *Snapshot) Masters() []Manager {
 	return slices.DeleteFunc(slices.Clone(s.Managers), func(m Manager) bool { return !m.IsMaster() })
 }
 
+// Standbys counts the managers that could take over, and those that did not say.
+func (s *Snapshot) Standbys() int {
+	return len(lists.Filter(s.Managers, func(m Manager) bool { return m.Unread != "" || m.State != smp.SMMaster && m.State != smp.SMInactive }))
+}
+
 // FormerMasters returns those of the prior masters that were of the subnet of s,
 // which is not a joined snapshot.
 func (s *Snapshot) FormerMasters() []Manager {
@@ -116,7 +124,12 @@ func (p *Prior) RememberMasters(s *Snapshot) {
 		p.RememberMasters(subnet)
 	}
 	if masters := s.Masters(); s.Subnets == nil && len(masters) == 1 {
-		masters[0].Subnet = s.Source
+		masters[0].Subnet, masters[0].Standbys = s.Source, s.Standbys()
+		for _, former := range p.Masters {
+			if former.PortID == masters[0].PortID && !s.Fabric.Complete() { // A standby may be out of sight.
+				masters[0].Standbys = max(masters[0].Standbys, former.Standbys)
+			}
+		}
 		p.Masters = append(slices.DeleteFunc(slices.Clone(p.Masters), s.isSubnetOf), masters[0])
 	}
 }

@@ -22,7 +22,7 @@ const (
 var phyCollector = collector{
 	SectionInfo: SectionInfo{
 		Section: SectionPHY, What: "error rates or modules", Query: "register",
-		Usage: "also read each cable end's bit error rates and module", Class: mad.ClassMellanox,
+		Usage: "read bit error rates and modules, even if --quick, --skip or the configuration leaves them out", Class: mad.ClassMellanox,
 	},
 	wants: func(r *runner) func(*discover.Port) bool {
 		return func(p *discover.Port) bool {

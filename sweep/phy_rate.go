@@ -7,6 +7,14 @@ import (
 	"github.com/ibsweep/ibsweep/mad/mlx"
 )
 
+// The registers count bits, and errors come in bursts: a codeword that cannot be
+// corrected has 16 or more bad symbols, which is some 30 bits.
+const (
+	BitsPerBurst = 100.0 / 3
+	// FewestBitErrors are three bursts. One or two say little about the next hour.
+	FewestBitErrors = 100
+)
+
 // BitErrors are the bits that a port received over some time, and the errors among them.
 type BitErrors struct {
 	Time      time.Duration // by the device's clock
@@ -47,7 +55,7 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 
 // worseThan compares the rates of the most serious kind of error that either has.
 func (b BitErrors) worseThan(other BitErrors) bool {
-	const fewest = 3 // fewer errors give no meaningful rate
+	const fewest = FewestBitErrors
 	switch {
 	case other.Symbol >= fewest:
 		return b.Symbol >= fewest && b.Rate(b.Symbol) > 2*other.Rate(other.Symbol)

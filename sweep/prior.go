@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
@@ -24,6 +25,9 @@ type Prior struct {
 	// Cabling is how the fabric was cabled or, with Required, how it must be.
 	Cabling  *discover.Fabric
 	Required bool
+
+	// Shape is what is unusual about the cabling, and has been accepted.
+	Shape shape.Accepted
 
 	// Plan is the cabling that must be there, by name. It holds for the ports that it mentions.
 	Plan *plan.Plan

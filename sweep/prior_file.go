@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 )
 
 type samplesJSON struct {
@@ -52,6 +53,9 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 	if len(p.Masters) > 0 {
 		writeList(w, "masters", slices.Values(p.Masters))
 	}
+	if len(p.Shape) > 0 {
+		writeList(w, "accepted_shape", slices.Values(p.Shape.Sorted()))
+	}
 	p.writePlan(w)
 	if p.Cabling != nil {
 		w.field("cabling_required", p.Required)
@@ -73,6 +77,14 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 		})
 	case "masters":
 		return readList(r, appendTo(&p.Masters))
+	case "accepted_shape":
+		var marks []shape.Mark
+		err := readList(r, appendTo(&marks))
+		p.Shape = shape.Accepted{}
+		for _, m := range marks {
+			p.Shape[m] = true
+		}
+		return err
 	case "plan", "plan_notes", "plan_incomplete":
 		return p.readPlan(r, key)
 	case "cabling_required":

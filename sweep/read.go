@@ -21,6 +21,8 @@ type Options struct {
 	// Sections are read beside the counters or, with NoCounters, in their place.
 	Sections   []Section
 	NoCounters bool
+	// Implied are those of the Sections that only the job's defaults ask for.
+	Implied []Section
 
 	// Nodes, if set, limits the sections that are read from nodes to those for which it is true.
 	Nodes func(*discover.Node) bool
@@ -59,6 +61,9 @@ type Options struct {
 	Steady      func(discover.PortID) *Reading
 	KeepModules bool
 
+	// KeptNodes are earlier readings of nodes. What they hold is not asked for again.
+	KeptNodes map[mad.GUID]NodeReading
+
 	// Progress, if set, is called as ports are finished, from zero again for
 	// each section. It must be quick.
 	Progress func(done, total int)
@@ -71,8 +76,8 @@ var collectors = []collector{
 	managerCollector,
 	fecCollector,
 	detailsCollector,
-	firmwareCollector,
 	phyCollector,
+	firmwareCollector,
 	diagnosisCollector,
 }
 
@@ -101,10 +106,10 @@ func (opts Options) completed() Options {
 func Read(ctx context.Context, c *mad.Client, f *discover.Fabric, opts Options) *Snapshot {
 	began, opts := time.Now(), opts.completed()
 	s := &Snapshot{
-		Time: clock.Now(ctx), Run: Run{Scope: opts.Scope, Wanted: opts.Wanted &^ pma.Errors}, Fabric: f, Prior: opts.Prior,
+		Time: clock.Now(ctx), Run: Run{Scope: opts.Scope, Implied: opts.Implied, Wanted: opts.Wanted &^ pma.Errors}, Fabric: f, Prior: opts.Prior,
 		Readings: map[discover.PortID]*Reading{}, NodeReadings: map[mad.GUID]NodeReading{},
 	}
-	s.addSections(opts.Sections...)
+	s.AddSections(opts.Sections...)
 	newRunner(ctx, c, s, opts).run()
 	s.Duration = time.Since(began)
 	return s

@@ -14,6 +14,9 @@ import (
 // A Section is one kind of thing that is read from a port, a node or a subnet. More may be added.
 type Section string
 
+// SectionShape is the comparison of like parts of the fabric. It needs no reading but the discovery.
+const SectionShape Section = "shape"
+
 // A Subject is what a section is read from.
 type Subject uint8
 
@@ -109,8 +112,19 @@ func (r *Reading) Outcome(section Section) Outcome {
 // Has reports whether the run asked for a section.
 func (s *Snapshot) Has(section Section) bool { return slices.Contains(s.Sections, section) }
 
-// addSections lists some more sections as asked for.
-func (s *Snapshot) addSections(sections ...Section) {
+// Named reports whether the run asked for a section by name, and not only by default.
+func (s *Snapshot) Named(section Section) bool {
+	return s.Has(section) && !slices.Contains(s.Implied, section)
+}
+
+// BestEffort reports whether a section gets one try, and may fail without a finding. That holds
+// for the defaults of a host's own check, since a job waits for it and the host may lack the key.
+func (s *Snapshot) BestEffort(section Section) bool {
+	return s.Scope == LocalHost && slices.Contains(s.Implied, section)
+}
+
+// AddSections lists some more sections as asked for.
+func (s *Snapshot) AddSections(sections ...Section) {
 	s.Sections = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Sections, sections))))
 }
 

@@ -63,11 +63,18 @@ type Run struct {
 	Adapters   []Adapter     `json:"adapters,omitempty"`   // the host's, as its kernel shows them, for LocalHost
 	Paths      bool          `json:"paths,omitempty"`      // the cables between the hosts were examined too
 	NoUplinks  bool          `json:"no_uplinks,omitempty"` // hosts were examined, and the cables between them were not
-	Shape      bool          `json:"shape,omitempty"`      // the fabric's shape is to be checked
-	Unranked   bool          `json:"unranked,omitempty"`   // traffic was read for metrics, and not to rank congestion
-	Targets    []string      `json:"targets,omitempty"`    // as they were given
-	Unreached  string        `json:"unreached,omitempty"`  // why nothing of this subnet was seen
-	Host       string        `json:"host,omitempty"`       // the local host's name, if Adapters has all that it has
+
+	// Implied are those of the Sections that only the job's defaults asked for.
+	Implied []Section `json:"implied,omitempty"`
+	// ImpliedSubnets says that only the defaults asked for all the subnets.
+	ImpliedSubnets bool `json:"implied_subnets,omitempty"`
+	// Shape stands in for [SectionShape] in files of formats 1 and 2.
+	Shape bool `json:"shape,omitempty"`
+
+	Unranked  bool     `json:"unranked,omitempty"`  // traffic was read for metrics, and not to rank congestion
+	Targets   []string `json:"targets,omitempty"`   // as they were given
+	Unreached string   `json:"unreached,omitempty"` // why nothing of this subnet was seen
+	Host      string   `json:"host,omitempty"`      // the local host's name, if Adapters has all that it has
 
 	// Owners names the host of each adapter whose description does not, when hosts are qualified.
 	Owners map[mad.GUID]string `json:"owners,omitempty"`

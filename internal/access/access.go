@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ibsweep/ibsweep/internal/base/clock"
@@ -24,7 +25,7 @@ import (
 type Options struct {
 	Adapter    string      // the local adapter, if not the best
 	Port       mad.PortNum // and its port
-	AllSubnets bool        // cover every subnet that the host has a rail on, unless a port is chosen
+	AllSubnets bool        // list the subnets even if there is one, and discover them all; other jobs cover all in any case
 	Root       string      // holds the host's sys and dev, as in a container
 
 	Sim   string    // simulate "demo", or the fabric of an ibnetdiscover or scenario file
@@ -36,6 +37,9 @@ type Options struct {
 	VSKeyFile string // one key of the vendor class, or OpenSM's guid2vskey
 	PathSL    bool   // ask the subnet administrator for each path's service level
 	TraceFile string // record every packet, without keys, for Wireshark
+
+	// DefaultState replaces the default state directory: /var/lib/ibsweep for root, and else one in $XDG_STATE_HOME.
+	DefaultState string
 }
 
 // A Host is where ibsweep runs. It is safe for concurrent use.
@@ -49,6 +53,7 @@ type Host struct {
 	simulator   func() (*sim.Fabric, error)
 	clockOffset time.Duration
 	trace       *pcap.File // shared by all its ports
+	keys        atomic.Pointer[keys.Ring]
 }
 
 // New returns the host of opts. It opens nothing yet.
@@ -63,15 +68,35 @@ func New(opts Options) *Host {
 }
 
 func (h *Host) prepare() (err error) {
-	if h.MKeyFile != "" || h.VSKeyFile != "" {
-		if h.Client.Keys, err = keys.Load(h.MKeyFile, h.VSKeyFile); err != nil {
-			return err
-		}
+	if err := h.loadKeys(); err != nil {
+		return err
 	}
 	if h.TraceFile != "" {
 		h.trace, err = pcap.Create(h.TraceFile)
 	}
 	return err
+}
+
+func (h *Host) loadKeys() error {
+	if h.MKeyFile == "" && h.VSKeyFile == "" {
+		return nil
+	}
+	ring, err := keys.Load(h.MKeyFile, h.VSKeyFile)
+	if err == nil {
+		h.keys.Store(ring)
+	}
+	return err
+}
+
+// ReloadKeys reads the key files again for the ports that are opened from now on,
+// unless one is a pipe. After an error the old keys hold.
+func (h *Host) ReloadKeys() error {
+	for _, path := range []string{h.MKeyFile, h.VSKeyFile} {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+			return nil
+		}
+	}
+	return h.loadKeys()
 }
 
 // Close finishes the trace.
@@ -101,10 +126,12 @@ func (h *Host) StateDir(dir string) string {
 	return dir
 }
 
-// JournalDir is [Host.StateDir] for a clear, which needs a directory even if dir is empty.
+// JournalDir is [Host.StateDir] of dir or, if that is empty, of the default directory.
 func (h *Host) JournalDir(dir string) (string, error) {
 	switch xdg := os.Getenv("XDG_STATE_HOME"); {
 	case dir != "":
+	case h.DefaultState != "":
+		dir = h.DefaultState
 	case os.Geteuid() == 0:
 		dir = "/var/lib/ibsweep"
 	case filepath.IsAbs(xdg):
@@ -133,6 +160,9 @@ func (h *Host) Open(port Port) (*mad.Client, error) {
 	}
 	opts := h.Client
 	opts.LocalGUID = port.GUID
+	if ring := h.keys.Load(); ring != nil {
+		opts.Keys = ring
+	}
 	return mad.NewClient(t, opts), nil
 }
 

@@ -116,7 +116,7 @@ func (e *Exporter) reload() error {
 	if err != nil {
 		e.opts.Log("not reloaded, so the old settings still apply: %v", err)
 	} else {
-		e.opts.Log("reloaded the thresholds and the name map")
+		e.opts.Log("reloaded the thresholds, the name map and the keys")
 	}
 	return err
 }

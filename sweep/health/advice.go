@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -62,6 +64,17 @@ type advice struct {
 	cause, action, command string
 }
 
+const (
+	acceptFlag = "--accept-cabling"
+	ifIntended = "If it is meant to be so, run:"
+)
+
+// orAccept ends a with the command that accepts its subject, and nothing else.
+func (a advice) orAccept() advice {
+	a.action, a.command = sentences(a.action, ifIntended), "sweep "+acceptFlag
+	return a
+}
+
 // Wording has the pieces of a finding's sentences, for formats that arrange them in their own way.
 type Wording struct {
 	// Brief is the message without its place, if it can be said so.
@@ -95,12 +108,10 @@ func word(pass *Pass, d draft) Finding {
 	case pass.Scope == sweep.LocalHost && p != nil && p.GUID == 0: // sysfs hid the GUIDs.
 		a.action += " ibsweep " + a.command + " on this host's adapter."
 	default:
-		w.Verb, w.Target = a.command, targetOf(pass, f.At)
-		if section := checkNamed(f.Check).Needs; a.command == "recheck" && section != "" {
+		w.Verb, w.Flags, _ = strings.Cut(a.command, " ")
+		w.Target = targetOf(pass, f.At)
+		if section := checkNamed(f.Check).Needs; a.command == "recheck" && pass.Named(section) {
 			w.Flags = "--" + string(section)
-		}
-		if pass.Subnets != nil {
-			w.Flags = sentences(w.Flags, "--all-subnets")
 		}
 		f.Command = sentences("ibsweep", w.Verb, w.Target, w.Flags)
 	}
@@ -118,11 +129,25 @@ func targetOf(pass *Pass, e End) string {
 	// A name that is unique among one host's neighbours need not be so in the fabric.
 	if n := pass.Fabric.Node(e.GUID); n != nil && pass.Scope != sweep.LocalHost {
 		text = pass.names().Shortest(n)
+	} else if n == nil && pass.Prior.Cabling != nil && pass.Scope != sweep.LocalHost {
+		text = formerName(pass, e.GUID)
 	}
 	if e.Port != 0 {
 		text += fmt.Sprintf("/%d", e.Port)
 	}
 	return text
+}
+
+var formerNames = shared(func(pass *Pass) *target.Index { return target.NewIndex(pass.Prior.Cabling) })
+
+// formerName returns a target for a node that has left the fabric, which no node that is on it answers to.
+func formerName(pass *Pass, guid mad.GUID) string {
+	if n := pass.Prior.Cabling.Node(guid); n != nil {
+		if name := formerNames.of(pass).Shortest(n); len(pass.names().Matches(pass.ctx, name)) == 0 {
+			return name
+		}
+	}
+	return guid.String()
 }
 
 // sentences joins those that are not empty.
@@ -161,9 +186,12 @@ func (f *Finding) adviseAfter(tried Tried) {
 	default:
 		return
 	}
-	if f.Command == "" {
+	switch {
+	case f.Command == "":
 		f.setAction(action + ".")
-	} else {
+	case f.Wording.Flags == acceptFlag:
+		f.setAction(action + ". " + ifIntended)
+	default:
 		f.setAction(action + ", then run:")
 	}
 }

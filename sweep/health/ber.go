@@ -29,9 +29,6 @@ const (
 	metricRawBER       Metric = "raw_ber"
 )
 
-// fewestErrors make a rate. One or two say little about the next hour.
-const fewestErrors = 3
-
 // An errorRate is one of the three places at which errors are counted.
 type errorRate struct {
 	limit   limits.Quantity
@@ -65,7 +62,7 @@ func excesses(pass *Pass, p *discover.Port) (found []excess) {
 	for _, rate := range errorRates {
 		errors := rate.errors(passed)
 		severity, bound := exceeded(pass.limits.Rules(p).PHY[rate.limit], significant(passed.Rate(errors), 3))
-		if severity != OK && errors >= fewestErrors {
+		if severity != OK && errors >= sweep.FewestBitErrors {
 			found = append(found, excess{rate, severity, bound, passed})
 		}
 	}
@@ -103,10 +100,10 @@ func checkBER(pass *Pass) {
 	}
 }
 
-// recheckBER needs enough bits to have passed: for ten errors at the old rate, or an
+// recheckBER needs enough bits to have passed: for ten bursts at the old rate, or an
 // hour's worth. With ten expected, the chance of seeing too few for a rate is 1 in 360.
 func recheckBER(pass *Pass, o Open) Answer {
-	const expected = 10
+	const expected = 10 * sweep.BitsPerBurst
 	f := o.Finding
 	p, _ := pass.read(f.At)
 	passed, ok := pass.BitErrors(f.At.ID())
@@ -123,7 +120,7 @@ func recheckBER(pass *Pass, o Open) Answer {
 	}
 	highest := max(pair[0].Value, pair[1].Value)
 	hiddenByGraver := slices.ContainsFunc(found, func(e excess) bool { return e.metric == f.Metric })
-	return goneIf(!hiddenByGraver && (highest == 0 || passed.Bits*highest >= fewestErrors))
+	return goneIf(!hiddenByGraver && (highest == 0 || passed.Bits*highest >= sweep.FewestBitErrors))
 }
 
 // exceeded returns the worst level of a pair of limits that value is above, and that limit.
@@ -145,7 +142,7 @@ func noteUnofferedRegisters(pass *Pass) {
 			continue
 		}
 		ends++
-		if outcome := r.Outcome(sweep.SectionPHY); outcome == sweep.Unsupported || outcome == sweep.NotAsked && pass.Scope == sweep.LocalHost {
+		if r.Outcome(sweep.SectionPHY) == sweep.Unsupported {
 			nodes, unoffered = append(nodes, p.Node.DisplayName()), unoffered+1
 		}
 	}

@@ -108,8 +108,9 @@ func (c *comparison) reportChanges() {
 	}
 }
 
-// add drops a finding that repeats another comparison's, or another plane's.
-func (c *comparison) add(check CheckName, d draft) {
+// add drops a finding that repeats another comparison's, or another plane's. The nodes
+// in below have lost a cable with it.
+func (c *comparison) add(check CheckName, d draft, below ...*discover.Node) {
 	if c.leftToPlan[d.At.ID()] || c.leftToPlan[d.Peer.ID()] {
 		return
 	}
@@ -128,7 +129,7 @@ func (c *comparison) add(check CheckName, d draft) {
 			c.faulty[e.ID()] = true
 		}
 	}
-	d.Expected, d.explains = c.required, shapeSymptoms(c.pass, d)
+	d.Expected, d.explains = c.required, shapeSymptoms(c.pass, d, below...)
 	if d.blamesHost() && (d.Severity > Info || d.impact == disables) && c.onRecabledLeaf(d.Peer) {
 		d.blame, d.advice.reason = blameNobody, "leaf-recabled"
 		d.advice.cause = "Nearly every host of that switch is out of place: the switch was recabled, or its ports are numbered differently than expected."
@@ -172,11 +173,10 @@ func (c *comparison) severity(remembered Severity) Severity {
 
 // orMeant ends a's action with what to do if the change is no fault.
 func (c *comparison) orMeant(a advice) advice {
-	if c.required {
-		a.action = sentences(a.action, "If the change is intended, update the --expect file.")
-	} else {
-		a.action = sentences(a.action, "If the change is intended, sweep once with --accept-cabling.")
+	if !c.required {
+		return a.orAccept()
 	}
+	a.action = sentences(a.action, "If the change is intended, update the --expect file.")
 	return a
 }
 

@@ -122,16 +122,17 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 		unexplained -= min(deviceRestarts.of(pass).explained[p.ID()], unexplained)
 	}
 	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
-	measured := [3]float64{limits.Total: float64(value), limits.Increase: float64(unexplained), limits.PerHour: rate}
-	applies := [3]bool{limits.Total: !hasBaseline || change.Weak, limits.Increase: hasBaseline, limits.PerHour: hasBaseline}
+	daily := float64(unexplained) / max(elapsed.Hours()/24, 1)
+	measured := [...]float64{limits.Total: float64(value), limits.Increase: float64(unexplained), limits.PerHour: rate, limits.PerDay: daily}
+	applies := [...]bool{limits.Total: !hasBaseline || change.Weak, limits.Increase: hasBaseline, limits.PerHour: hasBaseline, limits.PerDay: hasBaseline}
 	// After the clock has gone back the interval is unknown, so a rate is judged only if nothing else is.
 	clockWentBack := change.Stepped || elapsed < 0 && !change.Weak
 	if clockWentBack && rules[limits.Increase].Limited() {
-		applies[limits.PerHour] = false
+		applies[limits.PerHour], applies[limits.PerDay] = false, false
 	}
 
 	for level, severity := range slices.Backward(levels[:]) {
-		for _, m := range []limits.Measure{limits.PerHour, limits.Increase, limits.Total} {
+		for _, m := range []limits.Measure{limits.PerHour, limits.PerDay, limits.Increase, limits.Total} {
 			limit := rules[m][level]
 			// A counter that has run into its ceiling may have passed any limit above it.
 			beyondReach := stuck && limit.Value >= float64(value) && measured[m] > 0
@@ -146,9 +147,7 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 			default:
 				what = "rose by " + amount(change.Increase, change.AtLeast) + " in " + span(elapsed)
 			}
-			if m == limits.PerHour {
-				bound += " an hour"
-			}
+			bound += [...]string{limits.PerHour: " an hour", limits.PerDay: " a day"}[m]
 			d := aboutCounter(pass, p, c, severity).measuring(fmt.Sprint(c, " ", what), "(limit "+bound+")")
 			if m != limits.Total && !change.AtLeast {
 				d.Wording.Brief = fmt.Sprintf("%v +%d", c, change.Increase)

@@ -13,7 +13,7 @@ import (
 var (
 	otherFabric = advice{"other-fabric", Inspect, PartPlan,
 		"They are off or named otherwise, or the --expect file describes another fabric.", "Check the file, and the choice of --ca and --port.", ""}
-	otherSubnet  = advice{"subnet-not-swept", Retest, PartFabric, "They may be on a subnet that was not swept.", "Run again with --all-subnets.", ""}
+	otherSubnet  = advice{"subnet-not-swept", Retest, PartFabric, "They may be on a subnet that was not swept.", "Run again without --ca and --port.", ""}
 	leafDetached = advice{"switch-gone", Inspect, PartSwitch,
 		"The switch is off or cut off, is on another network, or has another name.", "Check its power, its uplinks and its name.", ""}
 )

@@ -51,7 +51,7 @@ func Examine(ctx context.Context, s *sweep.Snapshot, t *Thresholds, policy Polic
 	pass := e.pass
 	pass.note = func(format string, args ...any) { e.notes = append(e.notes, fmt.Sprintf(format, args...)) }
 	if len(s.Unswept) > 0 {
-		pass.note("Not swept: this host also has %s, on another subnet. Give --all-subnets, or choose one with --ca and --port.", words.List(s.Unswept))
+		pass.note("Not swept: this host also has %s, on another subnet. Without --ca and --port all are swept.", words.List(s.Unswept))
 	}
 	if policy.asksAboutHosts {
 		pass.asked = groupHosts(pass)
@@ -126,6 +126,7 @@ func (e *Examination) isSymptom(f Finding) bool {
 func (e *Examination) Verdict(remarks []Remark) Verdict {
 	s := e.pass.Snapshot
 	v := Verdict{Coverage: CoverageOf(s), Findings: slices.Clone(e.Findings), Notes: slices.Clone(e.notes), Plan: e.tally}
+	v.NotChecked = unchecked(e.pass, e.policy.Sections(s.Scope == sweep.WholeFabric, e.pass.thresholds))
 	e.addRemarks(&v, remarks)
 	for _, subnet := range s.Subnets {
 		v.Subnets = append(v.Subnets, SubnetVerdict{Source: subnet.Source, Coverage: CoverageOf(subnet)})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/smp"
@@ -23,8 +24,12 @@ var firmwareCheck = Check{
 }
 
 var (
-	otherFirmware = advice{"firmware-differs", Update, PartFirmware,
+	olderFirmware = advice{"firmware-differs", Update, PartFirmware,
 		"It was replaced, or missed an update.", "Update its firmware, then check with:", "show"}
+	newerFirmware = advice{"firmware-newer", Inspect, PartFirmware, "It is a new device, or an update has begun with it.",
+		"Bring the others up to its version, or name the one that is wanted with firmware: in an override.", ""}
+	ruledFirmware = advice{"firmware-differs", Update, PartFirmware,
+		"An override in the thresholds names another version.", "Install that version, or change the override. Then check with:", "show"}
 	splitFirmware = advice{"firmware-split", Update, PartFirmware, "An update has reached only some of them.",
 		"Finish it. ibsweep inventory --all lists each node, and firmware: in an override names the version that is wanted.", ""}
 )
@@ -67,8 +72,8 @@ var firmwares = shared(func(pass *Pass) firmwareGroups {
 // or, failing that, to the others of its model and PSID.
 func checkFirmware(pass *Pass) {
 	for n, want := range firmwares.of(pass).wanted {
-		if want.On {
-			holdFirmwareTo(pass, n, want.Value, fmt.Sprintf("it should run %v", want.Value))
+		if version := firmwareOf(pass, n); want.On && version != want.Value && firmwareInScope(pass, n) {
+			pass.report(onNode(n, Warning, ruledFirmware).that("runs firmware %v, but it should run %v", version, want.Value).blamingHosts(n))
 		}
 	}
 	for b, versions := range firmwares.of(pass).versions {
@@ -93,6 +98,10 @@ func byPopularity(versions map[mlx.Version][]*discover.Node) (sorted []mlx.Versi
 // compareFirmware singles out the nodes that differ from a majority. Where there
 // is none, the split is one finding, and no node is to blame for it.
 func compareFirmware(pass *Pass, b board, versions map[mlx.Version][]*discover.Node) {
+	severity := Info // Mixed versions are common, and mostly do no harm.
+	if pass.Named(sweep.SectionFirmware) {
+		severity = Warning
+	}
 	sorted, majority := byPopularity(versions)
 	var all []*discover.Node
 	var shares []string
@@ -100,20 +109,29 @@ func compareFirmware(pass *Pass, b board, versions map[mlx.Version][]*discover.N
 		all = append(all, versions[version]...)
 		shares = append(shares, fmt.Sprintf("%d on %v", len(versions[version]), version))
 	}
-	if usual := sorted[0]; majority {
-		but := fmt.Sprintf("%d of %d %v run %v", len(versions[usual]), len(all), b, usual)
-		for _, n := range all {
-			holdFirmwareTo(pass, n, usual, but)
+	inScope := lists.Filter(all, func(n *discover.Node) bool { return firmwareInScope(pass, n) })
+	if !majority {
+		if inScope != nil {
+			pass.report(at(End{Name: b.String()}, severity, splitFirmware).that("is split between firmware versions: %s", words.List(shares)))
 		}
-	} else if slices.ContainsFunc(all, func(n *discover.Node) bool { return firmwareInScope(pass, n) }) {
-		pass.report(at(End{Name: b.String()}, Warning, splitFirmware).that("is split between firmware versions: %s", words.List(shares)))
+		return
+	}
+	usual := sorted[0]
+	for _, n := range inScope {
+		version := firmwareOf(pass, n)
+		d := onNode(n, severity, newerFirmware).that("runs firmware %v, but %d of %d %v run %v", version, len(versions[usual]), len(all), b, usual)
+		if slices.Compare(version[:], usual[:]) < 0 {
+			d = d.blamingHosts(n)
+			d.advice = olderFirmware
+		}
+		if version != usual {
+			pass.report(d)
+		}
 	}
 }
 
-func holdFirmwareTo(pass *Pass, n *discover.Node, want mlx.Version, but string) {
-	if version := pass.NodeReadings[n.GUID].Firmware.Version; version != want && firmwareInScope(pass, n) {
-		pass.report(onNode(n, Warning, otherFirmware).that("runs firmware %v, but %s", version, but).blamingHosts(n))
-	}
+func firmwareOf(pass *Pass, n *discover.Node) mlx.Version {
+	return pass.NodeReadings[n.GUID].Firmware.Version
 }
 
 func recheckFirmware(pass *Pass, o Open) Answer {
@@ -129,5 +147,6 @@ func recheckFirmware(pass *Pass, o Open) Answer {
 		return Gone
 	}
 	_, majority := byPopularity(groups.versions[board{n.Device, r.Firmware.PSID}])
-	return goneIf(majority)
+	// By default only the targets are read, and they are too few to show what is usual.
+	return goneIf(majority && (pass.Scope == sweep.WholeFabric || pass.Named(sweep.SectionFirmware)))
 }

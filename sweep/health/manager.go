@@ -16,7 +16,7 @@ import (
 const CheckSM CheckName = "sm"
 
 var managerCheck = Check{
-	Name: CheckSM, Doc: "A subnet has no working master subnet manager, or several",
+	Name: CheckSM, Doc: "A subnet has no working master subnet manager, or several; or the master moved, or its last standby went",
 	Run: eachSubnet(checkManager), Recheck: recheckManager,
 }
 
@@ -33,6 +33,8 @@ var (
 		"It is starting, handing over or hung.", "Run again; if it persists, read its log and restart it.", ""}
 	masterMoved = advice{"master-moved", Inspect, PartManager,
 		"The former master stopped or lost its link, or one of higher priority was started.", "If that was not planned, read the former master's log.", ""}
+	standbyGone = advice{"standby-gone", Inspect, PartManager,
+		"It stopped or lost its link, so nothing takes over if the master fails.", "If that was not planned, start it again and read its log.", ""}
 	managersDisagree = advice{"several-masters", Retest, PartManager,
 		"A handover is under way, or two subnet managers both think that they are master.", "Run again; if it persists, compare the subnet managers' logs.", ""}
 )
@@ -58,16 +60,25 @@ func checkManager(pass *Pass) {
 		pass.report(onFabric(Critical, twoMasters).saying("%d subnet managers are master: %s", len(masters), words.List(ends)))
 		return
 	}
-	former := pass.FormerMasters()
-	if len(masters) == 1 && len(former) > 0 && !slices.ContainsFunc(former, func(m sweep.Manager) bool { return m.Node == masters[0].Node }) {
-		place := EndOf(pass.Fabric.Port(masters[0].PortID))
-		pass.report(at(place, Info, masterMoved).saying("the master subnet manager is now on %v, and was on %s", place, smp.Printable(former[0].Name)))
+	if former := pass.FormerMasters(); len(masters) == 1 && len(former) > 0 {
+		checkFailover(pass, masters[0], former)
 	}
 	named := checkNamedManager(pass)
 	for _, m := range pass.Managers {
 		if p := pass.Fabric.Port(m.PortID); m.Unread == sweep.Silent && p != nil && p != named {
 			pass.report(at(EndOf(p), Info, silentStandby).saying("the subnet manager on %v does not answer", EndOf(p)))
 		}
+	}
+}
+
+// checkFailover warns of a change since the last sweep. The next takes it for the usual.
+func checkFailover(pass *Pass, master sweep.Manager, former []sweep.Manager) {
+	place := EndOf(pass.Fabric.Port(master.PortID))
+	switch i := slices.IndexFunc(former, func(m sweep.Manager) bool { return m.Node == master.Node }); {
+	case i < 0:
+		pass.report(at(place, Warning, masterMoved).saying("the master subnet manager is now on %v, and was on %s", place, smp.Printable(former[0].Name)))
+	case former[i].Standbys > 0 && pass.Standbys() == 0 && pass.Fabric.Complete():
+		pass.report(at(place, Warning, standbyGone).saying("the master subnet manager, on %v, has lost its last standby", place))
 	}
 }
 
@@ -86,7 +97,13 @@ func checkNamedManager(pass *Pass) *discover.Port {
 	if i := slices.IndexFunc(pass.Managers, func(m sweep.Manager) bool { return named != nil && m.PortID == named.ID() }); i >= 0 {
 		says = pass.Managers[i]
 	}
-	report := func(a advice, format string, args ...any) { pass.report(onFabric(Warning, a).saying(format, args...)) }
+	report := func(a advice, format string, args ...any) {
+		severity := Warning
+		if a == noManager && pass.Standbys()+len(pass.Masters()) == 0 { // Otherwise one is about to take over.
+			severity = Critical
+		}
+		pass.report(onFabric(severity, a).saying(format, args...))
+	}
 	switch {
 	case !lids[0].Unicast():
 		report(noManager, "no subnet manager has configured this fabric")

@@ -37,7 +37,7 @@ var (
 		"It is hung or booting, or wants an M_Key.", "Run again; if it still does not answer, restart the device.", ""}
 	cableLost = advice{"link-down", Reseat, PartCable, "The cable is unplugged or dead, or a port was disabled.", "Reseat or replace the cable.", ""}
 	deadRail  = advice{"rail-down", Reseat, PartCable, "The host is running, so the cable is out or dead, or the adapter has failed.",
-		"Reseat the cable, and look for the adapter in the host's dmesg. If the rail was removed on purpose, sweep the host with --accept-cabling.", ""}
+		"Reseat the cable, and look for the adapter in the host's dmesg.", ""}.orAccept()
 )
 
 // placesOf returns the fabric's ports on the border of an absent node, with nil for any that it lacks.
@@ -105,7 +105,20 @@ func (c *comparison) reportSwitchGone(absent cabling.Change) {
 	if n.IsASIC() && c.pass.asicsOf(n) == nil { // All its ASICs are gone.
 		name = cmp.Or(n.ShortName(), name)
 	}
-	c.add(CheckMissing, c.sharedLoss(nodeEnd(n), c.orMeant(switchGone)).saying("switch %s is gone%s%s", name, whatLiesBehind(absent), c.quoteRows(n.Ports...)))
+	d := c.sharedLoss(nodeEnd(n), c.orMeant(switchGone)).saying("switch %s is gone%s%s", name, whatLiesBehind(absent), c.quoteRows(n.Ports...))
+	d.Severity = Critical
+	c.add(CheckMissing, d, c.below(absent)...)
+}
+
+// below returns the wanted nodes that reached the rest of the fabric through an absent one, wholly or in part.
+func (c *comparison) below(absent cabling.Change) []*discover.Node {
+	nodes := slices.Clone(absent.Behind)
+	for _, p := range absent.Node.Ports {
+		if p.Peer != nil && c.Tier(p.Peer.Node) < c.Tier(absent.Node) {
+			nodes = append(nodes, cmp.Or(c.FoundNode(p.Peer.Node), p.Peer.Node))
+		}
+	}
+	return nodes
 }
 
 // wasAskedAbout reports whether the run is about absent node n itself, and not
@@ -168,7 +181,7 @@ func (c *comparison) reportNameNotFound(absent cabling.Change) {
 		d.Message += "; the nearest name is " + named.Nearest
 	}
 	d.Message += c.quoteRows(n.Ports...)
-	c.add(CheckMissing, d)
+	c.add(CheckMissing, d, c.below(absent)...)
 }
 
 // namelessInPlaceOf returns an adapter of no known host that has the cable of

@@ -20,8 +20,8 @@ type Check struct {
 	Name CheckName
 	Doc  string // what it finds, in a line
 
-	// Needs is the section without which it is not run. The recheck that its
-	// findings suggest gets the flag of that name.
+	// Needs is the section without which it is not run. If a flag named it, the recheck
+	// that the check's findings suggest gets that flag too.
 	Needs sweep.Section
 
 	// Run reports what the check finds.

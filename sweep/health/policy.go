@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -12,6 +14,9 @@ import (
 type Policy struct {
 	runs  func(CheckName) bool
 	grade func(*Pass, draft) Severity
+
+	// sections are covered by default. Shape is only on a whole fabric.
+	sections []sweep.Section
 
 	// asksAboutHosts makes the hosts in the snapshot the question, with the rails that each needs.
 	asksAboutHosts bool
@@ -23,13 +28,20 @@ type Policy struct {
 // The policies.
 var (
 	// Sweeping asks what is wrong with the fabric.
-	Sweeping = Policy{runs: allBut(), grade: asFound, reportsUnconfirmed: true}
+	Sweeping = Policy{
+		runs: allBut(), grade: asFound, reportsUnconfirmed: true,
+		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware, sweep.SectionShape},
+	}
+
+	// Clearing asks which cables have counters to clear, and Rechecking which have errors to watch.
+	Clearing   = Policy{runs: allBut(), grade: asFound}
+	Rechecking = Policy{runs: allBut(), grade: asFound, sections: []sweep.Section{sweep.SectionPHY}}
 
 	// Qualifying asks whether hosts are fit for a job. Critical is what makes a scheduler
 	// drain a node, so only a host's own fault is critical.
 	Qualifying = Policy{
-		runs:  allBut(CheckChronic, CheckDuplicateLID, CheckSM, CheckRoute, CheckFirmware, CheckCongestion),
-		grade: forJob, asksAboutHosts: true,
+		runs:  allBut(CheckChronic, CheckDuplicateLID, CheckSM, CheckRoute, CheckCongestion),
+		grade: forJob, asksAboutHosts: true, sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware},
 	}
 
 	// TakingInventory asks about firmware and modules, and whether all were seen.
@@ -42,6 +54,19 @@ func PolicyOf(s *sweep.Snapshot) Policy {
 		return Qualifying
 	}
 	return Sweeping
+}
+
+// Sections returns those that the job covers by default, on the whole fabric or on a part.
+func (policy Policy) Sections(whole bool, t *Thresholds) []sweep.Section {
+	return lists.Filter(policy.sections, func(section sweep.Section) bool {
+		switch section {
+		case sweep.SectionShape:
+			return whole
+		case sweep.SectionFirmware: // Only a rule makes a version a host's fault.
+			return !policy.asksAboutHosts || t.NamesFirmware()
+		}
+		return true
+	})
 }
 
 func only(names ...CheckName) func(CheckName) bool {
@@ -87,7 +112,7 @@ func (policy Policy) apply(pass *Pass, d *draft) {
 		}
 	}
 	for _, name := range names {
-		if name, _, _ = strings.Cut(name, "."); name != "" { // Schedulers leave out the domain.
+		if name, _, _ = strings.Cut(name, "."); discover.IsHostname(name) { // Schedulers leave out the domain.
 			d.Hosts = append(d.Hosts, name)
 		}
 	}

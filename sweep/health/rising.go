@@ -47,7 +47,7 @@ func Undecided(s *sweep.Snapshot, t *Thresholds) map[discover.PortID]bool {
 		for _, rate := range errorRates {
 			errors := rate.errors(passed)
 			severity, _ := exceeded(pass.limits.Rules(p).PHY[rate.limit], passed.Rate(errors))
-			if severity != OK && errors < fewestErrors {
+			if severity != OK && errors < sweep.FewestBitErrors {
 				undecided[p.ID()] = true
 			}
 		}

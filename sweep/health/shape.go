@@ -14,7 +14,7 @@ const CheckShape CheckName = "shape"
 
 var shapeCheck = Check{
 	Name: CheckShape, Doc: "A switch or a host is cabled differently from a clear majority of the others of its kind",
-	Run: checkShape, Recheck: recheckShape,
+	Needs: sweep.SectionShape, Run: checkShape, Recheck: recheckShape,
 }
 
 var shapeAdvice = map[shape.Kind]advice{
@@ -35,7 +35,7 @@ var shapeAdvice = map[shape.Kind]advice{
 }
 
 func checkShape(pass *Pass) {
-	if !pass.Shape || !pass.sawSubnet() {
+	if !pass.sawSubnet() {
 		return
 	}
 	exceptions, notes := shape.Check(pass.Fabric)
@@ -43,13 +43,14 @@ func checkShape(pass *Pass) {
 		pass.note("%s", text)
 	}
 	for _, e := range exceptions {
-		if !slices.ContainsFunc(e.Involved, func(n *discover.Node) bool { return shapeInScope(pass, n) }) {
+		if !slices.ContainsFunc(e.Involved, func(n *discover.Node) bool { return shapeInScope(pass, n) }) || isIntended(pass, e) {
 			continue
 		}
-		d := onNode(e.Node, Warning, shapeAdvice[e.Kind])
+		a := shapeAdvice[e.Kind].orAccept()
+		d := onNode(e.Node, Warning, a)
 		switch {
 		case e.Port != nil:
-			d = onCable(e.Port, Warning, shapeAdvice[e.Kind])
+			d = onCable(e.Port, Warning, a)
 		case e.Node.IsHost(): // It is about the host, not the adapter that stands for it.
 			d.At.Name, d.At.Shown = e.Node.HostName(), ""
 		}
@@ -59,9 +60,21 @@ func checkShape(pass *Pass) {
 	}
 }
 
+// isIntended reports whether an exception has been accepted or, unless the shape
+// was asked for by name, whether an --expect file has every cable of its nodes as it is.
+func isIntended(pass *Pass, e shape.Exception) bool {
+	if pass.Prior.Shape.Covers(e) {
+		return true
+	}
+	return !pass.Named(sweep.SectionShape) && slices.ContainsFunc(cablingChanges.of(pass).comparisons, func(c *comparison) bool {
+		unplanned := func(p *discover.Port) bool { return p.Peer != nil && (!c.WantsCable(p) || c.faulty[p.ID()]) }
+		return c.required && !slices.ContainsFunc(e.Involved, func(n *discover.Node) bool { return slices.ContainsFunc(n.Ports, unplanned) })
+	})
+}
+
 func recheckShape(pass *Pass, o Open) Answer {
 	n := pass.Fabric.Node(o.Finding.At.GUID)
-	return goneIf(pass.Shape && pass.sawSubnet() && pass.Fabric.Complete() && n != nil && shapeInScope(pass, n))
+	return goneIf(pass.sawSubnet() && pass.Fabric.Complete() && n != nil && shapeInScope(pass, n))
 }
 
 // shapeInScope is false for a switch of which only the cables to some hosts were asked for.
@@ -71,15 +84,18 @@ func shapeInScope(pass *Pass, n *discover.Node) bool {
 	})
 }
 
-// shapeSymptoms returns the shape findings that a finding about the cabling explains: those
-// of the hosts that it blames, and of the switches at a cable between two.
-func shapeSymptoms(pass *Pass, d draft) (symptoms []symptom) {
-	if !pass.Shape {
+// shapeSymptoms returns the shape findings that a finding about the cabling explains: those of the
+// hosts that it blames, of the switches at a cable between two, and of what is below a lost switch.
+func shapeSymptoms(pass *Pass, d draft, below ...*discover.Node) (symptoms []symptom) {
+	if !pass.Has(sweep.SectionShape) {
 		return nil
 	}
 	var nodes []*discover.Node
 	if near, far := pass.Fabric.Node(d.At.GUID), pass.Fabric.Node(d.Peer.GUID); near != nil && far != nil && near.Type == smp.Switch && far.Type == smp.Switch {
 		nodes = append(nodes, near, far)
+	}
+	for _, n := range below {
+		nodes = append(append(nodes, n), adaptersByHost.of(pass)[n.HostName()]...)
 	}
 	if d.blamesHost() {
 		nodes = append(nodes, adaptersByHost.of(pass)[d.hostName]...)

@@ -18,7 +18,7 @@ var unreachableCheck = Check{
 
 var (
 	subnetUnreached = advice{"subnet-unreached", Inspect, PartPort,
-		"That local port cannot be used.", "Check it with ibsweep local, or sweep that subnet from another host.", ""}
+		"That local port cannot be used.", "Check it with ibsweep local, or sweep that subnet from another host. If the rail was removed on purpose, sweep with this host as the target and --accept-cabling.", ""}
 	hungAgent = advice{"no-answer", Retest, PartDevice,
 		"Its management agent has hung or is overloaded.", "Run again; if it still does not answer, restart the device.", ""}
 	incompleteFile = advice{"incomplete-file", Retest, PartFabric,

@@ -29,7 +29,8 @@ var (
 		"The queries carry a P_Key that the nodes do not accept, or an SL that the fabric drops, or the agents want a performance key.",
 		"Give --pkey-index the index of the full default P_Key, 0xffff, in the port's sysfs pkeys; try --sl; and check which keys the subnet manager sets.", ""}
 	noVendorAnswer = advice{"nobody-answers", Configure, PartHost,
-		"The subnet manager protects the vendor class with keys, or the fabric drops that class.", "Give --vs-key-file if there is a guid2vskey.", ""}
+		"The subnet manager protects the vendor class with keys, or the fabric drops that class.",
+		"Give --vs-key-file if there is a guid2vskey. To do without that class, give --skip phy,firmware.", ""}
 	silentVendorAgent = advice{"no-answer", Retest, PartDevice,
 		"Its firmware or a module's bus has hung, or the subnet manager protects the vendor class with keys.",
 		"Run again, with --vs-key-file if there is a guid2vskey; if it still does not answer, restart the device.", ""}
@@ -87,7 +88,7 @@ func failureOf(section sweep.SectionInfo, reason sweep.Reason) failure {
 func checkUnread(whole *Pass) {
 	for _, pass := range subnets.of(whole) {
 		for _, section := range sweep.Sections() {
-			if !section.Advisory && (pass.Has(section.Section) || section.Section == sweep.SectionCounters) {
+			if !section.Advisory && !whole.BestEffort(section.Section) && (pass.Has(section.Section) || section.Section == sweep.SectionCounters) {
 				checkSection(pass, section)
 			}
 		}
@@ -103,10 +104,10 @@ type attempt struct {
 	outcome sweep.Outcome
 }
 
-// attemptsOn returns what was asked of n. A port that gave no counters has a finding
-// already, and is left out of the other sections.
+// attemptsOn returns what was asked of n. A port that gave no counters has a finding already,
+// and is left out of the other sections. So is a node whose registers were silent, out of the vendor class.
 func attemptsOn(pass *Pass, n *discover.Node, section sweep.SectionInfo) (attempts []attempt) {
-	countersUnread := false
+	reported := false
 	for _, p := range n.Ports {
 		r := pass.Reading(p)
 		switch outcome := r.Outcome(section.Section); {
@@ -114,15 +115,17 @@ func attemptsOn(pass *Pass, n *discover.Node, section sweep.SectionInfo) (attemp
 		case section.Section == sweep.SectionCounters:
 			attempts = append(attempts, attempt{p, outcome})
 		case r.Unread != "":
-			countersUnread = true
-		case section.Per != sweep.PerPort || !p.Cabled():
+			reported = true
+		case !p.Cabled():
+		case section.Per != sweep.PerPort:
+			reported = reported || section.Class == mad.ClassMellanox && r.Outcome(sweep.SectionPHY).Unread() == sweep.Silent
 		case outcome != sweep.NotAsked:
 			attempts = append(attempts, attempt{p, outcome})
 		case pass.Scope != sweep.LocalHost: // There the reading came from sysfs, which has only counters.
 			attempts = append(attempts, attempt{p, "not asked"})
 		}
 	}
-	if outcome := pass.NodeReadings[n.GUID].Outcomes[section.Section]; outcome != sweep.NotAsked && !countersUnread {
+	if outcome := pass.NodeReadings[n.GUID].Outcomes[section.Section]; outcome != sweep.NotAsked && !reported {
 		attempts = append(attempts, attempt{nil, outcome})
 	}
 	return attempts

@@ -17,8 +17,19 @@ type Verdict struct {
 	Findings []Finding // worst first
 	Resolved []Finding // failing before and not now, if a state directory says so
 	Notes    []string
-	Subnets  []SubnetVerdict // if the snapshot joins several
-	Plan     *plan.Tally     // if the cabling was held against a file
+
+	NotChecked []Unchecked
+	Accepted   []Accepted // if the run accepted the cabling
+
+	Subnets []SubnetVerdict // if the snapshot joins several
+	Plan    *plan.Tally     // if the cabling was held against a file
+}
+
+// An Accepted is a change, or an unusual shape, that is no longer a finding.
+type Accepted struct {
+	At      End    `json:"at,omitzero"`
+	Peer    End    `json:"peer,omitzero"`
+	Message string `json:"message"`
 }
 
 // A SubnetVerdict is one subnet's share of a verdict on several.

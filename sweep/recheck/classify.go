@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -96,12 +97,16 @@ func (c *Cable) countedBits() bool {
 	return len(c.Ends) == 2 && c.Ends[0].Bits.Bits > 0 && c.Ends[1].Bits.Bits > 0
 }
 
-// BitErrorRate returns the rate that the wait rules out on a Quiet cable, with
-// 95% confidence. Without errors that is three over the number of bits: those
+// BitErrorRate returns the rate that the wait rules out on a Quiet cable, with 95%
+// confidence. Without errors that is three bursts over the number of bits: those
 // that each end received if it counts them, and else those of the traffic.
 func (c *Cable) BitErrorRate() float64 {
-	bound := func(errs, bits float64) float64 {
-		return (errs + 2*math.Sqrt(errs) + 3) / bits // a little above Poisson's bound
+	burst := 1.0 // Without error correction, each bit error shows.
+	if c.countedBits() || c.Ends[0].Port.LinkRate().Speed >= smp.EDR {
+		burst = sweep.BitsPerBurst
+	}
+	bound := func(bursts, bits float64) float64 {
+		return (bursts + 2*math.Sqrt(bursts) + 3) * burst / bits // a little above Poisson's bound
 	}
 	var worst, allErrs float64
 	for _, e := range c.Ends {
@@ -111,7 +116,7 @@ func (c *Cable) BitErrorRate() float64 {
 			errs += float64(n)
 		}
 		allErrs += errs
-		worst = max(worst, bound(max(errs, float64(e.Bits.Symbol)), float64(e.Bits.Bits)))
+		worst = max(worst, bound(max(errs, math.Ceil(float64(e.Bits.Symbol)/burst)), float64(e.Bits.Bits)))
 	}
 	if c.countedBits() {
 		return worst

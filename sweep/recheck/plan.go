@@ -138,7 +138,7 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 // on one of the cables, are kept. Findings about the counters have been dealt
 // with, and become Info.
 func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
-	v := health.Verdict{Coverage: before.Coverage, Notes: before.Notes}
+	v := health.Verdict{Coverage: before.Coverage, Notes: before.Notes, NotChecked: before.NotChecked}
 	ends := map[discover.PortID]bool{}
 	for _, c := range cables {
 		v.Status = max(v.Status, c.Outcome.Severity())

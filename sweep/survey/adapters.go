@@ -10,10 +10,12 @@ import (
 	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // listAdapters adds the host's adapters to s, with those that are only on its PCI bus.
-func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) {
+// It returns the losses that the run accepts.
+func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) (retired []health.Accepted) {
 	host, _ := os.Hostname() // Without a host name, no adapter is reported missing.
 	for _, a := range adapters {
 		presence, listed := presenceOf(a)
@@ -35,13 +37,14 @@ func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) {
 		s.Adapters[i].Host = host
 	}
 	if h.choosesPort() {
-		return
+		return nil
 	}
 	s.Host = host
 	if h.accept {
-		retireMissing(s)
+		retired = retireMissing(s)
 	}
 	noteUnregistered(s)
+	return retired
 }
 
 // presenceOf leaves out an SMI device, which is a second view of the same adapter.
@@ -82,16 +85,18 @@ func simulatedAdapters(s *sweep.Snapshot) (host string, adapters []sweep.Adapter
 }
 
 // retireMissing lists each adapter that was expected, and is not in service, as put to another use.
-func retireMissing(s *sweep.Snapshot) {
+func retireMissing(s *sweep.Snapshot) (accepted []health.Accepted) {
 	var retired []sweep.Adapter
 	for _, old := range s.Prior.Adapters {
 		now, found := old.Successor(s.Prior.Adapters, s.Adapters)
 		if old.Host == s.Host && (!found || now.Presence != sweep.InService) {
 			old.Presence = sweep.OtherUse
 			retired = append(retired, old)
+			accepted = append(accepted, health.Accepted{At: health.End{GUID: old.GUID, Name: old.Name}, Message: "adapter " + old.Name + " is gone"})
 		}
 	}
 	s.Adapters = append(retired, s.Adapters...) // The first that fits is an adapter's successor.
+	return accepted
 }
 
 // noteUnregistered adds a note for each adapter without a driver that is not known to be needed.

@@ -61,12 +61,16 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		return nil, err
 	}
 	defer c.close()
-	o, err := s.observe(ctx, c, log.prior, request{choose: opts.choose, options: opts.options(s.opts.Thresholds)})
+	policy := health.Clearing
+	if wait != nil {
+		policy = health.Rechecking
+	}
+	o, err := s.observe(ctx, c, log.prior, request{choose: opts.choose, options: opts.options(policy, false, s.opts.Thresholds)})
 	if err != nil {
 		return nil, err
 	}
 
-	result := &Result{Snapshot: o.Snapshot, Verdict: s.examine(ctx, o.Snapshot, health.Sweeping, o.Duration).Verdict(nil)}
+	result := &Result{Snapshot: o.Snapshot, Verdict: s.examine(ctx, o.Snapshot, policy, o.Duration).Verdict(nil)}
 	plans := make([][]*recheck.Cable, len(o.parts))
 	for i, part := range o.parts {
 		plans[i] = recheck.Plan(part, s.opts.Thresholds, o.chosen.singlePorts(part.Fabric)...)

@@ -20,10 +20,12 @@ type Comparison struct {
 func (s *Surveyor) compare(prior sweep.Prior, c Comparison, simulated bool, now time.Time) (sweep.Prior, error) {
 	var err error
 	if c.Baseline != "" {
+		accepted := prior.Shape
 		prior, err = loadBaseline(c.Baseline, simulated, now)
 		if err != nil {
 			return prior, err
 		}
+		prior.Shape = accepted
 	}
 	prior, err = load.Expected(prior, c.Expect, c.Columns)
 	if err != nil {

@@ -10,10 +10,11 @@ import (
 )
 
 // Discover walks the fabric, and returns a snapshot that has no readings. With
-// detail the nodes keep their attributes, as with [discover.Options].
+// detail the nodes keep their attributes, as with [discover.Options]. It covers
+// one subnet unless [Access] asks for all, since that is what a topology file holds.
 func (s *Surveyor) Discover(ctx context.Context, detail bool) (*sweep.Snapshot, error) {
 	ctx = s.host.WithClock(ctx)
-	c, err := s.connect(ctx)
+	c, err := s.connectTo(ctx, s.opts.AllSubnets)
 	if err != nil {
 		return nil, err
 	}

@@ -129,3 +129,19 @@ func sign(note string, did health.Step) (history.Signature, error) {
 	}
 	return history.Signature{User: access.Operator(), Did: did, Note: smp.Printable(strings.Join(strings.Fields(note), " "))}, nil
 }
+
+// The page has the history of the last month, or as much of it as keeps the page small.
+const (
+	recentDays   = 30
+	recentEvents = 20_000
+)
+
+// RecentPast returns the history for the page of a job's result, if the job has a state
+// directory. A history that cannot be read is no reason to withhold a report.
+func (s *Surveyor) RecentPast(opts SweepOptions, r *Result) []history.Event {
+	if s.stateDir(opts) == "" {
+		return nil
+	}
+	events, _ := s.History(opts.State, history.Query{Since: r.Snapshot.Time.AddDate(0, 0, -recentDays), Newest: recentEvents})
+	return events
+}

@@ -114,11 +114,14 @@ func (h *localHost) read(ctx context.Context, prior sweep.Prior) (*observation, 
 	}
 	s.Time, s.Duration = now, time.Since(began)
 	s.Simulated, s.Prior = h.host.Simulated(), prior
-	s.Scope, s.Wanted = sweep.LocalHost, opts.Wanted
+	s.Scope, s.Wanted, s.Implied = sweep.LocalHost, opts.Wanted, opts.Implied
+	s.AddSections(opts.Sections...)
+	if s.Has(sweep.SectionFirmware) {
+		addFirmware(s, adapters)
+	}
 	s.Source, s.Notes = h.describe()
 	h.opts.Names.Apply(s.Fabric)
-	h.listAdapters(s, adapters)
-	return &observation{Snapshot: s}, nil
+	return &observation{Snapshot: s, accepted: h.listAdapters(s, adapters)}, nil
 }
 
 // adapters returns what sysfs now shows, which is nothing of a simulator.
@@ -210,6 +213,8 @@ func readLink(ctx context.Context, local *localPort, opts sweep.Options) (*sweep
 	if err != nil {
 		return nil, err
 	}
+	// The switch's firmware is not the host's concern, and sysfs has that of a real adapter.
+	opts.Nodes = func(n *discover.Node) bool { return n == f.Start.Node && local.Sysfs == nil }
 	return sweep.Read(ctx, local.client, f, opts), nil
 }
 
@@ -226,7 +231,7 @@ func unseenPlane(sibling *discover.Port, number mad.PortNum) *sweep.Snapshot {
 
 // mergeCables joins one-cable snapshots, whose ends may be on the same nodes.
 func mergeCables(parts []*sweep.Snapshot) (s *sweep.Snapshot, err error) {
-	s = &sweep.Snapshot{Readings: map[discover.PortID]*sweep.Reading{}}
+	s = &sweep.Snapshot{Readings: map[discover.PortID]*sweep.Reading{}, NodeReadings: map[mad.GUID]sweep.NodeReading{}}
 	var graph discover.Builder
 	for _, part := range parts {
 		if err := graph.Merge(part.Fabric); err != nil {
@@ -236,10 +241,9 @@ func mergeCables(parts []*sweep.Snapshot) (s *sweep.Snapshot, err error) {
 		if guid := part.Fabric.Start.Node.GUID; !slices.Contains(s.Local, guid) {
 			s.Local = append(s.Local, guid)
 		}
-		s.Sections = append(s.Sections, part.Sections...)
+		maps.Copy(s.NodeReadings, part.NodeReadings)
+		s.AddSections(part.Sections...)
 	}
-	slices.Sort(s.Sections)
-	s.Sections = slices.Compact(s.Sections)
 	if s.Fabric, err = graph.Fabric(); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -15,20 +16,52 @@ type memory struct {
 	*store.Memory       // nil if there is no state, or none that can be used
 	err           error // why the state cannot be used
 	optional      bool  // an error from the state is only a warning
+
+	borrowed sweep.Prior // the cabling, for a run that has a baseline of its own and saves nothing
+}
+
+// stateDir returns the directory of a job, or "" if it has none.
+func (s *Surveyor) stateDir(opts SweepOptions) string {
+	// A trial on a simulator, or on a copy of a host's sysfs, should leave no trace.
+	trial := s.host.Simulated() || s.opts.Root != ""
+	if opts.NoState || trial && opts.State == "" && s.opts.DefaultState == "" {
+		return ""
+	}
+	dir, err := s.host.JournalDir(opts.State)
+	s.warn(err)
+	return dir
+}
+
+// borrowsState reports whether the job has its own baseline, and so only looks at the default directory's cabling.
+func (opts SweepOptions) borrowsState() bool {
+	return opts.State == "" && !opts.AcceptCabling && (opts.Baseline != "" || opts.Wait != 0)
+}
+
+// borrow returns the cabling that a directory remembers, and what has been accepted.
+func (s *Surveyor) borrow(dir string) sweep.Prior {
+	if dir == "" {
+		return sweep.Prior{}
+	}
+	known, err := store.Peek(dir)
+	s.warn(err)
+	return sweep.Prior{Cabling: known.Cabling, Adapters: known.Adapters, Shape: known.Shape}
 }
 
 // openMemory opens the state of a sweep or a qualification, if it has any.
 func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, error) {
-	// A disk error or a lock must not fail a host, unless the run's purpose is to change the state.
-	m := &memory{optional: qualifying && !opts.AcceptCabling}
-	if opts.State == "" {
+	// A disk error or a lock must not fail a host, or a run that did not name the directory,
+	// unless the run's purpose is to change the state.
+	m := &memory{optional: (qualifying || opts.State == "") && !opts.AcceptCabling}
+	dir := s.stateDir(opts)
+	if dir == "" || opts.borrowsState() {
+		m.borrowed = s.borrow(dir)
 		return m, nil
 	}
 	role := store.FullSweep
 	if qualifying || !opts.whole() {
 		role = store.PartialRun
 	}
-	known, err := store.Open(s.host.StateDir(opts.State), role)
+	known, err := store.Open(dir, role)
 	switch {
 	case err == nil:
 		m.Memory, known.Warn = known, s.warn
@@ -49,21 +82,21 @@ func (m *memory) close() {
 
 func (m *memory) prior() sweep.Prior {
 	if m.Memory == nil {
-		return sweep.Prior{}
+		return m.borrowed
 	}
 	return m.Prior()
 }
 
 // complete sets what s is compared with, now that it has been read. If AcceptCabling
 // was given and fails, s is judged and remembered as on any other run.
-func (m *memory) complete(s *sweep.Snapshot, accept bool) (*sweep.Snapshot, error) {
+func (m *memory) complete(ctx context.Context, s *sweep.Snapshot, accept bool) (*sweep.Snapshot, []health.Accepted, error) {
 	if m.Memory != nil {
 		s = m.AddErased(s)
 	}
 	if accept {
-		return m.Accept(s)
+		return m.Accept(ctx, s)
 	}
-	return s, nil
+	return s, nil, nil
 }
 
 func (m *memory) track(s *sweep.Snapshot, e *health.Examination) []health.Remark {

@@ -35,7 +35,7 @@ type MonitorOptions struct {
 	Span time.Duration
 
 	WalkEvery    time.Duration // how often the whole fabric is discovered anew
-	ModulesEvery time.Duration // how often modules are read, with PHY
+	ModulesEvery time.Duration // how often modules and firmware are read
 }
 
 // A Monitor judges one fabric again and again, for a fraction of a sweep's
@@ -62,9 +62,10 @@ func (s *Surveyor) Monitor(opts MonitorOptions) *Monitor {
 	opts.Span = cmp.Or(opts.Span, DefaultSpan)
 	opts.WalkEvery = cmp.Or(opts.WalkEvery, DefaultWalkEvery)
 	opts.ModulesEvery = cmp.Or(opts.ModulesEvery, DefaultModulesEvery)
-	dir := opts.Sweep.State
-	if dir != "" {
-		dir = s.host.StateDir(dir)
+	opts.Sweep.AcceptCabling, opts.Sweep.Wait, opts.Sweep.Save = false, 0, ""
+	dir := s.stateDir(opts.Sweep)
+	if opts.Sweep.borrowsState() {
+		dir = ""
 	}
 	m := &Monitor{
 		memory: &memory{Memory: store.NewServer(dir, opts.Span), optional: true}, warned: map[string]bool{},
@@ -109,11 +110,14 @@ func (m *Monitor) Refresh(ctx context.Context) (*Result, error) {
 	m.settings.Unlock()
 
 	opts := m.opts.Sweep
-	opts.AcceptCabling, opts.Wait, opts.Save = false, 0, ""
 	// A reading that was cut short because the server is stopping is not worth remembering.
 	opts.Deliver = func(*Result) error { return ctx.Err() }
-	if err := opts.validate(); err != nil {
+	if err := s.validate(opts); err != nil {
 		return nil, err
+	}
+	// The subnet manager adds a key for each port that joins.
+	if err := s.ReloadKeys(); err != nil && m.last != nil {
+		m.warnOnce(fmt.Errorf("continuing with the old keys: %w", err))
 	}
 	if err := m.memory.CatchUp(); err != nil {
 		m.warnOnce(fmt.Errorf("continuing without part of the state: %w", err))
@@ -190,7 +194,9 @@ func (m *Monitor) request(last *observation, stale stalePorts, modulesDue bool) 
 	if last == nil {
 		return req
 	}
-	req.options.KeepModules = !modulesDue
+	if !modulesDue {
+		req.options.KeepModules, req.options.KeptNodes = true, last.NodeReadings
+	}
 	req.options.Steady = func(id discover.PortID) *sweep.Reading {
 		if stale[id] {
 			return nil

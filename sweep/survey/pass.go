@@ -34,21 +34,23 @@ func (s *Surveyor) fabricSource(observe func(context.Context, *connection, sweep
 	}
 }
 
-func (opts SweepOptions) validate() error {
+func (s *Surveyor) validate(opts SweepOptions) error {
 	switch {
 	case opts.Baseline != "" && (opts.State != "" || opts.Wait != 0):
 		return errors.New("--baseline cannot be combined with --state or --wait, which set their own baseline")
 	case opts.Paths && len(opts.Targets) == 0:
 		return errPathsNeedHosts
-	case opts.AcceptCabling && opts.State == "":
-		return errors.New("--accept-cabling needs --state")
+	case opts.NoState && opts.State != "":
+		return errors.New("--no-state cannot be combined with --state")
+	case opts.AcceptCabling && (opts.Baseline != "" || s.stateDir(opts) == ""):
+		return errors.New("--accept-cabling needs --state, and no --baseline")
 	}
 	return nil
 }
 
 // runOnce makes one pass, with the state directory of opts if it has one.
 func (s *Surveyor) runOnce(ctx context.Context, opts SweepOptions, qualifying bool, open opener) (*Result, error) {
-	if err := opts.validate(); err != nil {
+	if err := s.validate(opts); err != nil {
 		return nil, err
 	}
 	m, err := s.openMemory(opts, qualifying)
@@ -76,14 +78,15 @@ func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool,
 	if err != nil {
 		return nil, err
 	}
-	o.Qualifying, o.Shape, o.Targets = qualifying, opts.Shape, opts.Targets
+	o.Qualifying, o.Targets = qualifying, opts.Targets
 	o.Unranked = opts.TrafficCounters && !opts.Traffic
 	o.chosen.paths.describe(&o.Run)
-	snapshot, acceptErr := m.complete(o.Snapshot, opts.AcceptCabling)
+	snapshot, accepted, acceptErr := m.complete(ctx, o.Snapshot, opts.AcceptCabling)
 
 	examination := s.examine(ctx, snapshot, health.PolicyOf(snapshot), o.Duration)
 	remarks := m.track(snapshot, examination)
 	result := &Result{Snapshot: snapshot, Verdict: examination.Verdict(remarks)}
+	result.Verdict.Accepted = append(o.accepted, accepted...)
 	if m.err != nil {
 		result.note("This was " + smp.Printable(m.err.Error()) + ".")
 		s.warn(m.err)

@@ -7,6 +7,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // Qualify says whether hosts are fit for a job. Without targets it looks at this
@@ -15,7 +16,7 @@ import (
 // discovers the fabric, and a name that matches nothing is a finding.
 func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, error) {
 	opts.AllCounters = true
-	options := opts.options(s.opts.Thresholds)
+	options := opts.extras().options(health.Qualifying, false, s.opts.Thresholds)
 	switch {
 	case len(opts.Targets) > 0:
 		return s.runOnce(ctx, opts, true, s.hostsSource(opts.Selection, options))
@@ -23,7 +24,7 @@ func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, err
 		return nil, errors.New("--expect and --shape need a discovery, so give the hosts as targets")
 	case s.opts.PathSL: // On every host of a job at once, it would flood the SA.
 		return nil, errors.New("qualify without a target does not query the SA; give --sl a number")
-	case opts.AcceptCabling && (opts.State == "" || s.choosesPort()):
+	case opts.AcceptCabling && (s.stateDir(opts) == "" || s.choosesPort()):
 		return nil, errors.New("--accept-cabling without a target applies to all of this host's adapters: it needs --state, and takes no --ca or --port")
 	}
 	accept := opts.AcceptCabling

@@ -14,6 +14,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // A request says what one reading covers.
@@ -23,15 +24,16 @@ type request struct {
 	options sweep.Options // except for the fields that the selection sets
 	whole   bool          // choose selects everything, so reading need not wait for it
 
-	accepting bool // the loss of a subnet is being accepted
+	accepting bool // the targets may name the lost rail to a subnet, which is being accepted
 }
 
 // An observation is one reading of the fabric.
 type observation struct {
 	*sweep.Snapshot
-	chosen  selection
-	subnets []subnet
-	parts   []*sweep.Snapshot // one for each of the subnets, with their routes
+	accepted []health.Accepted // the local host's adapters that are no longer expected
+	chosen   selection
+	subnets  []subnet
+	parts    []*sweep.Snapshot // one for each of the subnets, with their routes
 }
 
 // observe discovers the subnets of c and reads what req selects, within the deadline.
@@ -48,7 +50,7 @@ func (s *Surveyor) observe(ctx context.Context, c *connection, prior sweep.Prior
 	if err != nil {
 		return nil, err
 	}
-	if s.opts.AllSubnets && !req.accepting {
+	if !s.choosesPort() && !req.accepting {
 		subnets = append(subnets, c.lostSubnets(prior.Cabling, subnets)...)
 	}
 	o, err := s.readSubnets(ctx, c, subnets, prior, req)
@@ -84,6 +86,10 @@ func (s *Surveyor) readSubnets(ctx context.Context, c *connection, subnets []sub
 	}
 	opts := req.options
 	opts.Select, opts.Scope, opts.Prior = chosen.has, chosen.scope, prior
+	// A target is compared with all other nodes only on request, since that takes a packet to each.
+	if slices.Contains(opts.Implied, sweep.SectionFirmware) {
+		opts.Nodes = func(n *discover.Node) bool { return slices.ContainsFunc(n.Ports, chosen.has) }
+	}
 	opts.Wanted |= s.opts.Thresholds.Wanted()
 
 	o := &observation{chosen: chosen, subnets: subnets, parts: make([]*sweep.Snapshot, len(subnets))}
@@ -94,11 +100,12 @@ func (s *Surveyor) readSubnets(ctx context.Context, c *connection, subnets []sub
 		o.parts[i] = s.readSubnet(ctx, sub, own)
 	})
 	o.Snapshot = o.parts[0]
-	if s.opts.AllSubnets {
+	if s.opts.AllSubnets || len(subnets) > 1 {
 		if o.Snapshot, err = sweep.Join(o.parts); err != nil {
 			return nil, err
 		}
 	}
+	o.Implied, o.ImpliedSubnets = opts.Implied, o.Subnets != nil && !s.opts.AllSubnets
 	o.Unswept, o.Absent, o.Sought = c.unswept(subnets), chosen.absent, chosen.sought
 	if len(o.Readings) == 0 && len(chosen.ports) > 0 && len(chosen.absent) == 0 {
 		return nil, errNoCable

@@ -32,7 +32,7 @@ func (s *Surveyor) Route(ctx context.Context, opts RouteOptions) (*Result, error
 	open := s.fabricSource(func(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
 		return s.observeRoutes(ctx, c, prior, opts)
 	})
-	return s.runOnce(ctx, SweepOptions{Comparison: Comparison{Baseline: opts.Baseline}, Wait: opts.Wait}, false, open)
+	return s.runOnce(ctx, SweepOptions{Comparison: Comparison{Baseline: opts.Baseline}, Wait: opts.Wait, NoState: true}, false, open)
 }
 
 func (s *Surveyor) observeRoutes(ctx context.Context, c *connection, prior sweep.Prior, opts RouteOptions) (*observation, error) {
@@ -49,7 +49,7 @@ func (s *Surveyor) observeRoutes(ctx context.Context, c *connection, prior sweep
 	if err != nil {
 		return nil, cmp.Or(c.err(), err)
 	}
-	req := request{options: opts.sweepOptions(s.opts.Thresholds)}
+	req := request{options: opts.sweepOptions(false, s.opts.Thresholds)}
 	req.choose = func(_, _ *discover.Fabric) (selection, error) { return cablesOf(routes), nil }
 	o, err := s.readSubnets(ctx, c, subnets, prior, req)
 	if err != nil {

@@ -21,7 +21,9 @@ func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Com
 	for _, subnet := range snapshot.Subnets {
 		s.opts.Names.Apply(subnet.Fabric)
 	}
-	snapshot.Shape = snapshot.Shape || c.Shape
+	if c.Shape {
+		snapshot.AddSections(sweep.SectionShape)
+	}
 	if snapshot.Prior, err = s.compare(snapshot.Prior, c, snapshot.Simulated, snapshot.Time); err != nil {
 		return nil, err
 	}

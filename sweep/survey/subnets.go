@@ -40,8 +40,13 @@ type connection struct {
 	ports, spare []*localPort
 }
 
-// connect opens the best local port or, for all subnets, every one that has a link.
+// connect opens every local port that has a link, or the one that is chosen.
 func (s *Surveyor) connect(ctx context.Context) (*connection, error) {
+	return s.connectTo(ctx, !s.choosesPort())
+}
+
+// connectTo opens the best local port or, for all subnets, every one that has a link.
+func (s *Surveyor) connectTo(ctx context.Context, allSubnets bool) (*connection, error) {
 	best, others, err := s.host.Choose()
 	if err == nil {
 		err = cmp.Or(best.Down(), s.host.Prepare())
@@ -54,7 +59,7 @@ func (s *Surveyor) connect(ctx context.Context) (*connection, error) {
 		planeOfAnother := slices.ContainsFunc(slices.Concat(c.ports, c.spare), func(r *localPort) bool { return r.GUID == port.GUID })
 		switch {
 		case planeOfAnother && port.GUID != 0:
-		case s.opts.AllSubnets && port.Down() == nil:
+		case allSubnets && port.Down() == nil:
 			c.ports = append(c.ports, &localPort{Port: port})
 		default:
 			c.spare = append(c.spare, &localPort{Port: port})
@@ -115,7 +120,7 @@ func (s *Surveyor) walk(ctx context.Context, c *connection, opts discover.Option
 	for pending := c.ports; len(pending) > 0; {
 		var round []subnet
 		round, pending = oneForEachManager(pending)
-		pool.Each(round, func(i int, sub subnet) { round[i] = s.walkFrom(ctx, sub.localPort, opts) })
+		pool.Each(round, func(i int, sub subnet) { round[i] = s.walkFrom(ctx, sub.localPort, len(c.ports) > 1, opts) })
 		for _, sub := range round {
 			switch {
 			case sub.failure != nil:
@@ -151,7 +156,7 @@ func oneForEachManager(ports []*localPort) (round []subnet, rest []*localPort) {
 	return round, rest
 }
 
-func (s *Surveyor) walkFrom(ctx context.Context, r *localPort, opts discover.Options) subnet {
+func (s *Surveyor) walkFrom(ctx context.Context, r *localPort, oneOfSeveral bool, opts discover.Options) subnet {
 	if r.failure != nil {
 		return subnet{r, &discover.Fabric{}}
 	}
@@ -160,7 +165,7 @@ func (s *Surveyor) walkFrom(ctx context.Context, r *localPort, opts discover.Opt
 		s.warn(s.host.AskServiceLevels(ctx, r.client, r.Port))
 	}
 	fabric, err := r.discover(ctx, opts)
-	if err == nil && s.opts.AllSubnets && fabric.Start.Number != 0 && fabric.Start.State == smp.Down {
+	if err == nil && oneOfSeveral && fabric.Start.Number != 0 && fabric.Start.State == smp.Down {
 		err = errors.New("it has no link") // That walk is complete, yet proves nothing.
 	}
 	if err != nil {

@@ -28,8 +28,8 @@ const (
 // that a run which was cut short still reports what it has read.
 const judgingGrace = 5 * time.Second
 
-// Options hold for all the jobs of a [Surveyor]. The zero value reaches the
-// fabric by the host's best port, and judges by the built-in limits.
+// Options hold for all the jobs of a [Surveyor]. The zero value reaches every
+// subnet that the host has a rail on, and judges by the built-in limits.
 type Options struct {
 	Access
 
@@ -46,9 +46,8 @@ type Options struct {
 	Warn func(error)
 }
 
-// Access says which fabric to talk to, and how. The zero value is the host's best
-// port. AllSubnets covers every subnet that the host has a rail on, and Sim
-// simulates "demo" or the fabric of a file.
+// Access says which fabric to talk to, and how. Adapter and Port choose one
+// subnet, and Sim simulates "demo" or the fabric of a file.
 type Access = access.Options
 
 // Progress says how far a job has come.
@@ -88,13 +87,15 @@ type Surveyor struct {
 
 // New returns a Surveyor. It opens nothing yet.
 func New(opts Options) *Surveyor {
-	// The packaged timer gives --all-subnets, and a site may add --ca or --port, which then wins.
-	opts.AllSubnets = opts.AllSubnets && opts.Adapter == "" && opts.Port == 0
+	opts.AllSubnets = opts.AllSubnets && opts.Adapter == "" && opts.Port == 0 // A chosen port wins.
 	return &Surveyor{opts: opts, host: access.New(opts.Access)}
 }
 
 // Close finishes the trace, if there is one.
 func (s *Surveyor) Close() error { return s.host.Close() }
+
+// ReloadKeys reads the key files again. After an error the old keys hold.
+func (s *Surveyor) ReloadKeys() error { return s.host.ReloadKeys() }
 
 // reading bounds one reading of the fabric by the deadline, or else by fallback.
 func (s *Surveyor) reading(ctx context.Context, fallback time.Duration) (context.Context, context.CancelFunc) {

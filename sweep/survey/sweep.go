@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -17,9 +18,11 @@ type SweepOptions struct {
 	Comparison
 	Extras
 
-	// State is a directory that carries baselines, cabling and open findings from
-	// one run to the next, so that only what is new is judged.
+	// State is a directory that carries baselines, cabling and open findings from one run to
+	// the next, so that only what is new is judged. Without it, a run uses the default
+	// directory if it can. A simulated fabric has none, unless [Access] names one.
 	State         string
+	NoState       bool // use no directory
 	AcceptCabling bool // make the present cabling the one that it remembers
 
 	Wait time.Duration // read, wait this long, read again and judge the increase
@@ -30,9 +33,11 @@ type SweepOptions struct {
 	Deliver func(*Result) error
 }
 
-// Extras are what is read beside the error counters.
+// Extras are what is read beside the error counters. The zero value is the job's defaults.
 type Extras struct {
-	Sections []sweep.Section
+	Skip     []sweep.Section // left out of the defaults
+	Quick    bool            // leave out all the defaults
+	Sections []sweep.Section // read in any case
 
 	Traffic         bool // traffic, and the ranking of congested links
 	TrafficCounters bool // traffic alone, as for metrics
@@ -41,10 +46,15 @@ type Extras struct {
 	PerPort     bool // each port, even of a switch whose sums are zero
 }
 
-// options returns the collectors' options. Even with targets every node is
-// queried, since a target's firmware is compared with that of all other nodes.
-func (e Extras) options(t *health.Thresholds) sweep.Options {
-	opts := sweep.Options{Sections: slices.Clone(e.Sections), Wanted: t.Wanted(), PerPort: e.PerPort, WantedOnly: !e.AllCounters}
+// Skippable returns the sections that some job covers by default.
+func Skippable() []sweep.Section { return health.Sweeping.Sections(true, nil) }
+
+// options returns the collectors' options for a job with a policy, on the whole fabric or on a part.
+func (e Extras) options(policy health.Policy, whole bool, t *health.Thresholds) sweep.Options {
+	implied := lists.Filter(policy.Sections(whole, t), func(section sweep.Section) bool {
+		return !e.Quick && !slices.Contains(e.Skip, section) && !slices.Contains(e.Sections, section)
+	})
+	opts := sweep.Options{Sections: slices.Concat(e.Sections, implied), Implied: implied, Wanted: t.Wanted(), PerPort: e.PerPort, WantedOnly: !e.AllCounters}
 	opts.Suspects = func(read *sweep.Snapshot) []discover.PortID { return health.Suspects(read, t) }
 	if e.Traffic || e.TrafficCounters {
 		opts.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
@@ -52,9 +62,17 @@ func (e Extras) options(t *health.Thresholds) sweep.Options {
 	return opts
 }
 
+// extras returns opts.Extras with the section that the comparison asks for.
+func (opts SweepOptions) extras() Extras {
+	if opts.Shape {
+		opts.Sections = append(slices.Clone(opts.Sections), sweep.SectionShape)
+	}
+	return opts.Extras
+}
+
 // sweepOptions is options for a job that also asks the subnet managers, and why counters have tripped.
-func (e Extras) sweepOptions(t *health.Thresholds) sweep.Options {
-	opts := e.options(t)
+func (e Extras) sweepOptions(whole bool, t *health.Thresholds) sweep.Options {
+	opts := e.options(health.Sweeping, whole, t)
 	opts.Sections = append(opts.Sections, sweep.SectionManagers)
 	opts.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set { return health.Tripped(read, t) }
 	return opts
@@ -71,5 +89,8 @@ func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error
 // sweepRequest returns what a sweep reads.
 func (s *Surveyor) sweepRequest(opts SweepOptions) request {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
-	return request{choose: opts.chooseForSweep, options: opts.sweepOptions(s.opts.Thresholds), whole: opts.whole(), accepting: opts.AcceptCabling}
+	return request{
+		choose: opts.chooseForSweep, options: opts.extras().sweepOptions(opts.whole(), s.opts.Thresholds),
+		whole: opts.whole(), accepting: opts.AcceptCabling && !opts.whole(),
+	}
 }

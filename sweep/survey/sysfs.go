@@ -47,6 +47,21 @@ func fromSysfs(adapters []umad.Adapter, port umad.Port, wanted pma.Set) *sweep.S
 	return s
 }
 
+// addFirmware gives the adapters in s the versions that sysfs shows.
+func addFirmware(s *sweep.Snapshot, adapters []umad.Adapter) {
+	for _, a := range adapters {
+		if !slices.Contains(s.Local, nodeGUID(a)) {
+			continue
+		}
+		r := sweep.NodeReading{Outcomes: sweep.Outcomes{sweep.SectionFirmware: sweep.WasRead}}
+		version, _, _ := strings.Cut(a.Firmware, " ") // Some drivers add the board's name.
+		if r.Firmware.Version.UnmarshalText([]byte(version)) != nil {
+			r.Outcomes[sweep.SectionFirmware] = sweep.Outcome(sweep.Unreadable)
+		}
+		s.NodeReadings[nodeGUID(a)] = r
+	}
+}
+
 // nodeGUID makes a GUID up from the name where a container hides the real one.
 func nodeGUID(a umad.Adapter) mad.GUID {
 	if a.GUID != 0 {

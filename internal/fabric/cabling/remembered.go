@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -22,6 +23,7 @@ const (
 type Remembered struct {
 	Fabric *discover.Fabric              // nil if none has been seen
 	Gone   map[discover.PortID]time.Time // missed links, by their lower end, and since when
+	Shape  shape.Accepted                // what is unusual about it, and has been accepted
 }
 
 // An Event is what happened to the link at Port.
@@ -78,7 +80,7 @@ func (r Remembered) Learn(now *discover.Fabric, at, lastRun time.Time) (Remember
 			known.Description, known.Alias, known.SystemGUID = n.Description, n.Alias, n.SystemGUID
 		}
 	}
-	return next.remembered(), events
+	return next.remembered(r.Shape.Remaining(now)), events
 }
 
 // Without forgets the links that have an end among ports.
@@ -96,7 +98,7 @@ func (r Remembered) Without(ports map[discover.PortID]bool) (Remembered, []Event
 			events = append(events, Event{p, "accepted: this cable is no longer expected"})
 		}
 	}
-	return next.remembered(), events
+	return next.remembered(r.Shape), events
 }
 
 // With adds the links that only other knows.
@@ -104,6 +106,7 @@ func (r Remembered) With(other Remembered) Remembered {
 	if r.Fabric == nil {
 		return other
 	}
+	r.Shape = r.Shape.With(other.Shape)
 	if other.Fabric == nil || !r.lacksLinkOf(other.Fabric) {
 		return r
 	}
@@ -113,7 +116,7 @@ func (r Remembered) With(other Remembered) Remembered {
 			next.link(p, p.Peer, from.Gone[p.ID()])
 		}
 	}
-	return next.remembered()
+	return next.remembered(r.Shape)
 }
 
 func (r Remembered) lacksLinkOf(f *discover.Fabric) bool {
@@ -207,7 +210,7 @@ func (c *graphCopy) port(p *discover.Port) *discover.Port {
 	return copied
 }
 
-func (c *graphCopy) remembered() Remembered {
+func (c *graphCopy) remembered(accepted shape.Accepted) Remembered {
 	f, _ := c.Fabric() // Every link was made by Link, so this cannot fail.
-	return Remembered{f, c.gone}
+	return Remembered{f, c.gone, accepted}
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A Kind says how an [Exception] differs from the majority.
-type Kind uint8
+// A Kind says how an [Exception] differs from the majority. State directories store it.
+type Kind string
 
 // The kinds.
 const (
-	WithinTier    Kind = iota // a cable does not lead to the next tier
-	FewUplinks                // a switch has fewer uplinks
-	UnevenUplinks             // a switch has the usual number, but to other switches
-	MissingRail               // a host lacks a rail
-	MissingLeaf               // all the hosts of some leaves lack the same rail
-	CrossedRail               // a host has a rail on another leaf
-	SwappedRails              // two hosts have each other's leaf
+	WithinTier    Kind = "within-tier"    // a cable does not lead to the next tier
+	FewUplinks    Kind = "few-uplinks"    // a switch has fewer uplinks
+	UnevenUplinks Kind = "uneven-uplinks" // a switch has the usual number, but to other switches
+	MissingRail   Kind = "missing-rail"   // a host lacks a rail
+	MissingLeaf   Kind = "missing-leaf"   // all the hosts of some leaves lack the same rail
+	CrossedRail   Kind = "crossed-rail"   // a host has a rail on another leaf
+	SwappedRails  Kind = "swapped-rails"  // two hosts have each other's leaf
 )
 
 // An Exception is something that is cabled differently from a clear majority of the others of its kind.
@@ -33,6 +33,7 @@ type Exception struct {
 	Involved []*discover.Node // every node concerned, including Node
 	Hosts    []*discover.Node // an adapter of each host that it makes unfit
 
+	Lacks   int // cables or rails that are missing or misplaced
 	Message string
 }
 

@@ -91,7 +91,7 @@ func (c *checker) reportMissingRails(s *series, alike []*host, closest unit, unn
 	if missing == nil {
 		return
 	}
-	e := Exception{Kind: MissingRail, Node: h.adapters()[0]}
+	e := Exception{Kind: MissingRail, Node: h.adapters()[0], Lacks: len(missing)}
 	for _, other := range alike {
 		hostNames = append(hostNames, other.name)
 		e.Involved = append(e.Involved, other.adapters()...)
@@ -137,7 +137,7 @@ func (c *checker) reportCrossings(crossings []crossing) {
 		c.exceptions = append(c.exceptions, Exception{
 			Kind: CrossedRail, Node: first.port.Node, Port: first.port,
 			Involved: x.host.adapters(), Hosts: []*discover.Node{first.port.Node},
-			Message: message,
+			Lacks: len(x.rails), Message: message,
 		})
 	}
 }

@@ -217,9 +217,9 @@ func (c *checker) compareBundles(u *uplinker, bundles map[*vertex]int, similar [
 	}
 	switch {
 	case u.up < want && (isSlight(lacking, want) || u.needsAsMany(similar)):
-		c.reportUplinks(u, FewUplinks, fewUplinks(u, want)+". Missing: "+words.List(missing))
+		c.reportUplinks(u, FewUplinks, lacking, fewUplinks(u, want)+". Missing: "+words.List(missing))
 	case u.up >= want && isSlight(lacking, want):
-		c.reportUplinks(u, UnevenUplinks, fmt.Sprintf("%s has its uplinks spread differently from other %s: %s", u.DisplayName(), tierName(u.tier), words.List(differences)))
+		c.reportUplinks(u, UnevenUplinks, lacking, fmt.Sprintf("%s has its uplinks spread differently from other %s: %s", u.DisplayName(), tierName(u.tier), words.List(differences)))
 	}
 }
 
@@ -260,12 +260,12 @@ func (c *checker) groupByPod(all []*uplinker) map[*uplinker]*pod {
 func (c *checker) compareNumber(u *uplinker, p *pod) {
 	lacking := p.usual - u.up
 	if lacking > c.stray[u.Node] && (isSlight(lacking, p.usual) || u.needsAsMany(p.members)) {
-		c.reportUplinks(u, FewUplinks, fewUplinks(u, p.usual))
+		c.reportUplinks(u, FewUplinks, lacking, fewUplinks(u, p.usual))
 	}
 }
 
-func (c *checker) reportUplinks(u *uplinker, kind Kind, message string) {
-	c.exceptions = append(c.exceptions, Exception{Kind: kind, Node: u.Node, Involved: []*discover.Node{u.Node}, Message: message})
+func (c *checker) reportUplinks(u *uplinker, kind Kind, lacks int, message string) {
+	c.exceptions = append(c.exceptions, Exception{Kind: kind, Node: u.Node, Involved: []*discover.Node{u.Node}, Lacks: lacks, Message: message})
 }
 
 func fewUplinks(u *uplinker, usual int) string {

@@ -90,7 +90,7 @@ func (t *Thresholds) lowestLimits() map[pma.Counter]float64 {
 	lowest := map[pma.Counter]float64{}
 	for _, o := range append([]override{{Rules: t.base}}, t.overrides...) {
 		for c, l := range o.Counters {
-			for _, limit := range []Setting[float64]{l[Total][1], l[Increase][1], l[PerHour][0], l[PerHour][1]} {
+			for _, limit := range []Setting[float64]{l[Total][1], l[Increase][1], l[PerHour][0], l[PerHour][1], l[PerDay][0], l[PerDay][1]} {
 				least, known := lowest[c]
 				if limit.On && (!known || limit.Value < least) {
 					lowest[c] = limit.Value

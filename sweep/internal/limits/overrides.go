@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
@@ -73,6 +74,11 @@ func (t *Thresholds) Firmware(ctx context.Context, index func() *target.Index) m
 		}
 	}
 	return wanted
+}
+
+// NamesFirmware reports whether any override asks for a version.
+func (t *Thresholds) NamesFirmware() bool {
+	return t != nil && slices.ContainsFunc(t.overrides, func(o override) bool { return o.firmware.On })
 }
 
 // cablesOf yields the ports that were matched, and their peers.

@@ -16,6 +16,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/internal/base/yamltree"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -32,7 +33,7 @@ func Read(r io.Reader, name string) (*Thresholds, error) {
 	if err != nil {
 		return nil, err
 	}
-	toTree := yamlTree
+	toTree := yamltree.Parse
 	if nameEqualsNumber().Match(data) {
 		toTree = legacyTree
 	}
@@ -82,7 +83,7 @@ func (p *parser) override(n *yaml.Node) error {
 		return o.parse(keys[i], value)
 	})
 	if err == nil && (o.match == nil || isOff(n)) {
-		return faultAt(n, "an override needs a match")
+		return yamltree.FaultAt(n, "an override needs a match")
 	}
 	p.overrides = append(p.overrides, o)
 	return err
@@ -98,7 +99,7 @@ func (p *parser) silence(n *yaml.Node) error {
 		case "until":
 			s.until, err = time.Parse(time.DateOnly, value.Value)
 			if err != nil {
-				err = faultAt(value, "%s is not a date such as 2027-01-15", describe(value))
+				err = yamltree.FaultAt(value, "%s is not a date such as 2027-01-15", yamltree.Describe(value))
 			}
 		default:
 			s.reason = smp.Printable(value.Value)
@@ -106,7 +107,7 @@ func (p *parser) silence(n *yaml.Node) error {
 		return err
 	})
 	if err == nil && (s.match == nil || s.until.IsZero()) {
-		return faultAt(n, "a silence needs a match and an until")
+		return yamltree.FaultAt(n, "a silence needs a match and an until")
 	}
 	p.silences = append(p.silences, s)
 	return err
@@ -118,14 +119,14 @@ func (p *parser) match(n *yaml.Node) (targets []string, err error) {
 		items = n.Content
 	}
 	for _, item := range items {
-		item = resolve(item)
+		item = yamltree.Resolve(item)
 		terms, err := p.targets.Find(item.Value)
 		if err != nil {
-			return nil, faultAt(item, "%v", err)
+			return nil, yamltree.FaultAt(item, "%v", err)
 		}
 		p.names += len(terms)
 		if p.names > maxMatchedNames {
-			return nil, faultAt(item, "the targets stand for more than %d names", maxMatchedNames)
+			return nil, yamltree.FaultAt(item, "the targets stand for more than %d names", maxMatchedNames)
 		}
 		targets = append(targets, item.Value)
 	}
@@ -177,9 +178,9 @@ func (r *Rules) parsePHY(which Quantity, n *yaml.Node) error {
 		case err != nil:
 			return err
 		case which == Temperature && limit.Value > hottest:
-			return faultAt(value, "%s is not a module's temperature in degrees Celsius", value.Value)
+			return yamltree.FaultAt(value, "%s is not a module's temperature in degrees Celsius", value.Value)
 		case which != Temperature && limit.Value >= 1:
-			return faultAt(value, "%s is not a bit error rate such as 1e-12", value.Value)
+			return yamltree.FaultAt(value, "%s is not a bit error rate such as 1e-12", value.Value)
 		}
 		return nil
 	}
@@ -200,10 +201,10 @@ func parseName[T any, P interface {
 		return nil
 	}
 	if err := P(&s.Value).UnmarshalText([]byte(n.Value)); err != nil {
-		return faultAt(n, "%v", err)
+		return yamltree.FaultAt(n, "%v", err)
 	}
 	if strings.HasPrefix(n.Value, "unknown") { // as a saved file may hold
-		return faultAt(n, "%s is not a limit", describe(n))
+		return yamltree.FaultAt(n, "%s is not a limit", yamltree.Describe(n))
 	}
 	return nil
 }
@@ -216,7 +217,7 @@ func parseCounter(n *yaml.Node) (limits CounterLimits, err error) {
 	}
 	err = eachKey(n, "key", measureKeys, func(m int, value *yaml.Node) error {
 		if isShortForm(value) {
-			return faultAt(value, "say which level %s is: write %s: {warn: N} or {critical: N}", describe(value), measureKeys[m])
+			return yamltree.FaultAt(value, "say which level %s is: write %s: {warn: N} or {critical: N}", yamltree.Describe(value), measureKeys[m])
 		}
 		return eachKey(value, "key", levelKeys, func(level int, value *yaml.Node) (err error) {
 			limits[m][level], err = parseLimit(value, Measure(m))
@@ -231,8 +232,8 @@ var decimal = lazy.Regexp(`^[-+]?\d[\d_]*(\.\d+)?([eE][-+]?\d+)?$`)
 func parseLimit(n *yaml.Node, m Measure) (Setting[float64], error) {
 	limit, err := parseNumber(n)
 	fraction := limit.Value != math.Trunc(limit.Value) || strings.Contains(n.Value, ".") // 1.000 may mean a thousand
-	if err == nil && m != PerHour && fraction {
-		err = faultAt(n, "%s is not a whole number", n.Value)
+	if err == nil && m < PerHour && fraction {
+		err = yamltree.FaultAt(n, "%s is not a whole number", n.Value)
 	}
 	return limit, err
 }
@@ -244,9 +245,9 @@ func parseNumber(n *yaml.Node) (Setting[float64], error) {
 	v, err := strconv.ParseFloat(strings.ReplaceAll(n.Value, "_", ""), 64)
 	switch {
 	case err != nil || !decimal().MatchString(n.Value):
-		err = faultAt(n, "want a decimal number or off, not %s", describe(n))
+		err = yamltree.FaultAt(n, "want a decimal number or off, not %s", yamltree.Describe(n))
 	case v < 0:
-		err = faultAt(n, "%s is negative; to have no limit, write off", n.Value)
+		err = yamltree.FaultAt(n, "%s is negative; to have no limit, write off", n.Value)
 	}
 	return on(math.Abs(v)), err
 }

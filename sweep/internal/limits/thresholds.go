@@ -34,7 +34,7 @@ func (s Setting[T]) over(base Setting[T]) Setting[T] {
 	return base
 }
 
-// A Measure is what a limit applies to: a counter's total, its increase, or its hourly rate.
+// A Measure is what a limit applies to: a counter's total, its increase, or its hourly or daily rate.
 type Measure int
 
 // The measures.
@@ -42,10 +42,11 @@ const (
 	Total Measure = iota
 	Increase
 	PerHour
+	PerDay
 )
 
 var (
-	measureKeys = []string{"total", "new", "per_hour"}
+	measureKeys = []string{"total", "new", "per_hour", "per_day"}
 	levelKeys   = []string{"warn", "critical"}
 )
 
@@ -70,7 +71,7 @@ func (l Pair) atLeast(floor float64) Pair {
 }
 
 // CounterLimits has limits for each measure.
-type CounterLimits [3]Pair
+type CounterLimits [4]Pair
 
 // Limited reports whether any of the limits is on.
 func (l CounterLimits) Limited() bool {
@@ -182,6 +183,10 @@ func builtIn() *Thresholds {
 		}
 		t.base.Counters[c] = limits
 	}
+	// A link that drops this often ends jobs, however evenly the drops are spread.
+	drops := t.base.Counters[pma.LinkDownedCounter]
+	drops[PerDay][1] = on(10.0)
+	t.base.Counters[pma.LinkDownedCounter] = drops
 	t.base.PHY = PHYLimits{
 		SymbolBER:    {on(1e-14), on(1e-12)},
 		EffectiveBER: {on(1e-12)},

@@ -106,6 +106,7 @@ func loadFolder(path string) *folder {
 		}
 	}
 	f.cabling.Fabric, f.prior.Cabling = f.prior.Cabling, nil
+	f.cabling.Shape, f.prior.Shape = f.prior.Shape, nil
 	return f
 }
 
@@ -222,7 +223,7 @@ func (f *folder) write() error {
 		return fmt.Errorf("cannot save %s: %w", path, err)
 	}
 	prior := f.prior
-	prior.Cabling = f.cabling.Fabric
+	prior.Cabling, prior.Shape = f.cabling.Fabric, f.cabling.Shape
 	if err := prior.Save(filepath.Join(f.path, baselineFile)); err != nil {
 		return err
 	}

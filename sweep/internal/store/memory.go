@@ -209,7 +209,8 @@ func (m *Memory) adoptBaselines() {
 			m.prior.Samples[id] = samples[:1]
 		}
 	}
-	if m.lastSweep.prior.Masters != nil {
+	// A server reports a change of master once, and not again whenever it catches up.
+	if m.lastSweep.prior.Masters != nil && (m.role != Server || m.prior.Masters == nil) {
 		m.prior.Masters = m.lastSweep.prior.Masters
 	}
 }
@@ -256,7 +257,7 @@ func setPast(all map[discover.PortID]sweep.Past, id discover.PortID, past sweep.
 // Prior returns what the run is to compare its readings with.
 func (m *Memory) Prior() sweep.Prior {
 	prior := m.prior
-	prior.MinAge, prior.Cabling = m.span, m.cabling.Fabric
+	prior.MinAge, prior.Cabling, prior.Shape = m.span, m.cabling.Fabric, m.cabling.Shape
 	return prior
 }
 

@@ -123,7 +123,7 @@ func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 	if !overtaken || f.revision != m.lastSweep.revision {
 		f.open, f.cabling = maps.Clone(m.open), m.cabling
 	} else if m.accepted != nil {
-		f.cabling, _ = f.cabling.Without(m.accepted.ports)
+		f.cabling, _ = m.accepted.applyTo(f.cabling)
 	}
 	if f.cabling.Fabric == nil {
 		f.cabling = m.cabling

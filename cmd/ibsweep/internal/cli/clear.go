@@ -21,7 +21,7 @@ to the journal before it is erased. Traffic counters are never cleared.
 
 ` + targetHelp
 
-const journalDirHelp = "`DIR` of the journal, the baselines and the history (default /var/lib/ibsweep for root, else in $XDG_STATE_HOME)"
+const stateHelp = "`DIR` of the baselines, the history and the journal (default /var/lib/ibsweep for root, else in $XDG_STATE_HOME)"
 
 // A clearJob is what clear and recheck share.
 type clearJob struct {
@@ -69,11 +69,10 @@ func recheckCommand() *cobra.Command {
 		Long: `Clear the error counters of faulty cables, wait, and read them again. Each cable
 comes out as returned (critical), quiet (OK), idle (warning: too little traffic
 passed to tell) or failed (unknown: not cleared, not read, or without a link).
-With --phy it judges by bit errors too, which need no traffic.
+Where devices count bit errors it judges by those too, and needs no traffic.
 
 ` + selectionHelp,
 		Example: `  ibsweep recheck leaf05/9 --did reseat --note INC4711
-  ibsweep recheck leaf05/9 --phy
   ibsweep recheck --wait 10m
   ibsweep recheck --sim demo --wait 2s`,
 		RunE: func(cmd *cobra.Command, targets []string) error {
@@ -86,6 +85,7 @@ With --phy it judges by bit errors too, which need no traffic.
 	}
 	cmd.Flags().Var(within(&wait, time.Minute, 0, 24*time.Hour), "wait", "how long to watch")
 	fail.register(cmd, "warning")
+	registerSkips(cmd.Flags(), &j.opts.Extras)
 	j.register(cmd)
 	return cmd
 }
@@ -94,7 +94,7 @@ func (j *clearJob) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVarP(&j.opts.DryRun, "dry-run", "n", false, "print the plan and clear nothing")
 	flags.Var(within(&j.opts.MaxCables, survey.DefaultMaxCables, 1, discover.MaxPorts), "max-cables", "refuse to clear more cables than this")
-	flags.StringVar(&j.opts.State, "state", "", journalDirHelp)
+	flags.StringVar(&j.opts.State, "state", "", stateHelp)
 	flags.StringVar(&j.opts.Note, "note", "", "`TEXT` to show in the cables' history")
 	registerDid(cmd, &j.opts.Did)
 	j.output.register(cmd, report.Table, report.JSON, report.CSV, report.Line)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -48,9 +49,9 @@ func (f *surveyFlags) registerNameMap(flags *pflag.FlagSet) {
 
 func (f *surveyFlags) registerFabric(flags *pflag.FlagSet) {
 	a := &f.access
-	flags.StringVarP(&a.Adapter, "ca", "C", "", "local `ADAPTER`, such as mlx5_0")
-	flags.VarP(within(&f.port, 0, 0, 254), "port", "P", "local port")
-	flags.BoolVar(&a.AllSubnets, "all-subnets", false, "cover every subnet that this host is connected to")
+	flags.StringVarP(&a.Adapter, "ca", "C", "", "only the subnet of this local `ADAPTER`, such as mlx5_0")
+	flags.VarP(within(&f.port, 0, 0, 254), "port", "P", "only the subnet of this local port")
+	flags.BoolVar(&a.AllSubnets, "all-subnets", false, "discover every subnet too, and name the subnet in reports even if there is only one")
 	flags.BoolVar(&a.IBSim, "ibsim", false, "use a running ibsim (IBSIM_SOCKNAME, SIM_HOST)")
 	flags.StringVar(&a.Sim, "sim", "", "simulate \"demo\", or an ibnetdiscover or scenario `FILE`")
 	flags.Var(within(&f.deadline, 0, time.Millisecond, 24*time.Hour), "deadline", "give up on a reading after this long (default 10m, or 4s for this host's own ports)")
@@ -73,6 +74,9 @@ func (f *surveyFlags) simulated() bool { return f.access.IBSim || f.access.Sim !
 func (f *surveyFlags) options(cmd *cobra.Command) (opts survey.Options, err error) {
 	opts = survey.Options{Access: f.access, Deadline: f.deadline}
 	opts.Port = mad.PortNum(f.port)
+	if state := cmd.Flag("state"); state != nil {
+		opts.DefaultState = strings.Join(state.Annotations[configuredState], "")
+	}
 	opts.Client.Tries, opts.Client.PKeyIndex = f.retries+1, uint16(f.pkey)
 	if now := os.Getenv("IBSWEEP_NOW"); now != "" && f.simulated() {
 		if opts.Now, err = time.Parse(time.RFC3339, now); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -147,6 +148,26 @@ func (f sectionFlag) Set(text string) error {
 		*f.sections = append(*f.sections, f.section)
 	}
 	return err
+}
+
+// A skipFlag is --skip, which may be repeated or list several sections.
+type skipFlag struct{ sections *[]sweep.Section }
+
+func (f skipFlag) Type() string   { return "SECTION,..." }
+func (f skipFlag) String() string { return joinSections(*f.sections, ",") }
+
+func (f skipFlag) Set(text string) error {
+	for name := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' }) {
+		if !slices.Contains(survey.Skippable(), sweep.Section(name)) {
+			return errors.New("choose from " + joinSections(survey.Skippable(), ", "))
+		}
+		*f.sections = append(*f.sections, sweep.Section(name))
+	}
+	return nil
+}
+
+func joinSections(sections []sweep.Section, separator string) string {
+	return strings.Join(lists.Map(sections, func(s sweep.Section) string { return string(s) }), separator)
 }
 
 // registerDid adds --did, which has no default.

@@ -42,7 +42,7 @@ is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h 
 		RunE: j.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&j.state, "state", "", journalDirHelp)
+	flags.StringVar(&j.state, "state", "", stateHelp)
 	flags.StringVar(&j.since, "since", "", "only what happened from this `TIME` on")
 	flags.StringVar(&j.until, "until", "", "only what happened up to this `TIME`")
 	flags.BoolVar(&j.paths, "paths", false, "with hosts as targets, add every cable on a shortest path between them")

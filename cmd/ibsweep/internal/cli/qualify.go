@@ -23,30 +23,31 @@ func qualifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "qualify [TARGET...]",
 		Short: "Say whether this host, or these hosts, are fit for a job",
-		Long: `With no target, check every rail of this host, and the counters at both ends of
+		Long: `With no target, check every rail of this host, and the errors and optics at both ends of
 each cable. That goes one hop and no further, so it suits a job's prolog.
 With targets, discover the fabric and check those hosts' cables from here.
 
 A host's own fault is critical and exits 2. A cause that hosts share, such as a switch
 that does not answer, is unknown and by default exits 0.
 
-With --state, an adapter that has disappeared from this host counts as the host's
-fault. To accept the loss, run once with --accept-cabling and no target.
+An adapter that has disappeared since an earlier run counts as the host's fault.
+To accept the loss, run once with --accept-cabling and no target.
 
 ` + targetHelp,
 		Example: `  ibsweep qualify
-  ibsweep qualify -v --state /var/lib/ibsweep
+  ibsweep qualify -v
   ibsweep qualify "$SLURM_JOB_NODELIST" --format hostlist`,
 		RunE: j.run,
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&j.verbose, "verbose", "v", false, "show a table of the cables instead of one line")
 	j.report.register(cmd, "critical")
-	flags.StringVar(&j.opts.State, "state", "", "keep baselines in `DIR`, and judge only what is new")
+	registerSkips(flags, &j.opts.Extras)
+	registerState(flags, &j.opts)
 	registerOneRun(flags, &j.opts)
 	registerComparison(flags, &j.opts.Comparison)
 	registerPaths(flags, &j.opts.Paths)
-	registerExtras(flags, &j.opts.Extras, sweep.PerPort)
+	registerExtras(flags, &j.opts.Extras, sweep.PerPort, sweep.PerNode)
 	j.register(flags)
 	return cmd
 }

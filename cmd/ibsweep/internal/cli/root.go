@@ -96,12 +96,12 @@ func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ibsweep",
 		Short: "Find the faulty cables of an InfiniBand fabric",
-		Long: `ibsweep discovers an InfiniBand fabric, reads the error counters of every port,
-judges them against thresholds, and says which cable to fix.
+		Long: `ibsweep discovers an InfiniBand fabric, reads the error counters, error rates and
+optics of every port, judges them against thresholds, and says which cable to fix.
 
 Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 		Example: `  ibsweep demo                             # no InfiniBand needed
-  ibsweep sweep --state /var/lib/ibsweep   # the nightly sweep
+  ibsweep sweep                            # check everything, and say what to fix
   ibsweep qualify                          # is this host fit for a job?
   ibsweep recheck leaf05/9                 # clear a cable and watch it`,
 		Version:       version(),
@@ -119,7 +119,9 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 	// These may also stand before the command's name. The command parses them;
 	// the root needs only to know which take a value.
 	new(surveyFlags).registerFabric(root.Flags())
+	registerConfig(root.Flags())
 	root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	root.SetUsageFunc(usageWithTuningApart(root.UsageFunc()))
 
 	root.AddCommand(
 		sweepCommand(), demoCommand(), qualifyCommand(), clearCommand(), recheckCommand(),
@@ -128,8 +130,25 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 	)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
+		if cmd.Name() != "demo" { // It shows the same on every host.
+			registerConfig(cmd.Flags())
+		}
+		cmd.PreRunE = prepare
 	}
 	return root
+}
+
+func registerConfig(flags *pflag.FlagSet) {
+	flags.String("config", "", "`FILE` of default flags (default $IBSWEEP_CONFIG, else "+defaultConfig+")")
+}
+
+func prepare(cmd *cobra.Command, args []string) error {
+	if isConfigurable(cmd) {
+		if err := configure(cmd, args); err != nil {
+			return err
+		}
+	}
+	return refuseKeyFiles(cmd, args)
 }
 
 // version is what the go command recorded: a release's tag, or a commit.

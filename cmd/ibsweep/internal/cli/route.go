@@ -31,7 +31,7 @@ is critical. Adaptive routing may take other paths: sweep --paths covers them al
 
 FROM and TO are each a GUID, lid:N, a name, or HOST:ADAPTER for one rail.`,
 		Example: `  ibsweep route node002 node040
-  ibsweep route gpu001:mlx5_3 gpu064:mlx5_3 --phy
+  ibsweep route gpu001:mlx5_3 gpu064:mlx5_3
   ibsweep route --sim demo node001 node090 --format json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 2 {
@@ -47,6 +47,7 @@ FROM and TO are each a GUID, lid:N, a name, or HOST:ADAPTER for one rail.`,
 	flags.BoolVar(&j.all, "all", false, "show info findings in the table too")
 	flags.Var(within(&j.opts.Wait, 0, 0, 24*time.Hour), "wait", "read, wait this long, read again and judge the increase")
 	flags.StringVar(&j.opts.Baseline, "baseline", "", "judge the increase since this snapshot `FILE`")
+	registerSkips(flags, &j.opts.Extras)
 	registerExtras(flags, &j.opts.Extras, sweep.PerPort)
 	j.register(flags)
 	return cmd

@@ -26,6 +26,7 @@ type serveJob struct {
 	monitor survey.MonitorOptions
 
 	listen, webConfig string
+	hosts             []string
 	every             time.Duration
 	series            report.Series
 	ports             bool
@@ -39,11 +40,11 @@ func serveCommand() *cobra.Command {
 		Long: `Sweep the fabric, keep the report current, and serve it: the page at /, and
 /report.json, /metrics and /healthz. A refresh reads the counters, and discovers
 again only where something has changed. No request sends a packet to the fabric.
-SIGHUP reads the thresholds and the name map again.
+SIGHUP reads the thresholds, the name map and the keys again.
 
 ` + targetHelp,
-		Example: `  ibsweep serve --sim demo --phy   # no InfiniBand needed
-  ibsweep serve --all-subnets --phy --state /var/lib/ibsweep
+		Example: `  ibsweep serve
+  ibsweep serve --sim demo   # no InfiniBand needed
   ibsweep serve --listen :9858 --web.config.file /etc/ibsweep/web.yaml`,
 		Annotations: map[string]string{resident: "yes"},
 		RunE:        j.run,
@@ -51,12 +52,13 @@ SIGHUP reads the thresholds and the name map again.
 	flags := cmd.Flags()
 	flags.StringVar(&j.listen, "listen", defaultListen, "host and port to listen on, as `ADDRESS`")
 	flags.StringVar(&j.webConfig, "web.config.file", "", "`FILE` that sets TLS and passwords, as for Prometheus's exporters")
+	flags.StringSliceVar(&j.hosts, "allow-host", nil, "also answer requests for this `NAME`, such as a proxy's; may be repeated")
 	flags.Var(within(&j.every, time.Minute, 10*time.Millisecond, 24*time.Hour), "every", "refresh this often")
 	flags.Var(within(&j.monitor.Span, survey.DefaultSpan, time.Second, 30*24*time.Hour), "span", "the window to which limits on new errors apply")
 	chooseFlag(cmd, &j.series, "series", "which metrics /metrics has", report.LeanSeries, report.AllSeries, report.FindingSeries)
 	flags.BoolVar(&j.ports, "ports", false, "list every port with its counters in /report.json")
+	registerSkips(flags, &j.monitor.Sweep.Extras)
 	registerSweep(flags, &j.monitor.Sweep)
-	flags.Lookup("state").Usage = "keep baselines and history in `DIR`, which a nightly sweep can share"
 	j.register(flags)
 	return cmd
 }
@@ -91,8 +93,9 @@ func (j *serveJob) run(cmd *cobra.Command, targets []string) error {
 	e := serve.New(serve.Options{
 		Refresh: func(ctx context.Context) (report.Report, error) { return j.refresh(ctx, surveyor, monitor) },
 		Every:   j.every,
-		Reload:  func() error { return j.reload(cmd, monitor) },
+		Reload:  func() error { return j.reload(cmd, surveyor, monitor) },
 		Hangups: hangups,
+		Hosts:   j.hosts,
 		Log:     log,
 	})
 	err = e.Serve(cmd.Context(), listener, j.webConfig)
@@ -134,13 +137,16 @@ func (j *serveJob) refresh(ctx context.Context, surveyor *survey.Surveyor, monit
 	}
 	r := reportOf("sweep", result)
 	r.Series, r.Ports = j.series, j.ports
-	r.Past = recentPast(surveyor, j.monitor.Sweep.State, result)
+	r.Past = surveyor.RecentPast(j.monitor.Sweep, result)
 	return r, nil
 }
 
-// reload changes nothing unless both files are good.
-func (j *serveJob) reload(cmd *cobra.Command, monitor *survey.Monitor) error {
+// reload changes nothing unless all the files are good.
+func (j *serveJob) reload(cmd *cobra.Command, surveyor *survey.Surveyor, monitor *survey.Monitor) error {
 	opts, err := j.options(cmd)
+	if err == nil {
+		err = surveyor.ReloadKeys()
+	}
 	if err != nil {
 		return err
 	}

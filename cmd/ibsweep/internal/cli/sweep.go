@@ -18,14 +18,15 @@ Slurm hostlists (gpu[001-064]) and hold the wildcards * and ?.`
 func sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sweep [TARGET...]",
-		Short: "Read every cable's counters and say what to fix",
-		Long: `Discover the fabric, read the counters at both ends of every cable (or of the
-targets' cables), and judge them and the links. It changes nothing on the fabric.
+		Short: "Check every cable and say what to fix",
+		Long: `Discover every subnet of this host, and judge each cable (or the targets' cables):
+its link, and the error counters, bit error rates and modules at both ends. Compare
+firmware, and the shape of the fabric. It remembers each run, so that the next judges
+only what is new and notices what has gone. It changes nothing on the fabric.
 
 ` + targetHelp,
 		Example: `  ibsweep sweep
-  ibsweep sweep --all-subnets --state /var/lib/ibsweep --quiet   # nightly: only what is new
-  ibsweep sweep --phy                    # also bit error rates and optics
+  ibsweep sweep --quick                  # counters and links alone
   ibsweep sweep 'leaf0[1-4]' --wait 1m   # are these taking errors now?
   ibsweep sweep --expect cabling.topo --format hostlist`,
 	}
@@ -38,14 +39,14 @@ func demoCommand() *cobra.Command {
 		Use:   "demo [TARGET...]",
 		Short: "Sweep a simulated fabric that has a few faults",
 		Long: `Sweep a simulated fat tree of 96 hosts that has a few realistic faults. It needs
-no InfiniBand and no root. It is the same as: sweep --sim demo --phy --fail-on never`,
+no InfiniBand and no root. It is the same as: sweep --sim demo --fail-on never`,
 		Example: `  ibsweep demo
   ibsweep demo --format json
   ibsweep recheck --sim demo --wait 2s   # other commands take --sim demo`,
 	}
 	job := new(sweepJob)
 	job.register(cmd, "never")
-	job.access.Sim, job.opts.Sections = "demo", []sweep.Section{sweep.SectionPHY}
+	job.access.Sim = "demo"
 	hideFabricFlags(cmd)
 	return cmd
 }
@@ -59,6 +60,7 @@ type sweepJob struct {
 func (j *sweepJob) register(cmd *cobra.Command, fail failOn) {
 	flags := cmd.Flags()
 	j.report.register(cmd, fail)
+	registerSkips(flags, &j.opts.Extras)
 	registerOneRun(flags, &j.opts)
 	registerSweep(flags, &j.opts)
 	j.surveyFlags.register(flags)
@@ -67,7 +69,7 @@ func (j *sweepJob) register(cmd *cobra.Command, fail failOn) {
 
 // registerSweep adds the flags that say what a sweep reads and compares.
 func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
-	flags.StringVar(&opts.State, "state", "", "keep baselines and history in `DIR`, and judge only what is new")
+	registerState(flags, opts)
 	registerComparison(flags, &opts.Comparison)
 	registerTypes(flags, &opts.Selection)
 	registerPaths(flags, &opts.Paths)
@@ -75,18 +77,28 @@ func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	flags.BoolVar(&opts.Traffic, "traffic", false, "also read traffic, and rank the most congested links")
 }
 
+func registerState(flags *pflag.FlagSet, opts *survey.SweepOptions) {
+	flags.StringVar(&opts.State, "state", "", stateHelp)
+	flags.BoolVar(&opts.NoState, "no-state", false, "judge without earlier runs, and leave no trace")
+}
+
+func registerSkips(flags *pflag.FlagSet, e *survey.Extras) {
+	flags.BoolVar(&e.Quick, "quick", false, "check only counters and links")
+	flags.Var(skipFlag{&e.Skip}, "skip", "leave these out: "+joinSections(survey.Skippable(), ", "))
+}
+
 // registerOneRun adds the flags that make sense only for a sweep that ends.
 func registerOneRun(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	flags.Var(within(&opts.Wait, 0, 0, 24*time.Hour), "wait", "read, wait this long, read again and judge the increase")
 	flags.StringVar(&opts.Save, "save", "", "write a snapshot to `FILE`, compressed if it ends in .gz")
-	flags.BoolVar(&opts.AcceptCabling, "accept-cabling", false, "accept the present cabling as correct, and save it in --state")
+	flags.BoolVar(&opts.AcceptCabling, "accept-cabling", false, "accept the present cabling and shape as correct; a lost switch only as a target")
 }
 
 func registerComparison(flags *pflag.FlagSet, c *survey.Comparison) {
 	flags.StringVar(&c.Baseline, "baseline", "", "judge the increase since this snapshot or ibdiagnet dump `FILE`")
 	flags.StringArrayVar(&c.Expect, "expect", nil, "the cabling that should be there: a plan, topology, snapshot or dump `FILE`; may be repeated")
 	flags.StringSliceVar(&c.Columns, "columns", nil, "a plan's headings for device, port, device and port, as `A,B,C,D`")
-	flags.BoolVar(&c.Shape, "shape", false, "also find cabling that differs from that of similar hosts and switches: rails, uplinks, tiers")
+	flags.BoolVar(&c.Shape, "shape", false, "compare the rails, uplinks and tiers of similar devices, even with targets or --quick")
 }
 
 func registerTypes(flags *pflag.FlagSet, sel *survey.Selection) {
@@ -112,7 +124,7 @@ func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 		j.opts.Deliver = func(r *survey.Result) error {
 			rep := reportOf("sweep", r)
 			if j.report.format == report.HTML {
-				rep.Past = recentPast(s, j.opts.State, r)
+				rep.Past = s.RecentPast(j.opts, r)
 			}
 			return j.report.print(cmd, rep)
 		}

@@ -151,6 +151,7 @@ func (d *dump) readFirmware(s *sweep.Snapshot) error {
 	}
 	if len(inventory) > 0 {
 		s.NodeReadings, s.Sections = inventory, []sweep.Section{sweep.SectionCounters, sweep.SectionFirmware}
+		s.Implied = []sweep.Section{sweep.SectionFirmware}
 	}
 	if lacking > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("The dump has no firmware version for %d of its nodes.", lacking))

@@ -1,0 +1,98 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ibsweep/ibsweep/internal/base/words"
+	"github.com/ibsweep/ibsweep/sweep"
+)
+
+// An Unchecked is a section that the job covers by default, and that this run did not check in full.
+type Unchecked struct {
+	Section sweep.Section `json:"section"`
+	Reason  Omission      `json:"reason"`
+	// Ports or Nodes count where it was not checked. Both are 0 if it was checked nowhere.
+	Ports int `json:"ports,omitempty"`
+	Nodes int `json:"nodes,omitempty"`
+}
+
+// An Omission says why a section was not checked. More may be added.
+type Omission string
+
+// The omissions.
+const (
+	Skipped    Omission = "skipped"
+	NotOffered Omission = "not-offered" // by the device
+	NoAnswer   Omission = "no-answer"
+	NotRead    Omission = "not-read" // for any other reason, such as a lack of permission
+)
+
+// String returns "phy", or "phy of 4 ports".
+func (u Unchecked) String() string {
+	switch {
+	case u.Ports > 0:
+		return fmt.Sprintf("%s of %s", u.Section, words.Count(u.Ports, "port", "ports"))
+	case u.Nodes > 0:
+		return fmt.Sprintf("%s of %s", u.Section, words.Count(u.Nodes, "node", "nodes"))
+	}
+	return string(u.Section)
+}
+
+func omissionOf(outcome sweep.Outcome) Omission {
+	switch {
+	case outcome == sweep.Unsupported:
+		return NotOffered
+	case outcome.Unread() == sweep.Silent:
+		return NoAnswer
+	}
+	return NotRead
+}
+
+// unchecked returns what the run lacks of some sections, with an entry for each reason.
+func unchecked(pass *Pass, sections []sweep.Section) (list []Unchecked) {
+	for _, section := range sections {
+		if !pass.Has(section) {
+			list = append(list, Unchecked{Section: section, Reason: Skipped})
+			continue
+		}
+		omitted, subjects := map[Omission]Unchecked{}, 0
+		count := func(outcome sweep.Outcome, ports, nodes int) {
+			if subjects++; outcome != sweep.WasRead {
+				u := omitted[omissionOf(outcome)]
+				omitted[omissionOf(outcome)] = Unchecked{section, omissionOf(outcome), u.Ports + ports, u.Nodes + nodes}
+			}
+		}
+		switch subjectOf(section) {
+		case sweep.PerPort:
+			for p, r := range pass.readings() {
+				if p.Cabled() {
+					count(r.Outcome(section), 1, 0)
+				}
+			}
+		case sweep.PerNode:
+			for _, r := range pass.NodeReadings {
+				count(r.Outcomes[section], 0, 1)
+			}
+		case sweep.PerSubnet:
+		}
+		for _, reason := range slices.Sorted(maps.Keys(omitted)) {
+			u := omitted[reason]
+			if u.Ports+u.Nodes == subjects {
+				u.Ports, u.Nodes = 0, 0
+			}
+			list = append(list, u)
+		}
+	}
+	return list
+}
+
+func subjectOf(section sweep.Section) sweep.Subject {
+	for _, info := range sweep.Sections() {
+		if info.Section == section {
+			return info.Per
+		}
+	}
+	return sweep.PerSubnet
+}
