@@ -22,7 +22,7 @@ func TestHundredFindingsOfOneKindTakeAScreen(t *testing.T) {
 	for name, edit := range map[string]string{"errors": "counters: {SymbolErrorCounter: 50}", "narrow links": "width: 1x"} {
 		r := reportOn(t, scenarioFabric(tree+"edits: [{match: 'node*', "+edit+"}, {match: leaf03/21, speed: SDR}]"), nil)
 		mail := mailOf(t, r)
-		if strings.Count(mail, "\n") > 32 || strings.Count(mail, "Cause:") != 2 || !strings.Contains(mail, "and 90 more of this kind: --all") ||
+		if strings.Count(mail, "\n") > 33 || strings.Count(mail, "Cause:") != 2 || !strings.Contains(mail, "and 90 more of this kind: --all") ||
 			!strings.Contains(mail, "runs at SDR") {
 			t.Errorf("%s:\n%s", name, mail)
 		}

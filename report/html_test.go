@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/internal/testenv"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -240,11 +241,16 @@ func sweepOfSubnets(t *testing.T, all bool) report.Report {
 	if err := os.WriteFile(path, []byte(scenario), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: path, AllSubnets: all}})
+	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: path}})
 	defer surveyor.Close()
 	result, err := surveyor.Sweep(t.Context(), survey.SweepOptions{})
 	if err != nil {
 		t.Fatal(err)
+	}
+	if !all { // as with --ca, which a simulator does not take
+		first := result.Snapshot.Subnets[0]
+		first.Unswept = []string{result.Snapshot.Subnets[1].Source}
+		return report.Report{Snapshot: first, Verdict: health.Judge(first, nil)}
 	}
 	return report.Report{Snapshot: result.Snapshot, Verdict: result.Verdict}
 }

@@ -23,18 +23,18 @@ func TestCabling(t *testing.T) {
 			info missing: node006 mlx5_0 is gone from leaf02 port 2, where node005 mlx5_0 is now`},
 		"lost uplink": {"{match: leaf03/6, unplug: true}", "warning missing: leaf03 has 3 of 4 uplinks: port 6 to spine02 port 5 has no link"},
 		"lost host":   {"{match: node009, unplug: true}", "info missing: node009 mlx5_0 is gone from leaf03 port 1"},
-		"lost leaf":   {"{match: leaf03, unplug: true}", "warning missing: switch leaf03 is gone, with 4 adapters behind it"},
+		"lost leaf":   {"{match: leaf03, unplug: true}", "critical missing: switch leaf03 is gone, with 4 adapters behind it"},
 		"lost leaf and spine": {"{match: 'leaf03,spine02', unplug: true}", `
-			warning missing: switch leaf03 is gone, with 4 adapters behind it
-			warning missing: switch spine02 is gone`},
+			critical missing: switch leaf03 is gone, with 4 adapters behind it
+			critical missing: switch spine02 is gone`},
 		"a silent leaf is not missing": {"{match: leaf03, dead_sma: true}",
 			"unknown unreachable: leaf03 does not answer, with 4 adapters behind it; its link is up at spine01 port 5, spine01 port 6, spine02 port 5 and spine02 port 6"},
 		"a port seen down is proof, though another node is silent": {"{match: node009, unplug: true}, {match: node002, dead_sma: true}", `
 			unknown unreachable: node002 mlx5_0 does not answer; its link is up at leaf01 port 2
 			info missing: node009 mlx5_0 is gone from leaf03 port 1`},
 		"a lost spine beside a silent leaf": {"{match: spine02, unplug: true}, {match: leaf03, dead_sma: true}", `
-			unknown unreachable: leaf03 does not answer, with 4 adapters behind it; its link is up at spine01 port 5 and spine01 port 6
-			warning missing: switch spine02 is gone`},
+			critical missing: switch spine02 is gone
+			unknown unreachable: leaf03 does not answer, with 4 adapters behind it; its link is up at spine01 port 5 and spine01 port 6`},
 		"replaced adapter": {"{match: node009, guid: '0x1230'}", "info miswired: node009 mlx5_0 was replaced: its GUID was 0x0c42a10300000090 and is now 0x0000000000001230"},
 		"replaced switch":  {"{match: leaf03, guid: '0x1230'}", "info miswired: leaf03 was replaced: its GUID was 0xb8cef60300000030 and is now 0x0000000000001230"},
 	} {

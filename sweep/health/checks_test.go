@@ -115,7 +115,8 @@ var stories = map[health.CheckName]story{
 	}),
 	health.CheckShape: func(t *testing.T) (faulty, mended *sweep.Snapshot) {
 		faulty, mended = simtest.Rails(t, "{match: leaf04/33, unplug: true}").Sweep(sweep.Options{}), simtest.Rails(t).Sweep(sweep.Options{})
-		faulty.Shape, mended.Shape = true, true
+		faulty.AddSections(sweep.SectionShape)
+		mended.AddSections(sweep.SectionShape)
 		return faulty, mended
 	},
 	health.CheckCongestion: func(t *testing.T) (faulty, mended *sweep.Snapshot) {

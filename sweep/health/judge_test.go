@@ -96,10 +96,10 @@ overrides:
 		"stuck in Armed": {edits: "{match: node006, state: Armed}", want: `
 			unknown unread: node006 mlx5_0 port 1 is not Active
 			warning state: node006 mlx5_0 port 1 has a link but is in state Armed, not Active`},
-		"no manager named": {edits: `{match: "*", sm_lid: 0}`, want: "warning sm: no subnet manager has configured this fabric"},
+		"no manager named": {edits: `{match: "*", sm_lid: 0}`, want: "critical sm: no subnet manager has configured this fabric"},
 		"the manager has stopped": {
 			edits: "{match: node001, port_capabilities: 0x4048}",
-			want:  "warning sm: no master subnet manager is running; the last one was on node001 mlx5_0 port 1",
+			want:  "critical sm: no master subnet manager is running; the last one was on node001 mlx5_0 port 1",
 		},
 		"two managers": {
 			edits: "{match: leaf03, sm_lid: 9}",
@@ -125,15 +125,15 @@ overrides:
 func TestNoManagerIsTwoFindingsInAll(t *testing.T) {
 	s := simtest.New(t, "{fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1}, no_sm: true}").Sweep(sweep.Options{})
 	expect(t, health.Judge(s, nil), `
-		unknown unread: 12 ports not read: the local port is not Active
-		warning sm: no subnet manager has configured this fabric`)
+		critical sm: no subnet manager has configured this fabric
+		unknown unread: 12 ports not read: the local port is not Active`)
 }
 
 func TestNoManagerSeenFromASwitch(t *testing.T) {
 	lab := simtest.New(t, `{fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1}, host: leaf01, edits: [{match: "*", state: Initialize, sm_lid: 0}]}`)
 	expect(t, health.Judge(lab.Sweep(sweep.Options{}), nil), `
-		unknown unread: 12 ports not read: the local port is not Active
-		warning sm: no subnet manager has configured this fabric`)
+		critical sm: no subnet manager has configured this fabric
+		unknown unread: 12 ports not read: the local port is not Active`)
 }
 
 func TestAggregationNodesAreNotJudged(t *testing.T) {

@@ -19,7 +19,8 @@ func TestFewBitErrorsAreNoQuiet(t *testing.T) {
 		{"0", "", recheck.Quiet},
 		{"1.2e-13", "", recheck.Idle},
 		{"1.2e-13", "phy: {symbol_ber: {warn: 1e-12}}", recheck.Quiet},
-		{"1e-12", "", recheck.Returned},
+		{"2.4e-12", "", recheck.Idle}, // one burst
+		{"1e-11", "", recheck.Returned},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			lab := simtest.Tree(t, `{match: "*", phy: {clock: 1}}`, fmt.Sprintf("{match: leaf01/5, phy: {symbol_ber: %s}}", c.rate))

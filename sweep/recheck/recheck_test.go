@@ -89,7 +89,7 @@ func TestOutcomes(t *testing.T) {
 		want    recheck.Outcome
 		message string
 	}{
-		"quiet":                   {"{match: node002, load: 0.5}", recheck.Quiet, "below 5.0e-13"},
+		"quiet":                   {"{match: node002, load: 0.5}", recheck.Quiet, "below 1.7e-11"},
 		"idle":                    {"", recheck.Idle, "too little traffic"},
 		"management packets only": {"{match: node002, growth: {PortXmitData: 100000}}", recheck.Idle, "too little traffic"},
 		"narrow traffic counters, full": {
@@ -97,7 +97,7 @@ func TestOutcomes(t *testing.T) {
 		},
 		"one error is a return":      {"{match: leaf01/2, growth: {SymbolErrorCounter: 0.02}}", recheck.Returned, "SymbolErrorCounter is 1 on leaf01 port 2"},
 		"another, over its limit":    {"{match: node002, growth: {PortRcvErrors: 1}}", recheck.Returned, "PortRcvErrors is 60"},
-		"another, under it":          {"{match: node002, load: 1, growth: {PortRcvErrors: 0.02}}", recheck.Quiet, "(PortRcvErrors is 1 on node002 mlx5_0 port 1): the bit error rate is below 5.0e-13"},
+		"another, under it":          {"{match: node002, load: 1, growth: {PortRcvErrors: 0.02}}", recheck.Quiet, "(PortRcvErrors is 1 on node002 mlx5_0 port 1): the bit error rate is below 1.7e-11"},
 		"another, at a rate over it": {"{match: node002, load: 1, growth: {PortRcvErrors: 0.1}}", recheck.Returned, "PortRcvErrors is 6 on node002"},
 		"discards are mentioned":     {"{match: node002, load: 1, growth: {PortXmitDiscards: 0.1}}", recheck.Quiet, "within the limits (PortXmitDiscards is 6"},
 		"one drop is a return":       {"{match: node002, load: 1, growth: {LinkDownedCounter: 0.02}}", recheck.Returned, "LinkDownedCounter is 1 on node002"},

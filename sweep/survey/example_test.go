@@ -71,5 +71,5 @@ func ExampleSurveyor_Recheck() {
 	for _, cable := range result.Cables {
 		fmt.Println(cable.Ends[0].Port, cable.Outcome)
 	}
-	// Output: leaf04 port 10 idle
+	// Output: leaf04 port 10 quiet
 }

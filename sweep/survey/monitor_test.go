@@ -336,7 +336,7 @@ func TestRackThatRestartsWholeIsWalkedAgain(t *testing.T) {
 
 func TestUncountedDropIsFoundInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := watch(t, MonitorOptions{})
+		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{Quick: true}}})
 		w.refresh()
 		uplink := w.port("leaf4/12")
 		w.Change(func() { sim.Unplug(uplink) })

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/smp"
@@ -86,7 +87,7 @@ func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool,
 	examination := s.examine(ctx, snapshot, health.PolicyOf(snapshot), o.Duration)
 	remarks := m.track(snapshot, examination)
 	result := &Result{Snapshot: snapshot, Verdict: examination.Verdict(remarks)}
-	result.Verdict.Accepted = append(o.accepted, accepted...)
+	result.Verdict.Accepted = slices.Concat(o.accepted, accepted)
 	if m.err != nil {
 		result.note("This was " + smp.Printable(m.err.Error()) + ".")
 		s.warn(m.err)

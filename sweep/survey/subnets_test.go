@@ -60,7 +60,7 @@ func TestSubnetsThatReuseLIDsAreSweptAndSavedApart(t *testing.T) {
 	want := []string{
 		"node001 mlx5_0 port 1 is ok, read 12",
 		"node001 mlx5_1 port 1 is warning, read 12",
-		"counter at b-leaf02 port 1 on node001 mlx5_1 port 1 ibsweep recheck b-leaf02/1 --all-subnets",
+		"counter at b-leaf02 port 1 on node001 mlx5_1 port 1 ibsweep recheck b-leaf02/1",
 	}
 	r, err := s.Sweep(t.Context(), survey.SweepOptions{Save: saved})
 	hasSubnets(t, r, err, want...)
@@ -73,7 +73,7 @@ func TestSubnetsThatReuseLIDsAreSweptAndSavedApart(t *testing.T) {
 func TestVersion2SnapshotLoads(t *testing.T) {
 	r, err := survey.New(survey.Options{}).Review(t.Context(), "../../testdata/formats/v2/subnets.json", survey.Selection{}, survey.Comparison{})
 	hasSubnets(t, r, err, "node001 mlx5_0 port 1 is ok, read 4", "node001 mlx5_1 port 1 is critical, read 4",
-		"width at node002 mlx5_1 port 1 on node001 mlx5_1 port 1 ibsweep show node002:mlx5_1/1 --all-subnets")
+		"width at node002 mlx5_1 port 1 on node001 mlx5_1 port 1 ibsweep show node002:mlx5_1/1")
 }
 
 func TestRailsOnOneSubnetAreSweptOnce(t *testing.T) {
@@ -99,7 +99,7 @@ func TestSubnetThatIsNotReachedHidesNoOther(t *testing.T) {
 		s := onTwoSubnets(t, "qualify: {ports: 2}", `{match: "node001:mlx5_1", dead_sma: true}`, "{match: node004:mlx5_0, width: 1x}")
 		r, err := s.Sweep(t.Context(), survey.SweepOptions{})
 		hasSubnets(t, r, err, "node001 mlx5_0 port 1 is critical, read 12", "node001 mlx5_1 port 1 is unknown, read 0",
-			"width at node004 mlx5_0 port 1 on node001 mlx5_0 port 1 ibsweep show node004/1 --all-subnets",
+			"width at node004 mlx5_0 port 1 on node001 mlx5_0 port 1 ibsweep show node004/1",
 			"unreachable at  on node001 mlx5_1 port 1")
 
 		// Nor does it prove that a host lacks a rail, or is absent.
@@ -122,10 +122,17 @@ func TestSubnetWhoseOnlyRailIsLostIsNotOK(t *testing.T) {
 		if lost != adapterGone {
 			continue
 		}
-		for _, nightly.AcceptCabling = range []bool{true, false} {
-			r, err = lost.Sweep(t.Context(), nightly)
-			hasSubnets(t, r, err, "node001 mlx5_0 port 1 is ok, read 12")
+		accept := nightly
+		accept.AcceptCabling = true
+		if _, err := lost.Sweep(t.Context(), accept); err == nil {
+			t.Error("the loss of a subnet was accepted without a target")
 		}
+		accept.Targets = []string{"node001"}
+		if _, err := lost.Sweep(t.Context(), accept); err != nil {
+			t.Error(err)
+		}
+		r, err = lost.Sweep(t.Context(), nightly)
+		hasSubnets(t, r, err, "node001 mlx5_0 port 1 is ok, read 12")
 	}
 }
 

@@ -149,7 +149,8 @@ func (l CounterLimits) format(whole bool) string {
 	}
 	var measures []string
 	for m, pair := range l {
-		measures = append(measures, keyed(measureKeys[m], pair.format(whole, FormatNumber)))
+		// Few counters have a daily limit, and "off" for all the others would only be noise.
+		measures = append(measures, keyed(measureKeys[m], pair.format(whole && Measure(m) != PerDay, FormatNumber)))
 	}
 	return flow(measures...)
 }

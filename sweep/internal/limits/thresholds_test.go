@@ -33,7 +33,7 @@ func TestLimitsInForce(t *testing.T) {
 	want := `counters:
   SymbolErrorCounter: {total: {warn: 10, critical: 1000}, new: {warn: 10}, per_hour: {warn: 0.5, critical: off}}
   LinkErrorRecoveryCounter: {total: {warn: 10}, new: {warn: 2}, per_hour: {critical: 10}}
-  LinkDownedCounter: {total: off, new: {warn: 2}, per_hour: {critical: 3}}
+  LinkDownedCounter: {total: off, new: {warn: 2}, per_hour: {critical: 3}, per_day: {critical: 10}}
   PortRcvErrors: {total: {warn: 5}, new: {warn: 5}, per_hour: {critical: 100}}
   PortRcvRemotePhysicalErrors: {total: {warn: 100}, new: {warn: 100}, per_hour: off}
   PortRcvSwitchRelayErrors: off

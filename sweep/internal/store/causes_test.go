@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -23,7 +22,7 @@ func TestRestarts(t *testing.T) {
 		"a host that stayed off":  {edits: []string{drops("leaf0[1-2]/2", 3), unplug("node002,node006")}, infos: 1},
 		"a host without end":      {edits: []string{drops("leaf01/2", 200), drops("leaf02/2", 208)}, want: []string{"warning restart node002 new [node002]"}},
 		"one rail of two":         {edits: []string{drops("leaf01/2,node002:mlx5_0", 5)}, want: []string{"warning counter leaf01 port 2 new [node002]", "warning counter node002 mlx5_0 port 1 new [node002]"}},
-		"a flap beside a reboot":  {edits: []string{drops("leaf01/2", 30), drops("leaf02/2", 2)}, want: []string{"warning counter leaf01 port 2 new [node002]"}, infos: 1},
+		"a flap beside a reboot":  {edits: []string{drops("leaf01/2", 30), drops("leaf02/2", 2)}, want: []string{"critical counter leaf01 port 2 new [node002]"}, infos: 1},
 		"a spine":                 {edits: []string{drops("leaf*/[5,7]", 3)}, want: []string{"warning restart spine01 new"}},
 		"a replaced spine":        {edits: []string{drops("leaf*/[5,7]", 3), "{match: spine01, guid: '0x1230'}"}},
 		"a leaf with its hosts":   {edits: []string{drops("node0[09-12],spine*/[5-6]", 3)}, want: []string{"warning restart leaf03 new"}},
@@ -168,7 +167,7 @@ func TestReplacedSwitchIsLearntAtOnce(t *testing.T) {
 // physicalSite sweeps with --phy a leaf that has a host on port 1 and an uplink on port 2.
 func physicalSite(t *testing.T) *site {
 	s := siteIn(t, t.TempDir())
-	s.fabric, s.extras.Sections = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}", []sweep.Section{sweep.SectionPHY}
+	s.fabric = "fattree: {leaves: 1, spines: 1, hosts: 1, uplinks: 1, speed: NDR}"
 	return s
 }
 
@@ -188,9 +187,9 @@ func TestBitErrorsOutliveAClear(t *testing.T) {
 	}
 	s.gives(s.night(counted("2h", 0)), resolved)
 
-	// At this one it would show dozens.
+	// At this one a quarter of an hour would show ten bursts.
 	s.gives(s.night(counted("20h", 9e-13)), errors+" new [node001]")
-	s.gives(s.night(counted("2m", 0)), resolved)
+	s.gives(s.night(counted("15m", 0)), resolved)
 }
 
 func TestFadingLight(t *testing.T) {
@@ -204,9 +203,9 @@ func TestFadingLight(t *testing.T) {
 	s.gives(s.night(light("A", 0.8)))
 	s.gives(s.night(light("A", -0.9)))
 	s.gives(s.night(light("A", -1)), faded+" new")
-	s.extras.Sections = nil
+	s.extras.Quick = true
 	s.gives(s.night())
-	s.extras.Sections = []sweep.Section{sweep.SectionPHY}
+	s.extras.Quick = false
 	s.gives(s.night(light("A", -1)), faded)
 	s.gives(s.night(light("B", -1)), "resolved module leaf01 port 2")
 	v := s.night(light("B", -3.5))

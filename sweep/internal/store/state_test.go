@@ -100,7 +100,7 @@ func TestLostCablingStaysUntilItIsBack(t *testing.T) {
 		s.sweeps(0, simtest.Tree(s.T))
 		changed := simtest.Tree(s.T, "{match: 'leaf03,leaf01/6,node002', unplug: true}", "{match: node005, plug: leaf02/2}", "{match: node006, plug: leaf02/1}")
 		findings := func(age string) []string {
-			return []string{age + ": missing leaf01 port 6", age + ": missing leaf03", age + ": miswired node005 mlx5_0 port 1", "info: missing node002 mlx5_0 port 1"}
+			return []string{age + ": missing leaf03", age + ": missing leaf01 port 6", age + ": miswired node005 mlx5_0 port 1", "info: missing node002 mlx5_0 port 1"}
 		}
 		s.sweeps(30*day, changed, findings("new")...)
 		s.sweeps(7*day, changed, findings("since Jan 31")...)
@@ -127,8 +127,8 @@ func TestAnotherSwitchIsNoReplacement(t *testing.T) {
 		}
 		s.sweeps(0, tree(""))
 		other := tree("{match: spine01, guid: '0x1230', description: core}")
-		s.sweeps(day, other, "new: miswired leaf01 port 2", "new: missing spine01")
-		s.sweeps(day, other, "since Jan 2: miswired leaf01 port 2", "since Jan 2: missing spine01")
+		s.sweeps(day, other, "new: missing spine01", "new: miswired leaf01 port 2")
+		s.sweeps(day, other, "since Jan 2: missing spine01", "since Jan 2: miswired leaf01 port 2")
 	})
 }
 

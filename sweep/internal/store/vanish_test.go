@@ -129,6 +129,7 @@ func TestErasedEvidenceDrainsNobodyAndCanBeSilenced(t *testing.T) {
 
 func TestIdleRecheckResolvesNothing(t *testing.T) {
 	s := newSite(t)
+	s.extras.Quick = true // Counted bits would stand in for traffic.
 	s.night(symbols("leaf01/3", 900))
 	if r := s.after(time.Hour).recheck("leaf01/3", "", symbols("leaf01/3", 900)); r.Cables[0].Outcome != recheck.Idle {
 		t.Fatal(r.Cables[0].Message)
@@ -160,7 +161,7 @@ func TestAcceptingOneCableOrSwitch(t *testing.T) {
 		t.Error("a discovery with a gap was accepted")
 	}
 	s.gives(s.sweepWith(accepting("leaf02/5"), lost), "resolved unreachable leaf02")
-	s.gives(s.night(lost), "warning missing leaf01 port 6", "warning missing leaf03", "resolved unreachable leaf02")
+	s.gives(s.night(lost), "critical missing leaf03", "warning missing leaf01 port 6", "resolved unreachable leaf02")
 	s.gives(s.sweepWith(accepting("leaf03"), lost))
 	s.gives(s.night(lost), "warning missing leaf01 port 6")
 	s.gives(s.sweepWith(accepting(), lost))
@@ -186,6 +187,7 @@ func TestSavedSweepKeepsWhatTheStateSaid(t *testing.T) {
 
 func TestChronicEndsOnlyByAQuietRecheck(t *testing.T) {
 	s := newSite(t)
+	s.extras.Quick = true
 	const chronic = "warning chronic leaf02 port 6"
 	for n := 1; n <= 5; n++ {
 		s.night(symbols("leaf02/6", 9*n))

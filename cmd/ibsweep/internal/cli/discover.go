@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -50,7 +51,9 @@ func (j *discoverJob) discover(cmd *cobra.Command, s *survey.Surveyor) error {
 			warn(cmd, "%s", f.Describe(g))
 		}
 	}
-	warnOfUnswept(cmd, found)
+	if len(found.Unswept) > 0 && j.access.Adapter == "" && j.port == 0 { // A user who chose a port knows that there are others.
+		warn(cmd, "not discovered: %s, on another subnet; --all-subnets covers all", strings.Join(found.Unswept, ", "))
+	}
 	if err == nil && !f.Complete() {
 		return exitStatus(exitUnknown)
 	}

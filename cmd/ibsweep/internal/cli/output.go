@@ -5,14 +5,12 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/ibsweep/ibsweep/internal/base/atomicfile"
 	"github.com/ibsweep/ibsweep/report"
-	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
@@ -69,13 +67,6 @@ func reportOf(command string, r *survey.Result) report.Report {
 	return report.Report{Kind: command, Snapshot: r.Snapshot, Verdict: r.Verdict, Cables: r.Cables}
 }
 
-func warnOfUnswept(cmd *cobra.Command, s *sweep.Snapshot) {
-	// A user who chose a port already knows that there are others.
-	if len(s.Unswept) > 0 && !cmd.Flags().Changed("ca") && !cmd.Flags().Changed("port") {
-		warn(cmd, "not swept: %s, on another subnet; --all-subnets covers all", strings.Join(s.Unswept, ", "))
-	}
-}
-
 // reportFlags shape the output of the commands that judge.
 type reportFlags struct {
 	outputFlags
@@ -107,10 +98,6 @@ func (r *reportFlags) silent(rep report.Report) bool {
 
 // print renders rep as the flags ask.
 func (r *reportFlags) print(cmd *cobra.Command, rep report.Report) error {
-	// These formats have no place for notes.
-	if r.silent(rep) || r.format == report.CSV || r.format == report.Hostlist {
-		warnOfUnswept(cmd, rep.Snapshot)
-	}
 	if r.silent(rep) {
 		return nil
 	}

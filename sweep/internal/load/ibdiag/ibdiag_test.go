@@ -230,6 +230,8 @@ func TestRealDump(t *testing.T) {
 	cables, others := map[discover.PortID]bool{}, []string{}
 	for _, f := range health.Judge(s, nil).Findings {
 		switch {
+		case f.Reason == "firmware-newer" && f.Severity == health.Info:
+			others = append(others, f.Message)
 		case f.Severity == health.Info:
 		case f.Check == health.CheckCounter || f.Check == health.CheckSaturated:
 			cables[slices.MinFunc([]discover.PortID{f.At.ID(), f.Peer.ID()}, discover.PortID.Compare)] = true
