@@ -38,13 +38,9 @@ func (opts SweepOptions) borrowsState() bool {
 }
 
 // borrow returns the cabling that a directory remembers, and what has been accepted.
-func (s *Surveyor) borrow(dir string) sweep.Prior {
-	if dir == "" {
-		return sweep.Prior{}
-	}
+func borrow(dir string) (sweep.Prior, error) {
 	known, err := store.Peek(dir)
-	s.warn(err)
-	return sweep.Prior{Cabling: known.Cabling, Adapters: known.Adapters, Shape: known.Shape}
+	return sweep.Prior{Cabling: known.Cabling, Adapters: known.Adapters, Shape: known.Shape}, err
 }
 
 // openMemory opens the state of a sweep or a qualification, if it has any.
@@ -53,8 +49,13 @@ func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, erro
 	// unless the run's purpose is to change the state.
 	m := &memory{optional: (qualifying || opts.State == "") && !opts.AcceptCabling}
 	dir := s.stateDir(opts)
-	if dir == "" || opts.borrowsState() {
-		m.borrowed = s.borrow(dir)
+	if dir == "" {
+		return m, nil
+	}
+	if opts.borrowsState() {
+		var err error
+		m.borrowed, err = borrow(dir)
+		s.warn(err)
 		return m, nil
 	}
 	role := store.FullSweep
@@ -67,6 +68,10 @@ func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, erro
 		m.Memory, known.Warn = known, s.warn
 	case m.optional:
 		m.err = fmt.Errorf("judged without the state: %w", err)
+		// What can be read of it still shows a lost switch. A host is not held to what it could never correct.
+		if !qualifying {
+			m.borrowed, _ = borrow(dir) // That failure has just been told.
+		}
 	default:
 		return nil, err
 	}
