@@ -142,7 +142,7 @@ func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	_, address := serveReports(t, lean)
 	written := name.FindAllString(fetch(t, address+"metrics")+reportText(t, sweepOfSubnets(t, true), report.Prometheus), -1)
 	written = slices.Compact(written)
-	manual := testenv.Project("docs", "outputs.md")
+	manual := testenv.Project("docs", "reference", "outputs.md")
 	for _, path := range []string{alertRules, dashboard, manual} {
 		text, err := os.ReadFile(path)
 		if err != nil {

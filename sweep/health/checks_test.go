@@ -152,11 +152,11 @@ func TestEveryCheckOpensAFindingAndResolvesIt(t *testing.T) {
 	}
 }
 
-var update = flag.Bool("update", false, "write the table of checks into docs/findings.md")
+var update = flag.Bool("update", false, "write the table of checks into docs/reference/findings.md")
 
 // The manual's lists are what scripts are written against.
 func TestDocsListEveryCheckAndReason(t *testing.T) {
-	path := testenv.Project("docs", "findings.md")
+	path := testenv.Project("docs", "reference", "findings.md")
 	docs, table := string(must(os.ReadFile(path))), "| Check | Needs | Finds |\n|---|---|---|\n"
 	for _, check := range health.Checks() {
 		table += fmt.Sprintf("| `%s` | %s | %s |\n", check.Name, check.Needs, check.Doc)
@@ -183,7 +183,7 @@ func TestDocsListEveryCheckAndReason(t *testing.T) {
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if !strings.Contains(docs, "`"+name+"`") {
-			t.Errorf("docs/findings.md lacks %s", name)
+			t.Errorf("docs/reference/findings.md lacks %s", name)
 		}
 	}
 }

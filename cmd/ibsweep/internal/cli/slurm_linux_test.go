@@ -69,9 +69,9 @@ func TestUnderSlurm(t *testing.T) {
 	slurm.Await("Reason=ibsweep", "scontrol", "show", "node", "node023")
 }
 
-// manualRecipe returns the example of docs/qualify.md that holds some words.
+// manualRecipe returns the example of docs/guide/prolog.md that holds some words.
 func manualRecipe(t *testing.T, words string) string {
-	manual, err := os.ReadFile(testenv.Project("docs/qualify.md"))
+	manual, err := os.ReadFile(testenv.Project("docs/guide/prolog.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
