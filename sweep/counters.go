@@ -19,6 +19,17 @@ var counterCollector = collector{
 	readPorts: collectCounters,
 }
 
+// These counters rise only while packets arrive, or leave. Where one is not zero the port's
+// traffic is read too, since a night without errors proves nothing on a link that was idle.
+const (
+	NeedRcvPackets  pma.Set = 1<<pma.PortRcvErrors | 1<<pma.PortRcvRemotePhysicalErrors | 1<<pma.PortRcvConstraintErrors | 1<<pma.ExcessiveBufferOverrunErrors
+	NeedXmitPackets pma.Set = 1<<pma.PortXmitDiscards | 1<<pma.PortXmitConstraintErrors
+)
+
+func needsTraffic(values pma.Values) bool {
+	return values.Nonzero()&(NeedRcvPackets|NeedXmitPackets) != 0
+}
+
 func collectCounters(a *agent, ports []*discover.Port) {
 	readings := a.opts.HeadStart.take(a, ports)
 	if readings == nil {
@@ -70,10 +81,10 @@ func (r *counterReader) read(ports []*discover.Port) []*Reading {
 }
 
 // readErrorsOnly skips ClassPortInfo, since every agent has the twelve error counters.
-// It returns nil if one is stuck, since the 64-bit counters are then needed.
+// It returns nil if the 64-bit counters are needed.
 func (r *counterReader) readErrorsOnly(p *discover.Port) *Reading {
 	values, reason := r.readAttribute(pma.PortCounters, p)
-	if values.Stuck()&pma.Errors != 0 {
+	if values.Stuck()&pma.Errors != 0 || needsTraffic(values) {
 		return nil
 	}
 	return &Reading{Values: values.Only(pma.Errors), Unread: reason, TrafficSum: trafficSumOf(values)}
@@ -106,17 +117,20 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	if reason != "" {
 		return &Reading{Unread: reason}
 	}
-	traffic := trafficSumOf(values)
+	traffic, wanted := trafficSumOf(values), r.wanted
+	if needsTraffic(values) {
+		wanted |= pma.Of(pma.PortRcvData, pma.PortXmitData)
+	}
 	// If this is refused, what needed the 64-bit counters stays stuck or unknown.
 	reason = r.ask(func() (err error) {
-		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, r.wanted)
+		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, wanted)
 		return err
 	})
 	// A lost or corrupt packet, or the deadline, must not make a counter look stuck: that drains its host.
 	if reason != "" && reason != Refused && values.Stuck()&pma.Errors != 0 {
 		return &Reading{Unread: reason}
 	}
-	reading := r.newReading(values.Only(portread.Standard | r.wanted))
+	reading := r.newReading(values.Only(portread.Standard | wanted))
 	reading.TrafficSum = traffic
 	return reading
 }

@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
 // A Past is a port's long-term record, for faults that develop too slowly to show against one baseline.
@@ -47,37 +49,39 @@ const (
 	week  = 7*24*time.Hour - 4*time.Hour
 )
 
-// Nights returns the port's [Past.Nights], with the increases that s itself shows.
+// Nights returns, in a new slice, the port's [Past.Nights] with the increases that s itself shows.
 func (s *Snapshot) Nights(id discover.PortID) []Sample {
 	r := s.Readings[id]
 	if r == nil {
 		return nil
 	}
-	return s.Prior.nights(id, Sample{Time: s.Time, Values: r.Values})
-}
-
-// nights returns, in a new slice, the port's nights once next has been read.
-func (p Prior) nights(id discover.PortID, next Sample) []Sample {
-	var nights []Sample
-	for _, old := range p.Past[id].Nights {
-		if next.Time.Sub(old.Time).Abs() < week {
-			nights = append(nights, old)
-		}
-	}
-	rose := sinceNewest(p.Samples[id], next)
+	nights := lists.Filter(s.Prior.Past[id].Nights, func(old Sample) bool { return s.Time.Sub(old.Time).Abs() < week })
+	p := s.Fabric.Port(id)
+	rose := sinceNewest(s.samples(id), Sample{Time: s.Time, Values: r.Values, Down: p != nil && p.State == smp.Down})
 	if rose.Nonzero() == 0 {
 		return nights
 	}
-	if len(nights) == 0 || next.Time.Sub(nights[len(nights)-1].Time).Abs() >= night {
-		return append(nights, Sample{Time: next.Time, Values: rose})
+	if len(nights) == 0 || s.Time.Sub(nights[len(nights)-1].Time).Abs() >= night {
+		nights = append(nights, Sample{Time: s.Time})
 	}
-	tonight := &nights[len(nights)-1].Values
+	tonight := &nights[len(nights)-1]
 	for c := range rose.Nonzero().Each() {
-		earlier, _ := tonight.Get(c)
+		earlier, _ := tonight.Values.Get(c)
 		more, _ := rose.Get(c)
-		tonight.Put(c, earlier+more, false)
+		judged, _ := s.Change(id, c)
+		tonight.Peak.Put(c, max(tonight.PeakOf(c), judged.Increase), false)
+		tonight.Values.Put(c, earlier+more, false)
 	}
 	return nights
+}
+
+// PeakOf returns the greatest increase of c that one run judged in a night.
+func (s Sample) PeakOf(c pma.Counter) uint64 {
+	peak, known := s.Peak.Get(c)
+	if !known { // Earlier releases kept only the sum.
+		peak, _ = s.Values.Get(c)
+	}
+	return peak
 }
 
 // sinceNewest returns how far the nightly counters rose from the newest of samples to next.

@@ -1,10 +1,12 @@
 package sweep
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/mlx"
+	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
 // The registers count bits, and errors come in bursts: a codeword that cannot be
@@ -26,6 +28,8 @@ type BitErrors struct {
 	// Interval is set if the counts are since an earlier reading, rather than since
 	// the device last cleared them.
 	Interval bool
+	// Disturbed is set if the link dropped, or its module was changed, since that reading.
+	Disturbed bool
 }
 
 // Rate returns the bit error rate of one of b's counts.
@@ -43,6 +47,8 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	}
 	base := s.Prior.Samples[id][i]
 	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
+	recent.Disturbed = s.disturbedSince(id, base)
+	total.Disturbed = recent.Disturbed
 	young := !base.Fresh && max(s.Time.Sub(base.Time).Abs(), now.Time-base.PHY.Time) < s.Prior.MinAge
 	if !ok && base.Fresh && now == base.PHY {
 		return BitErrors{}, false // No bits have been received since the old errors were set aside.
@@ -51,6 +57,26 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 		return total, true
 	}
 	return recent, true
+}
+
+func (s *Snapshot) disturbedSince(id discover.PortID, base Sample) bool {
+	ends := []discover.PortID{id}
+	if p := s.Fabric.Port(id); p != nil && p.Peer != nil {
+		ends = append(ends, p.Peer.ID())
+	}
+	serial := s.Readings[id].serial()
+	return serial != base.Serial && serial != "" && base.Serial != "" || slices.ContainsFunc(ends, func(end discover.PortID) bool {
+		drops, _ := s.Change(end, pma.LinkDownedCounter)
+		return drops.Increase > 0 || drops.WasDown
+	})
+}
+
+// serial returns the serial number of the port's module, or "".
+func (r *Reading) serial() string {
+	if r.PHY == nil || r.PHY.Module == nil {
+		return ""
+	}
+	return r.PHY.Module.Serial
 }
 
 // worseThan compares the rates of the most serious kind of error that either has.

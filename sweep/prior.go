@@ -56,6 +56,10 @@ type Sample struct {
 	// never count, however recent the sample is.
 	Fresh bool `json:"fresh,omitempty"`
 
+	// Serial is that of the port's module, if it was read.
+	Serial string `json:"serial,omitempty"`
+	// Peak is only set in [Past.Nights]: the greatest increase that one run judged in that night.
+	Peak pma.Values `json:"peak,omitzero"`
 	// Down is set if the link was down at that time, or soon after.
 	Down bool `json:"down,omitempty"`
 
@@ -99,11 +103,13 @@ func (p Prior) baseline(id discover.PortID, now time.Time, usable func(Sample) b
 func (p *Prior) Add(s *Snapshot) {
 	samples := make(map[discover.PortID][]Sample, max(len(p.Samples), len(s.Readings)))
 	maps.Copy(samples, p.Samples)
+	// s may have been judged by other samples than those of p.
+	judged := &Snapshot{Time: s.Time, Fabric: s.Fabric, Readings: s.Readings, Prior: *p}
 	p.Past = maps.Clone(p.Past)
 	for id, r := range s.Readings {
 		next := Sample{Time: s.Time, Values: r.Values.Only(^pma.Details), TrafficSum: r.TrafficSum}
 		if r.PHY != nil {
-			next.PHY = r.PHY.Counts
+			next.PHY, next.Serial = r.PHY.Counts, r.serial()
 		}
 		if next.holds() == 0 || !s.HadCable(id) {
 			continue
@@ -111,10 +117,10 @@ func (p *Prior) Add(s *Snapshot) {
 		port := s.Fabric.Port(id)
 		next.Down = port != nil && port.State == smp.Down
 		past := p.Past[id]
-		past.Nights = p.nights(id, next)
+		past.Nights = judged.Nights(id)
 		past.Light = firstLight(past.Light, s.Light(port))
 		p.setPast(id, past)
-		samples[id] = p.thinned(append(p.stillNeeded(samples[id], next), next))
+		samples[id] = p.thinned(append(p.stillNeeded(judged.samples(id), next), next))
 	}
 	p.Samples = samples
 	if p.Masters == nil { // With --wait, the first reading must not hide a change of master from the second.
@@ -289,7 +295,7 @@ func (s *Snapshot) Change(id discover.PortID, c pma.Counter) (Change, bool) {
 	if r == nil || first < 0 || !r.Values.Known().Has(c) {
 		return Change{}, false
 	}
-	samples := s.Prior.Samples[id][first:]
+	samples := s.samples(id)[first:]
 	change, ok := measure(samples, Sample{Values: r.Values}, c)
 	// Overlapping runs, and hosts that share a directory, have slightly different times.
 	latest := s.Time.Add(max(s.Prior.MinAge/4, time.Minute))

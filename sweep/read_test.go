@@ -88,12 +88,13 @@ func TestWideCounters(t *testing.T) {
 		stuck    bool
 		extended int
 	}{
-		"not stuck, so not consulted": {"counters: {PortRcvErrors: 26}, wide: {PortRcvErrors: 0}", 26, false, 0},
+		"not stuck, so not believed":  {"counters: {PortRcvErrors: 26}, wide: {PortRcvErrors: 0}", 26, false, 1}, // It is asked for the traffic.
+		"no errors, so not consulted": {"counters: {PortRcvErrors: 0}", 0, false, 0},
 		"carries on":                  {"counters: {PortRcvErrors: 1436771}", 1436771, false, 1},
 		"merely equal":                {"counters: {PortRcvErrors: 65535}", 65535, true, 1},
 		"below the narrow one":        {"counters: {PortRcvErrors: 70000}, wide: {PortRcvErrors: 0}", 65535, true, 1},
 		"wrapped below zero":          {"counters: {PortRcvErrors: 70000}, wide: {PortRcvErrors: 18446744073709551576}", 65535, true, 1},
-		"not offered":                 {"counters: {PortRcvErrors: 70000}, pma_capabilities: 0x1200", 65535, true, 0},
+		"not offered":                 {"counters: {PortRcvErrors: 70000}, pma_capabilities: 0x1000", 65535, true, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			lab := simtest.Tree(t, "{match: node007, "+tc.edit+"}")
@@ -107,7 +108,7 @@ func TestWideCounters(t *testing.T) {
 }
 
 func TestWantedOnlyAsksAHostOnceUnlessItIsStuck(t *testing.T) {
-	lab, sent := simtest.Tree(t, "{match: node007, counters: {PortRcvErrors: 70000}}", "{match: node008, counters: {PortRcvErrors: 7}}"), map[string]int{}
+	lab, sent := simtest.Tree(t, "{match: node007, counters: {PortRcvErrors: 70000}}", "{match: node008, counters: {SymbolErrorCounter: 7}}"), map[string]int{}
 	lab.Observe = func(to *discover.Node, _ mad.Address, p mad.Packet) {
 		if p.Class() == mad.ClassPerformance {
 			sent[to.Name()]++

@@ -1,9 +1,6 @@
 package sweep
 
 import (
-	"slices"
-
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
@@ -23,21 +20,4 @@ func trafficSumOf(narrow pma.Values) TrafficSum {
 		sum += TrafficSum(n)
 	}
 	return sum
-}
-
-// CountersReset reports whether a port's counters have been cleared or restarted since its baseline.
-func (s *Snapshot) CountersReset(id discover.PortID) bool {
-	for c := range (pma.All &^ pma.Details).Each() {
-		if change, _ := s.Change(id, c); change.Cleared {
-			return true
-		}
-	}
-	r := s.Readings[id]
-	first := s.Prior.baseline(id, s.Time, func(old Sample) bool { return old.TrafficSum != 0 })
-	if r == nil || r.TrafficSum == 0 || first < 0 {
-		return false
-	}
-	// A monitoring tool may clear some of them before they saturate, so only a steep fall counts as a reset.
-	const steep = 8
-	return slices.ContainsFunc(s.Prior.Samples[id][first:], func(old Sample) bool { return r.TrafficSum <= old.TrafficSum/steep })
 }

@@ -96,6 +96,13 @@ func checkBER(pass *Pass) {
 		d := onOwnLink(p, worst.severity, a).measuring(
 			fmt.Sprintf("%s BER is %s", worst.name, limits.FormatRate(rate)), fmt.Sprintf("%s (limit %s)", period, limits.FormatRate(worst.bound)))
 		d.Metric, d.Reading, d.Bound, d.Value = worst.metric, &rate, &worst.bound, &errors
+		if worst.passed.Interval && worst.limit != limits.RawBER { // Raw errors never stop.
+			d.PerHour = new(significant(float64(errors)/sweep.BitsPerBurst/worst.passed.Time.Hours(), 3))
+		}
+		// The errors may be from before a repair, of which only another node has a record.
+		if worst.passed.Disturbed {
+			d.impact = mayBeOver
+		}
 		pass.report(d)
 	}
 }
@@ -120,7 +127,13 @@ func recheckBER(pass *Pass, o Open) Answer {
 	}
 	highest := max(pair[0].Value, pair[1].Value)
 	hiddenByGraver := slices.ContainsFunc(found, func(e excess) bool { return e.metric == f.Metric })
-	return goneIf(!hiddenByGraver && (highest == 0 || passed.Bits*highest >= sweep.FewestBitErrors))
+	switch {
+	case hiddenByGraver || highest != 0 && passed.Bits*highest < sweep.FewestBitErrors:
+		return CannotTell
+	case o.Mended || highest == 0:
+		return Gone
+	}
+	return prove(pass, o, pass.Time.Add(-passed.Time), float64(errorRates[i].errors(passed))/sweep.BitsPerBurst)
 }
 
 // exceeded returns the worst level of a pair of limits that value is above, and that limit.

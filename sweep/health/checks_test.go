@@ -66,7 +66,7 @@ func symbolErrors(n int) string {
 
 var stories = map[health.CheckName]story{
 	health.CheckCounter:      stopped(symbolErrors(500)),
-	health.CheckFEC:          stopped("{match: leaf01/2, counters: {FECUncorrectableBlocks: 5}}"),
+	health.CheckFEC:          stopped("{match: leaf01/2, counters: {FECUncorrectableBlocks: 50}}"),
 	health.CheckRestart:      stopped("{match: 'leaf01/[1-12]', counters: {LinkDownedCounter: 1}}"),
 	health.CheckChronic:      afterNights(nil, "", symbolErrors(9), symbolErrors(18), symbolErrors(27), symbolErrors(36), symbolErrors(36), symbolErrors(36), symbolErrors(36), symbolErrors(36)),
 	health.CheckBER:          repaired("{match: leaf01/2, phy: {symbol_ber: 1e-10}}"),

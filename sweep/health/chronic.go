@@ -31,7 +31,7 @@ type leak struct {
 func leakOf(nights []sweep.Sample, c pma.Counter, limit float64) (l leak) {
 	for _, night := range nights {
 		// A night over the limit was a finding of its own.
-		if n, _ := night.Values.Get(c); n > 0 && float64(n) <= limit {
+		if n, _ := night.Values.Get(c); n > 0 && float64(night.PeakOf(c)) <= limit {
 			l.nights++
 			l.sum += n
 		}
@@ -53,7 +53,7 @@ func checkChronic(pass *Pass) {
 				continue
 			}
 			if c == pma.LinkDownedCounter {
-				if p.Peer == nil || flapping[p.Peer] || !dropsAlone(pass, p) {
+				if p.Peer == nil || flapping[p.Peer] || restartsNightly(pass, p.Peer) {
 					continue
 				}
 				flapping[p] = true
@@ -71,25 +71,27 @@ func checkChronic(pass *Pass) {
 	}
 }
 
-// recheckChronic need not mind a clear, since the nights outlive it.
 func recheckChronic(pass *Pass, o Open) Answer {
 	p, r := pass.read(o.Finding.At)
 	c := o.Finding.Counter
-	return goneIf(p != nil && c != nil && r.Values.Known().Has(*c) && pass.Prior.Samples[p.ID()] != nil)
-}
-
-// dropsAlone reports whether both devices on p's cable have another link that
-// stays up on most nights. Otherwise the drops may be nightly restarts.
-func dropsAlone(pass *Pass, p *discover.Port) bool {
-	steady := func(link *discover.Port) bool {
-		return !slices.ContainsFunc(endsOf(link), func(id discover.PortID) bool {
-			return pass.Readings[id] == nil || leakOf(pass.Nights(id), pma.LinkDownedCounter, math.Inf(1)).nights >= mostNights
-		})
+	if p == nil || c == nil || !r.Values.Known().Has(*c) {
+		return CannotTell
 	}
-	for _, id := range endsOf(p) {
-		if d := devices.of(pass).byNode[id.Node]; d == nil || !slices.ContainsFunc(d.links, steady) {
-			return false
+	// The finding outlasts the leak by some nights, and those count as proof.
+	o.LastSeen = pass.Time.Add(-provingWeek)
+	for _, night := range pass.Nights(p.ID()) {
+		if night.Values.Nonzero().Has(*c) {
+			o.LastSeen = night.Time
 		}
 	}
-	return true
+	return recheckCount(pass, p, o)
+}
+
+// restartsNightly reports whether p's device forgets its drops on most nights, while all its neighbours count them.
+func restartsNightly(pass *Pass, p *discover.Port) bool {
+	drops := func(end *discover.Port) bool {
+		return leakOf(pass.Nights(end.ID()), pma.LinkDownedCounter, math.Inf(1)).nights >= mostNights
+	}
+	d := devices.of(pass).byNode[p.Node.GUID]
+	return d == nil || !drops(p) && !slices.ContainsFunc(d.links, func(link *discover.Port) bool { return pass.Reading(link.Peer) != nil && !drops(link.Peer) })
 }

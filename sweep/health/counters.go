@@ -119,7 +119,7 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 	elapsed := pass.Time.Sub(change.Since)
 	unexplained := change.Increase
 	if c == pma.LinkDownedCounter {
-		unexplained -= min(deviceRestarts.of(pass).explained[p.ID()], unexplained)
+		unexplained = unexplainedDrops(pass, p, unexplained)
 	}
 	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
 	daily := float64(unexplained) / max(elapsed.Hours()/24, 1)
@@ -158,6 +158,7 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 			d.Counter, d.Value, d.Limit = &c, &value, &limit.Value
 			if hasBaseline {
 				d.Increase, d.Interval, d.PerHour = &change.Increase, elapsed, new(math.Round(rate*100)/100)
+				d.Cleared = change.Cleared
 			}
 			reportCounter(pass, p, d)
 			return
@@ -173,7 +174,7 @@ func aboutCounter(pass *Pass, p *discover.Port, c pma.Counter, severity Severity
 	switch {
 	case c == pma.PortRcvRemotePhysicalErrors: // The damage was done on another cable.
 		d = onCable(p, severity, a)
-	case c == pma.LinkDownedCounter && hasBaseline && deviceRestarts.of(pass).farEndRebooted[p.ID()]:
+	case c == pma.LinkDownedCounter && hasBaseline && deviceRestarts.of(pass).unmatched[p.ID()]:
 		d = onCable(p, Warning, probablyRebooted)
 	}
 	d.Wording.Detail = detail
@@ -186,34 +187,10 @@ func aboutCounter(pass *Pass, p *discover.Port, c pma.Counter, severity Severity
 
 func recheckCounter(pass *Pass, o Open) Answer {
 	p, r := pass.read(o.Finding.At)
-	if p == nil || o.Finding.Counter == nil || !judgedCounters(pass, p, r).Has(*o.Finding.Counter) {
+	if p == nil || o.Finding.Counter == nil || !(pass.limits.Limited(p) & r.Values.Known()).Has(*o.Finding.Counter) {
 		return CannotTell
 	}
 	return recheckCount(pass, p, o)
-}
-
-// recheckCount answers for a counter of p that is within its limits. A clear would hide
-// the fault and not mend it, so the proof is an interval without one, on a link that was up.
-func recheckCount(pass *Pass, p *discover.Port, o Open) Answer {
-	c := *o.Finding.Counter
-	change, measured := pass.Change(p.ID(), c)
-	value, _ := pass.Reading(p).Values.Get(c)
-	fell := change.Cleared || !measured && o.Erased.IsZero() && o.Finding.Value != nil && value < *o.Finding.Value
-	minAge := pass.Prior.MinAge
-	longEnough := measured && pass.Time.Sub(change.Since) >= minAge && !change.Since.Before(o.Erased.Add(-minAge/4))
-	switch {
-	case o.Mended:
-		return Gone
-	case fell || change.Stepped || o.Erased.After(pass.Time):
-		return JustErased
-	case change.AtLeast && change.Increase == 0: // It is stuck, which is a finding of its own.
-		return CannotTell
-	case longEnough && !change.WasDown && (c != pma.PortXmitDiscards || !wentDown(pass, p)):
-		return Gone
-	case o.Erased.IsZero():
-		return CannotTell
-	}
-	return NotProved
 }
 
 // checkSaturated reports the counters that have a limit and can count no further.

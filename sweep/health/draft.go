@@ -43,9 +43,10 @@ const (
 type impact uint8
 
 const (
-	degrades impact = iota // as much as its severity says
-	disables               // the host lacks a rail that it needs, or cannot show new errors
-	harmless               // it is over, or only wants tidying up
+	degrades  impact = iota // as much as its severity says
+	disables                // the host lacks a rail that it needs, or cannot show new errors
+	harmless                // it is over, or only wants tidying up
+	mayBeOver               // it may have been mended since, so it drains no host
 )
 
 // A symptom names a check's findings at one place, and about one counter if that is not zero.

@@ -73,7 +73,7 @@ func TestALinksFaultIsNotResolvedByMovingToItsOtherEnd(t *testing.T) {
 
 func TestAFindingIsCheckedOnlyByTheJobAndCablingThatMadeIt(t *testing.T) {
 	healthy := simtest.Tree(t).Sweep(sweep.Options{})
-	short := simtest.Qualify(healthy, simtest.Thresholds(t, "qualify: {ports: 2}")).Findings[0]
+	short := simtest.Qualify(healthy, simtest.Thresholds(t, "overrides: [{match: node001, qualify: {ports: 2}}]")).Findings[0]
 	qualified := *healthy
 	qualified.Qualifying = true
 	if ends(healthy, nil, short) || !ends(&qualified, nil, short) {

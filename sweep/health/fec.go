@@ -49,7 +49,7 @@ func checkFEC(pass *Pass) {
 	}
 	hint := ""
 	if !pass.Has(sweep.SectionPHY) {
-		hint = " --phy reads their error rates in another way."
+		hint = " Without --quick or --skip phy, their error rates are read in another way."
 	}
 	pass.note("FEC counters could not be read on %d of %s: %s.%s", unsupported, words.Count(ends, "port", "ports"), why, hint)
 }

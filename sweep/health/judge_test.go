@@ -166,7 +166,7 @@ func TestIncrease(t *testing.T) {
 		"never extrapolated": {nil, counts{pma.SymbolErrorCounter: 120}, time.Minute,
 			"warning counter: SymbolErrorCounter rose by 120 in 60 s on leaf01 port 2 (limit 10)"},
 		"cleared by another":   {counts{pma.SymbolErrorCounter: 5000}, counts{pma.SymbolErrorCounter: 2}, 0, ""},
-		"discards in a reboot": {nil, counts{pma.PortXmitDiscards: 999, pma.LinkDownedCounter: 1}, 0, ""},
+		"discards in a reboot": {nil, counts{pma.PortXmitDiscards: 999, pma.LinkDownedCounter: 1}, 0, "info restart: node002 restarted: its link dropped once"},
 		"discards alone": {nil, counts{pma.PortXmitDiscards: 999}, 0,
 			"warning counter: PortXmitDiscards rose by 999 in 24 h on leaf01 port 2 (limit 100)"},
 		"corrected blocks":   {nil, counts{pma.FECCorrectedBlocks: 1 << 30}, 0, ""},

@@ -4,18 +4,40 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
 // An Open is a finding of an earlier run that has not ended.
 type Open struct {
-	Finding Finding `json:"finding"`
+	Finding    Finding   `json:"finding"`
+	LastSeen   time.Time `json:"last_seen"`
+	Qualifying bool      `json:"qualifying,omitempty"` // a qualification found it
 
-	// Erased is when its counter was last found cleared without proof that the
-	// fault had gone. Only an interval that begins then can give that proof.
+	// Erased ends the last interval that could prove nothing: its counter was cleared,
+	// or its link was down or idle. Only the time since then can give proof.
 	Erased time.Time `json:"doubted,omitzero"`
-
+	// Cleared is when its counter was last found reset by another tool or a restart.
+	Cleared time.Time `json:"cleared,omitzero"`
+	// Recurred is when its errors last came at about their old rate, though within the limits.
+	Recurred time.Time `json:"recurred,omitzero"`
 	// Mended says that a recheck found the cable quiet.
 	Mended bool `json:"mended,omitempty"`
+}
+
+// After returns o once a run at some time has given an answer that leaves it open.
+func (o Open) After(answer Answer, now time.Time) Open {
+	switch answer {
+	case JustErased:
+		o.Erased, o.Cleared = now, now
+	case Interrupted:
+		o.Erased = now
+	case Recurred:
+		o.Recurred = now
+	case CannotTell, NotProved, Gone:
+	}
+	return o
 }
 
 // An Answer is what a run can say of an open finding that it did not find again.
@@ -23,9 +45,11 @@ type Answer uint8
 
 // The answers.
 const (
-	CannotTell Answer = iota // the run did not see enough of its subject
-	NotProved                // its evidence was erased, and nothing since shows that the fault is gone
-	JustErased               // as NotProved, and this run is the one that found the evidence erased
+	CannotTell  Answer = iota // the run did not see enough of its subject
+	NotProved                 // nothing shows yet that the fault is gone
+	Recurred                  // as NotProved, and some of its errors have come again
+	Interrupted               // as NotProved, and its link was down or idle, or the interval is not known
+	JustErased                // as NotProved, and its counter was found reset
 	Gone
 )
 
@@ -48,10 +72,37 @@ func (e *Examination) Recheck(o Open) Answer {
 		}
 		o.Finding = heir
 	}
-	if e.isSymptom(o.Finding) || stillUnplugged(pass, o.Finding) {
+	switch f := o.Finding; {
+	case e.isSymptom(f):
 		return CannotTell
+	case !o.Qualifying && hasLeft(pass, f):
+		return Gone
+	case !stillUnplugged(pass, f):
+		return check.Recheck(pass, o)
+	case seenUnplugged(pass, f) && !o.Mended && !slices.ContainsFunc(e.Findings, func(other Finding) bool { return other.Failing() && other.sharesEnd(f) }):
+		return Interrupted // A bad cable that has died is no better.
 	}
-	return check.Recheck(pass, o)
+	return CannotTell
+}
+
+func (f Finding) sharesEnd(other Finding) bool {
+	ends := []discover.PortID{f.At.ID(), f.Peer.ID()}
+	return slices.Contains(ends, other.At.ID()) || slices.Contains(ends, other.Peer.ID())
+}
+
+// hasLeft reports whether f is about a device that is neither on the fabric nor remembered, as one that was replaced.
+func hasLeft(pass *Pass, f Finding) bool {
+	known := pass.Prior.Cabling
+	return f.At.GUID != 0 && !f.Expected && known != nil && !pass.Prior.Required && pass.sawEverything() && len(pass.Unswept) == 0 &&
+		pass.Fabric.Node(f.At.GUID) == nil && known.Node(f.At.GUID) == nil
+}
+
+// seenUnplugged reports whether f is a fault of a cable that the run is about, and one of whose ends was seen down.
+func seenUnplugged(pass *Pass, f Finding) bool {
+	return f.Check.Watch() != WatchNothing && slices.ContainsFunc([]End{f.At, f.Peer}, func(e End) bool {
+		p, _ := pass.read(e)
+		return p != nil && p.State == smp.Down
+	})
 }
 
 // onPresentDevice returns f as it would be found on the device that has replaced
@@ -123,17 +174,22 @@ func (e *Examination) addRemarks(v *Verdict, remarks []Remark) {
 	}
 }
 
-// unconfirmed returns what is reported of a finding whose evidence has been erased. It drains nobody.
+// unconfirmed returns what is reported of a finding that was not found again, nor shown to have ended. It drains nobody.
 func (e *Examination) unconfirmed(r Remark) Finding {
 	d := draft{Finding: r.Finding, advice: advice{
 		r.Finding.Reason, Retest, PartCable,
-		"Its counter was cleared or restarted, or the clock went back, so the lack of new errors proves nothing yet.",
+		"Nothing shows yet that it has ended. That takes a time without errors, with the link up and in use, and no counter cleared.",
 		"Wait for the next sweep, or test it now with:", "recheck",
 	}}
+	status := "not retested yet"
+	if stillUnplugged(e.pass, r.Finding) {
+		status = "and now it has no link"
+		d.advice = advice{r.Finding.Reason, Replace, PartCable, "The cable has died, or was pulled, or its host is off.", "Replace the cable.", ""}.orAccept()
+	}
 	d.Severity, d.Unconfirmed, d.Hosts, d.Wording = Warning, true, nil, Wording{}
 	d.Silenced = e.pass.silenced[d.At.ID()]
 	if !r.LastSeen.IsZero() {
-		d.Message += "; seen on " + r.LastSeen.UTC().Format(time.DateOnly) + ", not retested yet"
+		d.Message += "; seen on " + r.LastSeen.UTC().Format(time.DateOnly) + ", " + status
 	}
 	e.policy.apply(e.pass, &d)
 	return word(e.pass, d)

@@ -87,7 +87,7 @@ func forJob(pass *Pass, d draft) Severity {
 		return Info
 	case d.blame == blameShared:
 		return Unknown
-	case !own && d.Severity == Critical:
+	case d.Severity == Critical && (!own || d.impact == mayBeOver):
 		return Warning
 	case own && d.impact == disables:
 		return Critical
@@ -102,7 +102,7 @@ func (policy Policy) apply(pass *Pass, d *draft) {
 		d.Severity = Info
 	}
 	// Not knowing is no reason to drain.
-	if !d.blamesHost() || d.Severity == Info || d.Severity == Unknown {
+	if !d.blamesHost() || d.Severity == Info || d.Severity == Unknown || d.impact == mayBeOver && policy.asksAboutHosts {
 		return
 	}
 	names := []string{d.hostName}

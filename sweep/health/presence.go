@@ -1,11 +1,14 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/internal/fabric/identity"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -14,8 +17,9 @@ import (
 // the fabric, and how many of the rails that others lack may only be out of sight.
 func judgePresence(pass *Pass) (found []draft, unseen map[*host]int) {
 	short := slices.DeleteFunc(slices.Clone(pass.asked.list), func(h *host) bool { return h.shortfall() == 0 })
+	found = fewerRails(pass)
 	if len(pass.Absent)+len(short) == 0 {
-		return nil, nil
+		return found, nil
 	}
 	var c *comparison
 	known := target.NewIndex(&discover.Fabric{})
@@ -25,26 +29,14 @@ func judgePresence(pass *Pass) (found []draft, unseen map[*host]int) {
 	}
 	adaptersOf := func(name string) []target.Match { return known.Matches(pass.ctx, name) }
 
-	// What the cabling does not know of can be missed only by a run that sees all.
-	unplaced, unplacedRails := 0, 0
-	for _, name := range pass.Absent {
-		if adaptersOf(name) == nil && silencedHosts.of(pass)[name] == "" {
-			unplaced++
-		}
-	}
-	for _, h := range short {
-		if adaptersOf(h.name) == nil {
-			unplacedRails += h.shortfall()
-		}
-	}
-	general := caveatAboutAbsence(pass, unplaced, unplacedRails)
+	general := caveatAboutFabric(pass)
 
 	unseen = map[*host]int{}
 	for _, h := range short {
 		unseen[h] = unseenRails(pass, h, c, adaptersOf(h.name), general)
 	}
 	for _, name := range pass.Absent {
-		place, why := End{Name: smp.Printable(name)}, general
+		place, why := End{Name: smp.Printable(name)}, cmp.Or(general, placeUnknown)
 		if adapters := adaptersOf(name); adapters != nil {
 			place.GUID, why = adapters[0].Node.GUID, c.caveatAboutHost(adapters)
 		}
@@ -70,11 +62,8 @@ var (
 	managerUnseen = caveat{but: "this host is cut off from its subnet manager", advice: advice{"not-seen", Retest, PartFabric,
 		"The switch of this host may have lost its uplinks.", "Run ibsweep sweep, or run this from another host.", ""}}
 
-	placeUnknown = advice{"not-seen", Retest, PartFabric, "A switch is off, or this host is cut off from it.",
-		"Run ibsweep sweep, and give --state or --expect to both commands, so that they know where each host is cabled.", ""}
-	tooManyAbsent = caveat{"more hosts are absent than the switches have free ports", placeUnknown, true}
-	leafLost      = caveat{"so many hosts are absent that a leaf is probably off", placeUnknown, true}
-	loneSwitch    = caveat{"only one switch was seen, with no more hosts than are absent", placeUnknown, true}
+	placeUnknown = caveat{"it is not known where it is cabled", advice{"not-seen", Retest, PartFabric, "It is off, or its switch is.",
+		"Run ibsweep sweep here while it is up, or give --expect, so that its place is known.", ""}, true}
 
 	hostAbsent = advice{"host-gone", Inspect, PartHost,
 		"It is switched off, its cable is out, or its adapter's description does not carry its name.",
@@ -96,38 +85,15 @@ func clonedAdapter(n *discover.Node) caveat {
 		"A host that boots from a cloned image can keep the original's name.")
 }
 
-// caveatAboutAbsence says why a host or rail of unknown place, which is one of so many, may still be up.
-func caveatAboutAbsence(pass *Pass, absent, absentRails int) caveat {
-	if !pass.Fabric.Complete() || pass.localPortDown() {
+// caveatAboutFabric says why any host or rail that was not found may still be up.
+func caveatAboutFabric(pass *Pass) caveat {
+	switch {
+	case !pass.Fabric.Complete() || pass.localPortDown():
 		return partlyUnseen
-	}
-	if slices.ContainsFunc(subnets.of(pass), managerOutOfSight) {
+	case slices.ContainsFunc(subnets.of(pass), managerOutOfSight):
 		return managerUnseen
 	}
-	if d := caveatAboutNames(pass); d.but != "" {
-		return d
-	}
-	free := 0
-	switches, hosts := map[discover.DeviceID]bool{}, map[discover.DeviceID]bool{}
-	for _, n := range pass.Fabric.Nodes {
-		if n.IsHost() {
-			hosts[pass.deviceID(n)] = true
-		}
-		if n.Type == smp.Switch {
-			switches[pass.deviceID(n)] = true
-			free += int(n.NumPorts) - countLinks(n)
-		}
-	}
-	switch {
-	case free == 0: // Nothing can have been cut off.
-	case absent > free:
-		return tooManyAbsent
-	case len(switches) == 1 && absent >= max(len(hosts), 2):
-		return loneSwitch
-	case len(switches) > 1 && vacanciesOf(pass.Fabric).pointToLostLeaf(absent, absentRails):
-		return leafLost
-	}
-	return caveat{}
+	return caveatAboutNames(pass)
 }
 
 // caveatAboutNames says why some adapter may be of another host than it says.
@@ -207,7 +173,7 @@ func unseenRails(pass *Pass, h *host, c *comparison, adapters []target.Match, ge
 			}
 		}
 	}
-	if general.but != "" {
+	if general.but != "" || adapters == nil && neighboursLackAsMany(pass, h) {
 		return max(unseen, h.shortfall()-lost)
 	}
 	return unseen
@@ -232,4 +198,69 @@ func aboutAbsentHost(pass *Pass, name string, place End, why caveat) draft {
 	d := at(place, Critical, hostAbsent).that("is not on the fabric").blamingNamed(target.HostOf(name)).of(CheckMissing)
 	d.Silenced, d.wholeHost = silence, true
 	return d
+}
+
+var unusualRails = advice{"rail-down", Inspect, PartCable,
+	"A cable is out or dead, or the host has fewer adapters.", "Run ibsweep local on the host. If it needs no more, say so with qualify.ports in an override.", ""}
+
+// fewerRails warns of each host that has fewer rails than two thirds of those that were named,
+// unless a rule or the known cabling says how many it needs.
+func fewerRails(pass *Pass) (found []draft) {
+	hosts := pass.asked.list
+	counts := lists.Map(hosts, (*host).linked)
+	slices.Sort(counts)
+	if len(hosts) < 3 || !pass.Fabric.Complete() || len(pass.Unswept) > 0 {
+		return nil
+	}
+	usual := counts[len(counts)/3]
+	for _, h := range hosts {
+		first := h.rails[0][0].Node
+		if h.linked() >= usual || h.required.Given || hasLostRail(pass, h) {
+			continue
+		}
+		d := at(End{GUID: first.GUID, Name: h.name}, Warning, unusualRails).of(CheckState).
+			that("has %s; most of the hosts named have %d", words.Count(h.linked(), "rail", "rails"), usual)
+		if !neighboursLackAsMany(pass, h) && caveatAboutNames(pass).but == "" {
+			d = d.blamingHosts(first)
+		}
+		d.Silenced, d.wholeHost = silencedHosts.of(pass)[h.name], true
+		found = append(found, d)
+	}
+	return found
+}
+
+// linked counts the rails of h that have a link.
+func (h *host) linked() int {
+	return len(lists.Filter(h.rails, func(r rail) bool { return r.state() != smp.Down }))
+}
+
+// hasLostRail reports whether the known cabling has a rail of h that is not there, which is a finding of its own.
+func hasLostRail(pass *Pass, h *host) bool {
+	return slices.ContainsFunc(pass.Sought, func(id discover.PortID) bool {
+		n := pass.Prior.Cabling.Node(id.Node)
+		return n != nil && n.DeviceID().Host == h.name
+	})
+}
+
+// neighboursLackAsMany reports whether the rails that h lacks may be on a switch that is off: no host
+// on its switches has more than h, though hosts elsewhere have, or others that were named lack them too.
+func neighboursLackAsMany(pass *Pass, h *host) bool {
+	hasMore := func(other *host) bool { return other.linked() > h.linked() }
+	var neighbours []*host
+	for _, r := range h.rails {
+		for _, p := range cmp.Or(r[0].Peer, r[0]).Node.Ports {
+			if other := pass.asked.byNode[cmp.Or(p.Peer, r[0]).Node.GUID]; other != nil && other != h {
+				neighbours = append(neighbours, other)
+			}
+		}
+	}
+	if neighbours == nil || slices.ContainsFunc(neighbours, hasMore) {
+		return false
+	}
+	for _, other := range pass.asked.byNode {
+		if hasMore(other) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(pass.asked.list, func(other *host) bool { return other != h && other.shortfall() > 0 })
 }

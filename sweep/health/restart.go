@@ -1,11 +1,12 @@
 package health
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -14,7 +15,7 @@ import (
 const CheckRestart CheckName = "restart"
 
 var restartCheck = Check{
-	Name: CheckRestart, Doc: "All the links of a host or a switch dropped",
+	Name: CheckRestart, Doc: "The neighbours of a host or a switch counted drops that it has forgotten",
 	Run: checkRestarts, Recheck: recheckRestart,
 }
 
@@ -22,81 +23,88 @@ var (
 	switchRestarted = advice{"switch-restarted", Inspect, PartSwitch,
 		"The switch was rebooted, lost power or crashed; its cables are not at fault.", "If nobody restarted it, read its log and check its power supplies.", ""}
 	hostRebooted = advice{"host-rebooted", Inspect, PartHost,
-		"The host was rebooted or switched off, or its driver was reloaded.", "Nothing, if it was planned.", ""}
+		"The host was rebooted or switched off.", "Nothing, if it was planned.", ""}
 	bootLoop = advice{"boot-loop", Inspect, PartHost,
 		"The host is in a boot loop, or its driver keeps resetting the adapters.", "Read the host's console and kernel log; its cables are not at fault.", ""}
 )
 
+// A flap or a pull counts at both ends of a cable. A device that restarts forgets its own
+// counters, and only its neighbours count the drop. So the drops that one end lacks are its
+// device's restarts, if the device's other links agree. All other drops are the cable's.
 var deviceRestarts = shared(findRestarts)
 
-// mostReboots is how often a host's links may drop between sweeps. One boot can drop them three times.
-const mostReboots = 10
+const (
+	dropsPerBoot = 3  // at most: firmware, boot loader and driver each reset the link
+	mostReboots  = 10 // drops that a host's reboots may cause between sweeps
+)
 
-// A restart is a device all of whose links dropped.
+// A restart is a device that has forgotten drops which its neighbours counted.
 type restart struct {
 	*device
-	drops uint64 // that each of its links had, at least
-	read  int    // how many of its links can tell
-}
-
-// dropsOf returns how often p's link went down, by the end that counted more, and whether any end can tell.
-func dropsOf(pass *Pass, p *discover.Port) (n uint64, known bool) {
-	for _, id := range endsOf(p) {
-		if change, ok := pass.Change(id, pma.LinkDownedCounter); ok {
-			n, known = max(n, change.Increase), true
-		}
-	}
-	return n, known
+	drops uint64 // on each link, by the lower median
+	links []*discover.Port
 }
 
 // restarts are the devices that restarted, and what that means for each port's drops.
 type restarts struct {
 	found     []restart
 	explained map[discover.PortID]uint64
+	// unmatched has the ports whose few drops the other end has not counted. They may be
+	// restarts of that end, or flaps that a restart has made it forget.
+	unmatched map[discover.PortID]bool
+}
 
-	// farEndRebooted has the ports whose few drops are probably a reboot of the other end,
-	// though no other link shows it: that end counted none, and a flap counts at both.
-	farEndRebooted map[discover.PortID]bool
+// linkDrops is what the two ends of a link have counted since their baselines.
+type linkDrops struct {
+	own, far uint64
+	known    bool      // the far end can tell
+	since    time.Time // the far end's baseline
+}
+
+func (l linkDrops) forgotten() uint64 { return l.far - min(l.own, l.far) }
+
+func dropsOn(pass *Pass, p *discover.Port) (l linkDrops) {
+	if p.Peer == nil {
+		return l
+	}
+	far, known := pass.Change(p.Peer.ID(), pma.LinkDownedCounter)
+	own, measured := pass.Change(p.ID(), pma.LinkDownedCounter)
+	if r := pass.Reading(p); r != nil && !measured { // A device that is new here has counted from zero.
+		own.Increase, _ = r.Values.Get(pma.LinkDownedCounter)
+	}
+	// A counter that is full can neither show drops nor deny them.
+	return linkDrops{own.Increase, far.Increase, known && !own.AtLeast && (far.Increase > 0 || !far.AtLeast), far.Since}
 }
 
 func findRestarts(pass *Pass) restarts {
 	if !anyDrop(pass) {
 		return restarts{}
 	}
-	all := slices.Clone(devices.of(pass).all)
-	// Leaves come first and hosts last, so that a leaf's restart is not also reported for its hosts.
-	order := func(d *device) int {
-		switch {
-		case d.isHost():
-			return 2
-		case slices.ContainsFunc(d.links, func(p *discover.Port) bool { return p.Peer != nil && p.Peer.Node.IsHost() }):
-			return 0
-		}
-		return 1
+	r := restarts{explained: map[discover.PortID]uint64{}, unmatched: map[discover.PortID]bool{}}
+	all := devices.of(pass)
+	forgetful := map[*device][]*discover.Port{}
+	for _, d := range all.all {
+		forgetful[d] = lists.Filter(d.links, func(p *discover.Port) bool { l := dropsOn(pass, p); return l.known && l.forgotten() > 0 })
 	}
-	slices.SortStableFunc(all, func(a, b *device) int { return cmp.Compare(order(a), order(b)) })
-	r := restarts{explained: map[discover.PortID]uint64{}, farEndRebooted: map[discover.PortID]bool{}}
-	for _, d := range all {
-		n := sharedDrops(pass, d)
-		if n == 0 && (d.isHost() || pass.Scope != sweep.WholeFabric) && mayHaveRebooted(pass, d) {
-			for _, p := range d.links {
-				if p.Peer != nil {
-					r.farEndRebooted[p.Peer.ID()] = true
-				}
+	restarted := map[*device]bool{}
+	// A host's link to a switch that has restarted says nothing of the host, so switches come first.
+	for _, hosts := range []bool{false, true} {
+		for _, d := range all.all {
+			if d.isHost() != hosts || forgetful[d] == nil {
+				continue
 			}
-		}
-		news := slices.ContainsFunc(d.links, func(p *discover.Port) bool { return r.explained[p.ID()] < n })
-		if !news {
-			continue
-		}
-		// A device that has no baseline is new here, which is a finding about the cabling.
-		if slices.ContainsFunc(d.links, func(p *discover.Port) bool { return pass.Prior.Samples[p.ID()] != nil }) {
-			r.found = append(r.found, restart{d, n, linksRead(pass, d)})
-		}
-		for _, p := range d.links {
-			for _, id := range endsOf(p) {
-				// Links do not all train at the same try, so the counts of many restarts differ a little.
-				r.explained[id] += n + n/4
+			for _, p := range forgetful[d] {
+				l := dropsOn(pass, p)
+				r.unmatched[p.Peer.ID()] = l.own == 0 && l.far <= mostReboots
+			}
+			restarted[d] = linksAgree(pass, d, forgetful[d], func(far *device) bool {
+				if hosts {
+					return restarted[far]
+				}
+				return far.isHost() || forgetful[far] != nil // Hosts may share their switch's power.
+			})
+			if restarted[d] {
+				r.add(pass, d, forgetful[d])
 			}
 		}
 	}
@@ -116,97 +124,65 @@ func anyDrop(pass *Pass) bool {
 	return false
 }
 
-// sharedDrops returns how many drops all of d's links had, if that shows d itself to be their cause.
-func sharedDrops(pass *Pass, d *device) uint64 {
-	var dropped []*discover.Port
-	var counts []uint64
-	unread := 0
+// linksAgree reports whether three quarters of those of d's links that can tell show a restart.
+// A neighbour cannot tell if it may have restarted too, or if it was watching for less long.
+func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestarted func(*device) bool) bool {
+	since := slices.MaxFunc(lists.Map(forgetful, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
+	against := 0
 	for _, p := range d.links {
-		switch n, known := dropsOf(pass, p); {
-		case !known:
-			unread++
-		case n > 0:
-			dropped, counts = append(dropped, p), append(counts, n)
-		case pass.seenDown(p): // It was down before.
-		default:
-			return 0
+		l := dropsOn(pass, p)
+		if !l.known || l.own != l.far || pass.seenDown(p) || l.since.Sub(since) > pass.Prior.MinAge {
+			continue
+		}
+		if far := devices.of(pass).byNode[p.Peer.Node.GUID]; l.far > 0 || far == nil || !mayHaveRestarted(far) {
+			against++
 		}
 	}
-	fewSeen := unread > len(d.links)/4 || !d.isHost() && pass.Scope == sweep.LocalHost
-	switch {
-	case len(dropped) == 0:
-		return 0
-	case fewSeen && (d.isHost() || slices.Min(counts) > mostReboots || !switchForgot(pass, dropped)):
-		return 0
-	case fewSeen:
-	case countCables(dropped) == 1 && (!d.isHost() || !countersRestarted(pass, dropped[0])):
-		return 0
-	case !slices.ContainsFunc(d.nodes, func(n *discover.Node) bool { return pass.Fabric.Node(n.GUID) != nil }) && !d.isHost():
-		return 0 // A switch that is gone is a finding already.
+	return len(forgetful) >= 3*against
+}
+
+// add explains the drops that a restarted device has forgotten on some links.
+func (r *restarts) add(pass *Pass, d *device, links []*discover.Port) {
+	median := func(of func(linkDrops) uint64) uint64 {
+		counts := lists.Map(links, func(p *discover.Port) uint64 { return of(dropsOn(pass, p)) })
+		slices.Sort(counts)
+		return counts[(len(counts)-1)/2]
 	}
-	return slices.Min(counts)
-}
-
-func linksRead(pass *Pass, d *device) (n int) {
-	for _, p := range d.links {
-		if _, known := dropsOf(pass, p); known {
-			n++
-		}
+	drops, whileBooting := median(linkDrops.forgotten), min(median(func(l linkDrops) uint64 { return l.own }), dropsPerBoot)
+	// Links do not all train at the same try, so the counts of many restarts differ a little.
+	most := drops + drops/4
+	alone := countCables(links) == 1
+	if alone { // One cable cannot tell many restarts from flaps that one restart has erased.
+		most, whileBooting = dropsPerBoot, 0
 	}
-	return n
-}
-
-// switchForgot reports whether the few links of a switch that were read show it to
-// have restarted. If several neighbours counted drops and the switch counted none, its counters were reset.
-func switchForgot(pass *Pass, dropped []*discover.Port) bool {
-	neighbours := map[discover.DeviceID]bool{}
-	for _, p := range dropped {
-		if !missedDrops(pass, p) {
-			return false
-		}
-		neighbours[pass.deviceID(p.Peer.Node)] = true
+	for _, p := range links {
+		l := dropsOn(pass, p)
+		r.explained[p.Peer.ID()] += min(l.forgotten(), most) + whileBooting
+		r.explained[p.ID()] += whileBooting
 	}
-	return len(neighbours) > 1 || slices.ContainsFunc(dropped, func(p *discover.Port) bool { return countersRestarted(pass, p) })
-}
-
-// countersRestarted reports whether p's counters fell while the other end's went on, as they do when p's device boots.
-func countersRestarted(pass *Pass, p *discover.Port) bool {
-	return missedDrops(pass, p) && pass.CountersReset(p.ID())
-}
-
-// missedDrops reports whether p has fewer drops on its counter than the other end saw
-// since the baseline. A flap counts at both ends, but a device forgets its own shutdown.
-func missedDrops(pass *Pass, p *discover.Port) bool {
-	r := pass.Reading(p)
-	if p.Peer == nil || r == nil {
-		return false
+	// A device without a baseline is new here, and a switch that is gone is a finding already.
+	known := slices.ContainsFunc(links, func(p *discover.Port) bool {
+		return pass.Prior.Samples[p.ID()] != nil && (d.isHost() || pass.Fabric.Node(p.Node.GUID) != nil)
+	})
+	if known && (!alone || drops <= most && (d.isHost() || pass.MayBeReset(links[0].ID()))) {
+		r.found = append(r.found, restart{d, drops + whileBooting, links})
 	}
-	far, _ := pass.Change(p.Peer.ID(), pma.LinkDownedCounter)
-	own, known := r.Values.Get(pma.LinkDownedCounter)
-	return known && own < far.Increase && !far.Cleared
 }
 
-// mayHaveRebooted reports whether each link of d that was read dropped a few times unknown to d.
-func mayHaveRebooted(pass *Pass, d *device) bool {
-	for _, p := range d.links {
-		n, known := dropsOf(pass, p)
-		r := pass.Reading(p)
-		if known && (n == 0 || n > mostReboots || r == nil || r.Unread != "" || r.Values.Nonzero().Has(pma.LinkDownedCounter)) {
-			return false
-		}
-	}
-	return true
+// unexplainedDrops returns how many of some drops of p's link no restart explains.
+func unexplainedDrops(pass *Pass, p *discover.Port, drops uint64) uint64 {
+	return drops - min(deviceRestarts.of(pass).explained[p.ID()], drops)
 }
 
-// checkRestarts makes one finding for each device whose links all dropped.
+// checkRestarts makes one finding for each device that restarted.
 func checkRestarts(pass *Pass) {
 	for _, r := range deviceRestarts.of(pass).found {
 		dropped := fmt.Sprintf("all its %d links dropped %s", len(r.links), times(r.drops))
-		switch {
-		case r.read == 1:
-			dropped = fmt.Sprintf("its link dropped %s, and its counters were reset", times(r.drops))
-		case r.read < len(r.links):
-			dropped = fmt.Sprintf("all %d of its links that were read dropped %s", r.read, times(r.drops))
+		switch all := len(r.device.links); {
+		case all == 1:
+			dropped = "its link dropped " + times(r.drops)
+		case len(r.links) < all:
+			dropped = fmt.Sprintf("its neighbours saw %d of its %d links drop %s", len(r.links), all, times(r.drops))
 		}
 		d := at(r.end(), Warning, switchRestarted).saying("%s restarted: %s", r.name, dropped)
 		switch {
@@ -217,15 +193,15 @@ func checkRestarts(pass *Pass) {
 		case r.drops <= mostReboots:
 			d.impact = harmless
 		}
-		d.Increase, d.Silenced = &r.drops, silenceOfLinks(pass, r.links)
+		d.Increase, d.Silenced = &r.drops, silenceOfLinks(pass, r.device.links)
 		pass.report(d)
 	}
 }
 
+// recheckRestart ends a restart at the next sweep that could have seen another.
 func recheckRestart(pass *Pass, o Open) Answer {
 	return goneIf(slices.ContainsFunc(pass.portsAt(o.Finding.At), func(p *discover.Port) bool {
-		_, known := dropsOf(pass, p)
-		return known && (pass.Scope == sweep.WholeFabric || p.Node.IsHost())
+		return dropsOn(pass, p).known && (pass.Scope == sweep.WholeFabric || p.Node.IsHost())
 	}))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -73,14 +74,19 @@ func (c *Cable) classify(back returns) {
 		errs = "within the limits (" + strings.Join(few, ", ") + ")"
 	}
 	gone := slices.ContainsFunc(c.Ends, func(e *End) bool { return e.gone })
-	carriedTraffic := c.Measured && float64(c.Bytes) >= minTrafficBytes+minTrafficPerSecond*c.Watched.Seconds()
+	untested := c.untestedDirection()
 	switch {
 	case risen != nil && !gone:
 		c.Outcome, c.Message = Returned, "the errors are back: "+strings.Join(risen, ", ")
 		return
 	case slices.ContainsFunc(c.Ends, func(e *End) bool { return back.undecided[e.Port.ID()] }):
 		c.Outcome, c.Message = Idle, "the bit error rate is over the limit, but there are too few errors to be sure; wait longer"
-	case c.countedBits() || carriedTraffic:
+	case c.Watched < c.Needed:
+		c.Outcome = Idle
+		c.Message = fmt.Sprintf("%s, but at the old rate it takes %s to be sure; a later sweep will tell", errs, words.Roughly(c.Needed))
+	case untested != "" && (c.countedBits() || c.isBusy(c.Bytes)):
+		c.Outcome, c.Message = Idle, errs+", but "+untested
+	case c.countedBits() || c.isBusy(c.Bytes):
 		c.Outcome = Quiet
 		c.Message = fmt.Sprintf("%s: the bit error rate is below %.1e, with 95%% confidence", errs, c.BitErrorRate())
 	case !c.Measured:
@@ -89,6 +95,32 @@ func (c *Cable) classify(back returns) {
 		c.Outcome, c.Message = Idle, errs+", but too little traffic passed to tell"
 	}
 	c.noteProblems("was not tested")
+}
+
+func (c *Cable) isBusy(bytes uint64) bool {
+	return float64(bytes) >= minTrafficBytes+minTrafficPerSecond*c.Watched.Seconds()
+}
+
+// untestedDirection says which faulty counter had no packets to count, or is "".
+// Counted bits stand in for packets where the counter is about the signal.
+func (c *Cable) untestedDirection() string {
+	for i, e := range c.Ends {
+		for counter := range e.faulty.Each() {
+			data, needed := health.DataFor(counter)
+			verb, opposite := "received", pma.PortXmitData
+			if data == pma.PortXmitData {
+				verb, opposite = "sent", pma.PortRcvData
+			}
+			bytes := e.bytes[data]
+			if len(c.Ends) == 2 {
+				bytes = max(bytes, c.Ends[1-i].bytes[opposite])
+			}
+			if needed && !c.isBusy(bytes) && (!c.countedBits() || !health.CableErrors.Has(counter)) {
+				return fmt.Sprintf("%v %s too little traffic to test its %v", e.Port, verb, counter)
+			}
+		}
+	}
+	return ""
 }
 
 // countedBits reports whether both ends counted the bits that they received,

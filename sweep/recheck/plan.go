@@ -5,6 +5,7 @@
 package recheck
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -26,7 +27,7 @@ const (
 	Failed   Outcome = "failed"   // not cleared, or not read
 	Returned Outcome = "returned" // the errors came back
 	Quiet    Outcome = "quiet"    // they did not, and traffic or counted bits passed
-	Idle     Outcome = "idle"     // they did not, but too little traffic passed to tell
+	Idle     Outcome = "idle"     // they did not, but too little traffic or time passed to tell
 )
 
 // Severity returns what o means for the status.
@@ -44,6 +45,9 @@ type Cable struct {
 	Bytes    uint64
 	Measured bool
 	Watched  time.Duration
+
+	// Needed is how long it must be watched for its old errors to have come again about ten times, if that is known.
+	Needed time.Duration
 }
 
 // An End is one port of a cable.
@@ -58,9 +62,11 @@ type End struct {
 	// Bits is what the port received during the wait, if it counts that.
 	Bits mlx.Counts
 
-	gone   bool // its link is not Active after the wait
-	erased bool // a Set may have erased a value that was not zero
-	reread bool // After is from after the wait
+	faulty pma.Set                // the counters that have tripped, or have an open finding
+	bytes  map[pma.Counter]uint64 // received and sent during the wait, if measured
+	gone   bool                   // its link is not Active after the wait
+	erased bool                   // a Set may have erased a value that was not zero
+	reread bool                   // After is from after the wait
 }
 
 // Erased reports whether the clear may have erased a value at either end of c.
@@ -119,7 +125,7 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 			if r == nil {
 				continue
 			}
-			end := &End{Port: port, Tripped: tripped[port.ID()], Before: r.Values}
+			end := &End{Port: port, Tripped: tripped[port.ID()], faulty: tripped[port.ID()], Before: r.Values}
 			if silence := silenced[port.ID()]; silence != "" {
 				end.Problem = "it is silenced " + silence
 			} else if r.Unread != "" {
@@ -131,6 +137,50 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 		cables = append(cables, cable)
 	}
 	return cables
+}
+
+// Expect tells the cables what has been found on them, now or earlier, so that
+// they are not called quiet on less than it takes to rule that out.
+func Expect(cables []*Cable, findings []health.Finding) {
+	needed := map[health.FindingID]time.Duration{}
+	byEnd := map[discover.PortID][]health.Finding{}
+	for _, f := range findings {
+		if f.Check.Watch() != health.WatchErrors || !f.Failing() {
+			continue
+		}
+		byEnd[f.At.ID()] = append(byEnd[f.At.ID()], f)
+		// Runs measure one fault over different intervals. The longer ones dilute it.
+		if d := f.TimeToProve(); d > 0 {
+			needed[f.ID()] = min(d, cmp.Or(needed[f.ID()], d))
+		}
+	}
+	for _, cable := range cables {
+		for _, e := range cable.Ends {
+			for _, f := range byEnd[e.Port.ID()] {
+				cable.Needed = max(cable.Needed, needed[f.ID()])
+				if f.Counter != nil {
+					e.faulty |= pma.Of(*f.Counter)
+				}
+			}
+		}
+	}
+}
+
+// The bounds of [WaitFor].
+const (
+	ShortestWait = time.Minute
+	LongestWait  = 10 * time.Minute
+)
+
+// WaitFor returns how long to watch the cables. One that needs longer than anyone would wait is left to a later sweep.
+func WaitFor(cables []*Cable) time.Duration {
+	wait := ShortestWait
+	for _, c := range cables {
+		if c.Needed <= LongestWait {
+			wait = max(wait, c.Needed.Truncate(time.Second)+time.Second)
+		}
+	}
+	return min(wait, LongestWait)
 }
 
 // Summarize returns the verdict on a clear or a recheck, given that of the sweep

@@ -105,12 +105,13 @@ func linkState(ctx context.Context, c *mad.Client, p *discover.Port) (smp.State,
 
 func (c *Cable) measure(s *sweep.Snapshot) {
 	for _, e := range c.Ends {
+		e.bytes = map[pma.Counter]uint64{}
 		for _, counter := range []pma.Counter{pma.PortXmitData, pma.PortRcvData} {
 			change, ok := s.Change(e.Port.ID(), counter)
 			// A 32-bit counter that saturated during the wait still gives a lower bound.
 			if ok && e.reread && (change.Increase > 0 || !e.After.Stuck().Has(counter)) {
-				c.Bytes = max(c.Bytes, 4*min(change.Increase, math.MaxUint64/4))
-				c.Measured = true
+				e.bytes[counter] = 4 * min(change.Increase, math.MaxUint64/4)
+				c.Bytes, c.Measured = max(c.Bytes, e.bytes[counter]), true
 			}
 		}
 	}

@@ -195,8 +195,10 @@ func TestQuietRecheckEndsTheFindingOfServe(t *testing.T) {
 		s.count(cable, pma.SymbolErrorCounter, 9000)
 		s.refresh()
 		s.Change(func() { s.Port(cable).Load, s.Port(cable.Peer).Load = 0.5, 0.5 })
-		if _, err := s.surveyor.Recheck(s.t.Context(), ClearOptions{State: s.dir}, time.Minute); err != nil {
-			t.Fatal(err)
+		// Ten errors at 9,000 in 25 hours take 100 s.
+		r, err := s.surveyor.Recheck(s.t.Context(), ClearOptions{State: s.dir}, AsLongAsNeeded)
+		if err != nil || r.Cables[0].Watched.Round(10*time.Second) != 100*time.Second {
+			t.Fatal(err, r.Cables[0].Watched)
 		}
 		if served, _ := s.refresh(); served.Verdict.Status != health.OK || len(served.Verdict.Resolved) != 1 {
 			t.Errorf("served: %q", told(served.Verdict))

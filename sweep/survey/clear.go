@@ -14,6 +14,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/internal/store"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
 
@@ -43,6 +44,9 @@ type ClearOptions struct {
 func (s *Surveyor) Clear(ctx context.Context, opts ClearOptions) (*Result, error) {
 	return s.clear(ctx, opts, nil)
 }
+
+// AsLongAsNeeded is a wait in which the cables' old errors would have come about ten times, from one minute to ten.
+const AsLongAsNeeded time.Duration = -1
 
 // Recheck is [Surveyor.Clear], after which it waits and tells whether the errors
 // have returned. If ctx ends during the wait, it reports what is known so far.
@@ -97,6 +101,10 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 			result.note("The erased values are on record in " + smp.Printable(log.path) + "; ibsweep clear --history shows them.")
 		}
 		if wait != nil {
+			recheck.Expect(result.Cables, slices.Concat(result.Verdict.Findings, store.OpenFindings(log.path)))
+			if *wait == AsLongAsNeeded {
+				*wait = recheck.WaitFor(result.Cables)
+			}
 			s.watchPlans(ctx, o, plans, *wait, result)
 			err = errors.Join(err, log.rechecked(ctx, o, result.Cables))
 		}

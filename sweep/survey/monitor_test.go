@@ -356,16 +356,16 @@ func TestLimitsHoldOverTheSpan(t *testing.T) {
 		for range 25 {
 			w.refresh()
 		}
-		// No refresh sees more than two new errors, but they add up past the limit.
+		// No refresh sees more than two new errors, but they add up past the limit. Ruling them out takes most of an hour.
 		var shown []byte
-		for minute := range 45 {
+		for minute := range 90 {
 			if minute < 10 {
 				w.count(p, pma.SymbolErrorCounter, 2)
 			}
 			result, _ := w.refresh()
 			shown = append(shown, '0'+byte(len(alarms(result, health.CheckCounter))))
 		}
-		if !regexp.MustCompile(`^0{5}1{19,25}0+$`).Match(shown) {
+		if !regexp.MustCompile(`^0{5}1{50,75}0+$`).Match(shown) {
 			t.Errorf("minute by minute, the findings were %s", shown)
 		}
 	})

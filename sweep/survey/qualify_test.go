@@ -79,11 +79,12 @@ func TestWhoGetsDrained(t *testing.T) {
 		status                         health.Severity
 		drained                        string
 	}{
-		"own cable out":                  {edits: "{match: node002, unplug: true}", targets: all, given: always, status: health.Critical, drained: "node002"},
+		"own cable out":                  {edits: "{match: node002, unplug: true}", targets: all, given: known, status: health.Critical, drained: "node002"},
 		"leaf off":                       {edits: leafIsOff, targets: all, given: always, status: health.Unknown},
 		"last leaf off":                  {edits: "{match: 'leaf03/[5-8]', unplug: true}", targets: all, given: always, status: health.Unknown},
+		"cable out, place unknown":       {edits: "{match: node002, unplug: true}", targets: all, given: blind, status: health.Unknown},
 		"one host of a leaf that is off": {edits: leafIsOff, targets: "node006", given: always, status: health.Unknown},
-		"a cable out on each leaf":       {edits: "{match: 'node[004,007-008,012]', unplug: true}", targets: all, given: always, status: health.Critical, drained: "node[004,007-008,012]"},
+		"a cable out on each leaf":       {edits: "{match: 'node[004,007-008,012]', unplug: true}", targets: all, given: known, status: health.Critical, drained: "node[004,007-008,012]"},
 		"leaf off, by pattern":           {edits: leafIsOff, targets: "node*", given: known, status: health.Unknown},
 		"leaf off and cable out":         {edits: leafIsOff + ", {match: node009, unplug: true}", targets: all, given: known, status: health.Critical, drained: "node009"},
 		"observer cut off":               {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: all, given: known, status: health.Unknown},
@@ -93,10 +94,11 @@ func TestWhoGetsDrained(t *testing.T) {
 		"cut off from the SM":            {edits: "{match: node001, sm_lid: 999}", targets: "node[013-014]", given: blind, status: health.Unknown},
 		"more than could fit":            {edits: "{match: 'leaf01/[5-8]', unplug: true}", targets: "node[001-100]", given: blind, status: health.Unknown},
 
-		"a rail's leaf off":  {before: twoRails, edits: leafIsOff, targets: "node002", limits: "qualify: {ports: 2}", given: always, status: health.Unknown},
-		"a rail's cable out": {before: twoRails, edits: "{match: leaf02/1, unplug: true}", targets: "node002", limits: "qualify: {ports: 2}", given: always, status: health.Critical, drained: "node002"},
-		"a nameless rail":    {before: twoRails, edits: railBoots, targets: "node002", limits: "qualify: {ports: 2}", given: blind, status: health.Unknown},
-		"a known rail":       {before: twoRails, edits: railBoots, targets: "node002", limits: "qualify: {ports: 2}", given: known},
+		"a rail's leaf off":              {before: twoRails, edits: leafIsOff, targets: "node002", limits: "qualify: {ports: 2}", given: known, status: health.Unknown},
+		"a rail's cable out":             {before: twoRails, edits: "{match: leaf02/1, unplug: true}", targets: "node002", limits: "qualify: {ports: 2}", given: always, status: health.Critical, drained: "node002"},
+		"a rail that all on a leaf lack": {before: twoRails, edits: leafIsOff, targets: "node00[2-3]", limits: "qualify: {ports: 2}", given: blind, status: health.Unknown},
+		"a nameless rail":                {before: twoRails, edits: railBoots, targets: "node002", limits: "qualify: {ports: 2}", given: blind, status: health.Unknown},
+		"a known rail":                   {before: twoRails, edits: railBoots, targets: "node002", limits: "qualify: {ports: 2}", given: known},
 
 		"nameless":             {edits: booting, targets: "node002", given: blind, status: health.Unknown},
 		"only a device's name": {edits: "{match: node002, description: ' mlx5_0'}", targets: "node002", given: blind, status: health.Unknown},

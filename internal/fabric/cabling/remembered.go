@@ -33,8 +33,9 @@ type Event struct {
 }
 
 // Learn adds the fabric that was seen at a time. lastRun is when the one before
-// was, so that a leap of the clock makes no host look long gone.
-func (r Remembered) Learn(now *discover.Fabric, at, lastRun time.Time) (Remembered, []Event) {
+// was, so that a leap of the clock makes no host look long gone. A host with
+// a port among faulty is remembered however long it stays away.
+func (r Remembered) Learn(now *discover.Fabric, at, lastRun time.Time, faulty []discover.PortID) (Remembered, []Event) {
 	old := cmp.Or(r.Fabric, &discover.Fabric{})
 	d, next := match(old, now, nil), newCopy()
 	var events []Event
@@ -44,9 +45,16 @@ func (r Remembered) Learn(now *discover.Fabric, at, lastRun time.Time) (Remember
 		}
 	}
 	here, running, cutShort := SameSubnets(old, now), hostsIn(now, old), now.Interrupted()
+	kept := map[discover.DeviceID]bool{}
+	for _, id := range faulty {
+		if n := old.Node(id.Node); n != nil {
+			kept[n.DeviceID()] = true
+		}
+	}
 	// A host is retired if it is wholly gone, while its switch is not.
 	retired := func(p *discover.Port) bool {
-		return p.Node.Type == smp.CA && now.Node(p.Node.GUID) == nil && !running[p.Node.ShortName()] && now.Node(p.Peer.Node.GUID) != nil
+		return p.Node.Type == smp.CA && now.Node(p.Node.GUID) == nil && !running[p.Node.ShortName()] && now.Node(p.Peer.Node.GUID) != nil &&
+			!kept[p.Node.DeviceID()]
 	}
 	for p := range old.Links() {
 		a, b := d.Found(p), d.Found(p.Peer)

@@ -24,9 +24,7 @@ type Ledger map[health.FindingID]Entry
 // An Entry is an open finding as it was last seen.
 type Entry struct {
 	health.Open
-	LastSeen   time.Time    `json:"last_seen"`
-	Qualifying bool         `json:"qualifying,omitempty"` // a qualification found it
-	Tried      health.Tried `json:"tried,omitempty"`
+	Tried health.Tried `json:"tried,omitempty"`
 }
 
 // A Run is what one pass over the fabric has to say.
@@ -89,10 +87,8 @@ func Step(l Ledger, run Run) (next Ledger, remarks []health.Remark, events []Eve
 			continue
 		}
 		switch answer := run.Recheck(entry.Open); {
-		case answer == health.NotProved || answer == health.JustErased:
-			if answer == health.JustErased {
-				entry.Erased = run.Time
-			}
+		case answer != health.Gone && answer != health.CannotTell:
+			entry.Open = entry.After(answer, run.Time)
 			next[id], entry.Finding.New = entry, run.isNew(entry.Finding)
 			remarks = append(remarks, health.Remark{Finding: entry.Finding, Fate: health.Stands, LastSeen: entry.LastSeen})
 		case answer == health.Gone:
@@ -138,7 +134,11 @@ func (run Run) found(f health.Finding, old Entry, ongoing bool, episodes map[tro
 		}
 		f.Worsening = worse(f, old.Finding)
 	}
-	return Entry{Open: health.Open{Finding: f}, LastSeen: run.Time, Qualifying: run.Qualifying, Tried: tried}, f
+	open := health.Open{Finding: f, LastSeen: run.Time, Qualifying: run.Qualifying, Cleared: old.Cleared}
+	if f.Cleared {
+		open.Cleared = run.Time
+	}
+	return Entry{Open: open, Tried: tried}, f
 }
 
 // isNew reports whether the last whole sweep did not have f. To other runs it is

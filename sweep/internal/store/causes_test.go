@@ -32,7 +32,12 @@ func TestRestarts(t *testing.T) {
 			before: symbols("node009", 2), edits: []string{symbols("node009", 0), drops("leaf03/1,node009", 8)},
 			want: []string{"warning counter leaf03 port 1 new [node009]", "warning counter node009 mlx5_0 port 1 new [node009]"},
 		},
-		"one rail that saw no drop": {edits: []string{drops("leaf03/1", 3)}, want: []string{"warning counter leaf03 port 1 new"}},
+		"one rail that saw no drop":      {edits: []string{drops("leaf03/1", 3)}, infos: 1},
+		"one rail that saw none of many": {edits: []string{drops("leaf03/1", 8)}, want: []string{"warning counter leaf03 port 1 new"}},
+		"two rails that both ends count": {edits: []string{drops("leaf0[1-2]/2,node002:mlx5_0,node006", 4)}, want: []string{
+			"warning counter leaf01 port 2 new [node002]", "warning counter leaf02 port 2 new [node002]",
+			"warning counter node002 mlx5_0 port 1 new [node002]", "warning counter node002 mlx5_1 port 1 new [node002]"}},
+		"a leaf whose hosts lost power too": {edits: []string{drops("spine*/[5-6]", 3)}, want: []string{"warning restart leaf03 new"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, twoRails, cmp.Or(test.before, symbols("node009", 0)))
@@ -62,8 +67,8 @@ func TestRestartOfItsSwitchFailsNoQualification(t *testing.T) {
 	restarted := []string{count("leaf01/1", "PortRcvData", 100), drops("node00[1-8]", 4)}
 	s.gives(s.after(time.Hour).qualify(nil, restarted...))
 	s.gives(s.qualify([]string{"node00[5-6]"}, restarted...))
-	// One host's drops, beside a switch port whose counters show nothing, may be either's.
-	s.gives(s.qualify([]string{"node007"}, restarted...), "warning counter node007 mlx5_0 port 1 new")
+	// Many drops of one host, beside a switch port whose counters show nothing, may be either's.
+	s.gives(s.qualify([]string{"node007"}, drops("node007", 8)), "warning counter node007 mlx5_0 port 1 new")
 	s.gives(s.qualify([]string{"node008"}, drops("leaf02/4,node008", 8)),
 		"critical counter leaf02 port 4 new [node008]", "critical counter node008 mlx5_0 port 1 new [node008]")
 }
@@ -109,7 +114,7 @@ func TestUnjudgedDiscardsResolveNothing(t *testing.T) {
 	s := newSite(t)
 	s.night(count("leaf02/5", "PortXmitDiscards", 900))
 	dropped := []string{drops("leaf02/5", 1), count("leaf02/5", "PortXmitDiscards", 1800)}
-	s.gives(s.night(dropped...))
+	s.gives(s.night(dropped...), "warning counter leaf02 port 5")
 	s.gives(s.night(dropped...), "resolved counter leaf02 port 5")
 }
 
@@ -140,7 +145,11 @@ func TestChronic(t *testing.T) {
 	for n := 5; n <= 8; n++ {
 		s.gives(s.night(week(n)...), "warning chronic leaf02 port 6", "warning chronic leaf03 port 5")
 	}
-	s.gives(s.night(week(9)...), "resolved chronic leaf02 port 6", "resolved chronic leaf03 port 5")
+	// One drop a night takes a week to rule out.
+	s.gives(s.night(week(9)...), "warning chronic leaf03 port 5", "resolved chronic leaf02 port 6")
+	s.gives(s.night(week(10)...), "warning chronic leaf03 port 5")
+	s.gives(s.night(week(11)...), "warning chronic leaf03 port 5")
+	s.gives(s.night(week(12)...), "resolved chronic leaf03 port 5")
 }
 
 func TestChronicDiscardsAreThoseOfALinkThatStayedUp(t *testing.T) {

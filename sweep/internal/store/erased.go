@@ -86,14 +86,7 @@ func (erased samplesByPort) update(s *sweep.Snapshot, counted map[discover.PortI
 
 // fallen returns those of the earlier values that have been cleared since.
 func fallen(earlier, later pma.Values) pma.Values {
-	var fell pma.Set
-	for c := range (earlier.Nonzero() & recorded & later.Known() &^ later.Stuck()).Each() {
-		then, _ := earlier.Get(c)
-		if now, _ := later.Get(c); now < then {
-			fell |= pma.Of(c)
-		}
-	}
-	return earlier.Only(fell)
+	return earlier.Only(sweep.Fallen(earlier, later) & recorded)
 }
 
 func sum(a, b uint64) uint64 { return a + b }

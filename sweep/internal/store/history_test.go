@@ -39,7 +39,7 @@ func TestStoryOfACable(t *testing.T) {
 	for _, end := range []string{"leaf02/2", "NODE006"} {
 		s.tells(s.events(end),
 			"Mar 2 errors 15", "Mar 2 finding 1", "Mar 3 errors 185", "Mar 4 errors 200",
-			"Mar 4 repair", "Mar 4 errors 20", "Mar 4 clear", "Mar 4 clear", "Mar 4 recheck quiet", "Mar 4 resolved",
+			"Mar 4 repair", "Mar 4 errors 20", "Mar 4 clear", "Mar 4 clear", "Mar 4 recheck idle", "Mar 5 resolved",
 			"Mar 6 errors 700", "Mar 6 finding 2", "Mar 6 note", "Mar 7 errors 100", "Mar 7 repair", "Mar 8 errors 100", "Mar 9 errors 100")
 	}
 }

@@ -115,6 +115,20 @@ func Peek(dir string) (sweep.Prior, error) {
 	return m.Prior(), err
 }
 
+// OpenFindings returns the findings that are open in any folder of dir. It writes nothing.
+func OpenFindings(dir string) (open []health.Finding) {
+	for _, name := range folderNames {
+		f := newFolder(filepath.Join(dir, name))
+		_ = f.loadFindings() // A folder may not exist, and Peek tells of damage.
+		for _, entry := range f.open.Sorted() {
+			if !entry.Mended {
+				open = append(open, entry.Finding)
+			}
+		}
+	}
+	return open
+}
+
 // CatchUp takes in what other runs have saved since the last call. After an error
 // the memory can still be used, without what is damaged.
 func (m *Memory) CatchUp() error {

@@ -59,7 +59,7 @@ func (m *Memory) record(s *sweep.Snapshot, f *folder, cablingChanges []cabling.E
 		return s.Prior.Samples[id]
 	}
 	for id, r := range s.Readings {
-		if movedSince(baselines(id), r.Values) != 0 {
+		if movedSince(baselines(id), r.Values)|s.Regrown(id) != 0 {
 			moved = append(moved, s.Fabric.Port(id))
 		}
 		if r.PHY != nil && thorough {
@@ -90,7 +90,7 @@ func (m *Memory) record(s *sweep.Snapshot, f *folder, cablingChanges []cabling.E
 			}
 			r := readingOf(p, s)
 			r.samples, r.frequent = baselines(p.ID()), m.role != FullSweep
-			r.recordIncreases(tx, movedSince(r.samples, r.values))
+			r.recordIncreases(tx, movedSince(r.samples, r.values)|r.regrown&recorded)
 		}
 		for _, p := range lit {
 			recordLevels(tx, p, s)
@@ -159,11 +159,12 @@ type reading struct {
 	time     time.Time
 	values   pma.Values
 	samples  []sweep.Sample
-	frequent bool // runs of this kind may come every minute
+	regrown  pma.Set // counters that were reset, though they have not fallen
+	frequent bool    // runs of this kind may come every minute
 }
 
 func readingOf(p *discover.Port, s *sweep.Snapshot) reading {
-	r := reading{at: health.EndOf(p), peer: health.EndOf(p.Peer), time: s.Time, samples: s.Prior.Samples[p.ID()]}
+	r := reading{at: health.EndOf(p), peer: health.EndOf(p.Peer), time: s.Time, samples: s.Prior.Samples[p.ID()], regrown: s.Regrown(p.ID())}
 	if read := s.Reading(p); read != nil {
 		r.values = read.Values
 	}
@@ -197,10 +198,12 @@ func (r reading) recordIncreases(tx *archive.Tx, counters pma.Set) {
 		now, _ := r.values.Get(c)
 		stuck := r.values.Stuck().Has(c)
 		e := history.Event{Time: r.time, Kind: history.Errors, At: r.at, Peer: r.peer, Since: from.Time, Counter: c.String()}
+		// Another run may have recorded the reset since this one's baseline.
+		regrown := r.regrown.Has(c) && !from.Time.After(newest(r.samples))
 		switch {
-		case !known || now == from.Value || now < from.Value && (stuck || from.Time.After(r.time)):
+		case !known || now == from.Value && !regrown || now < from.Value && (stuck || from.Time.After(r.time)):
 			continue // Unchanged, or a later run has already recorded it.
-		case now < from.Value:
+		case now < from.Value || regrown:
 			e.Increase, from.Event = now, 0
 			fell |= pma.Of(c)
 		case from.Value < c.Max() && now > c.Max() && !pma.FEC.Has(c):

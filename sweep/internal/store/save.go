@@ -134,7 +134,11 @@ func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 			f.cabling = cabling.Remembered{}
 		}
 	} else {
-		f.cabling, changes = f.cabling.Learn(s.Fabric, s.Time, f.swept)
+		var faulty []discover.PortID
+		for _, entry := range f.open {
+			faulty = append(faulty, entry.Finding.At.ID(), entry.Finding.Peer.ID())
+		}
+		f.cabling, changes = f.cabling.Learn(s.Fabric, s.Time, f.swept, faulty)
 	}
 	// A clear or another run that came between has newer knowledge of some ports.
 	isNewer := func(id discover.PortID) bool {

@@ -185,7 +185,7 @@ func TestSavedSweepKeepsWhatTheStateSaid(t *testing.T) {
 	s.gives(saved.Verdict, "warning counter leaf02 port 1 new [node005]")
 }
 
-func TestChronicEndsOnlyByAQuietRecheck(t *testing.T) {
+func TestNoRecheckIsLongEnoughForASlowLeak(t *testing.T) {
 	s := newSite(t)
 	s.extras.Quick = true
 	const chronic = "warning chronic leaf02 port 6"
@@ -197,8 +197,11 @@ func TestChronicEndsOnlyByAQuietRecheck(t *testing.T) {
 	}
 	s.gives(s.after(time.Minute).sweep(), chronic)
 	s.gives(s.night(symbols("leaf02/6", 9)), chronic)
-	s.after(time.Hour).recheck("leaf02/6", health.Reseat, busy, symbols("leaf02/6", 9))
-	s.gives(s.night(), "resolved chronic leaf02 port 6")
+	r := s.after(time.Hour).recheck("leaf02/6", health.Reseat, busy, symbols("leaf02/6", 9))
+	if message := r.Cables[0].Message; !strings.Contains(message, "it takes 31 h to be sure; a later sweep will tell") {
+		t.Error(message)
+	}
+	s.gives(s.night(), chronic)
 }
 
 func TestStuckCounterResolvesNothing(t *testing.T) {
@@ -213,8 +216,8 @@ func TestQuietWhileUnpluggedProvesNothing(t *testing.T) {
 	s := newSite(t)
 	fault := symbols("leaf02/2", 900)
 	s.night(fault)
-	s.gives(s.night(fault, unplug("node006")))
-	s.gives(s.night(fault))
+	s.gives(s.night(fault, unplug("node006")), "warning counter leaf02 port 2")
+	s.gives(s.night(fault), "warning counter leaf02 port 2")
 	s.gives(s.night(fault), "resolved counter leaf02 port 2")
 }
 

@@ -67,7 +67,7 @@ func recheckCommand() *cobra.Command {
 		Use:   "recheck [TARGET...]",
 		Short: "Clear faulty cables and watch whether the errors return",
 		Long: `Clear the error counters of faulty cables, wait, and read them again. Each cable
-comes out as returned (critical), quiet (OK), idle (warning: too little traffic
+comes out as returned (critical), quiet (OK), idle (warning: too little traffic or time
 passed to tell) or failed (unknown: not cleared, not read, or without a link).
 Where devices count bit errors it judges by those too, and needs no traffic.
 
@@ -78,12 +78,15 @@ Where devices count bit errors it judges by those too, and needs no traffic.
 		RunE: func(cmd *cobra.Command, targets []string) error {
 			j.opts.Targets = targets
 			return j.run(cmd, func(s *survey.Surveyor) error {
+				if !cmd.Flags().Changed("wait") {
+					wait = survey.AsLongAsNeeded
+				}
 				r, err := s.Recheck(cmd.Context(), j.opts, wait)
 				return fail.exit(r, errors.Join(j.print(cmd, r), err))
 			})
 		},
 	}
-	cmd.Flags().Var(within(&wait, time.Minute, 0, 24*time.Hour), "wait", "how long to watch")
+	cmd.Flags().Var(within(&wait, 0, 0, 24*time.Hour), "wait", "how long to watch (default as long as the old errors need to return, from 1m to 10m)")
 	fail.register(cmd, "warning")
 	registerSkips(cmd.Flags(), &j.opts.Extras)
 	j.register(cmd)
