@@ -173,6 +173,7 @@ func judgeWidth(pass *Pass, p *discover.Port) *draft {
 	// The rule is for whole cables. A plane is only held to what its ends have enabled.
 	rule.On = rule.On && !p.Backplane() && !b.planes
 	best := (p.WidthsEnabled & peer.WidthsEnabled).Best()
+	unexplained := !rule.On && pass.Scope == sweep.LocalHost && width != best && (p.Peer == nil || best == 0)
 	switch {
 	case rule.On && width < rule.Value:
 		return narrow("runs at %v, below the required %v", width, rule.Value)
@@ -180,8 +181,8 @@ func judgeWidth(pass *Pass, p *discover.Port) *draft {
 		return narrow("runs at %v though both ends have %v enabled", width, best)
 	case p.Width != peer.Width && min(p.Width, peer.Width) != 0:
 		return new(onOwnLink(p, Warning, endsDisagree).sayingOfBothEnds("%v reports %v but %v reports %v", p, p.Width, peer, peer.Width))
-	case !rule.On && pass.Scope == sweep.LocalHost && p.WidthsEnabled == 0 && width == 1 && p.Speed < smp.XDR:
-		// sysfs does not say what is enabled, but before XDR no adapter has a single lane.
+	case unexplained && width == 1 && p.Speed < smp.XDR && p.Planes() == nil:
+		// The far end has not said what it has enabled, but before XDR no adapter has a single lane.
 		return narrow("runs at 1x")
 	}
 	return nil

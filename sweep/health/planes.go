@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // A bundle is the planes of one cable, each a link of its own in the graph.
@@ -54,7 +55,9 @@ func bundleOf(pass *Pass, p *discover.Port) (b bundle) {
 	if i := slices.IndexFunc(b.up, func(plane *discover.Port) bool { return pass.Reading(plane) != nil }); i >= 0 {
 		b.first = b.up[i]
 	}
-	b.complete = pass.Fabric.Complete() || p.Peer == nil && p.Planes() == nil
+	seenHere := pass.Scope == sweep.LocalHost && p.Node.IsHost() && p.Planes() != nil &&
+		!slices.ContainsFunc(p.Planes(), func(plane *discover.Port) bool { return plane.State == 0 })
+	b.complete = pass.Fabric.Complete() || seenHere || p.Peer == nil && p.Planes() == nil
 	b.planes = len(b.up)+b.down > 1 || !b.complete
 	return b
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // wiredHost returns a host with the sysfs of one adapter, whose device files
@@ -81,6 +82,44 @@ func TestLocalHostOnTheWireAndInSysfs(t *testing.T) {
 				}
 				if c.want == "" && sent > 16*planes {
 					t.Errorf("sent %d packets", sent)
+				}
+			})
+		})
+	}
+}
+
+func TestNarrowBehindASilentSwitch(t *testing.T) {
+	const narrow = "{match: node001, width: 1x}, "
+	for name, c := range map[string]struct {
+		planes              int
+		edits, limits, want string
+	}{
+		"healthy":         {planes: 1, edits: "{match: leaf01, m_key: 1}"},
+		"wants a key":     {planes: 1, edits: narrow + "{match: leaf01, m_key: 1}", want: "runs at 1x"},
+		"no PortInfo":     {planes: 1, edits: narrow + "{match: leaf01, silent: [0x15]}", want: "runs at 1x"},
+		"width is off":    {planes: 1, edits: narrow + "{match: leaf01, m_key: 1}", limits: "links: {width: off}"},
+		"all four planes": {planes: 4, edits: "{match: 'leaf01*', m_key: 1}", limits: "links: {width: 4x}"},
+		"narrow planes":   {planes: 2, edits: "{match: node001, width: 1x}, {match: 'leaf01*', m_key: 1}", limits: "links: {width: 4x}", want: "runs at 2x over 2 planes, below the required 4x"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				lab := simtest.New(t, fmt.Sprintf("fattree: {leaves: 1, hosts: 2, planes: %d}\nedits: [%s]", c.planes, c.edits))
+				var adapter sysfstest.Adapter
+				if c.planes > 1 {
+					adapter.Planes = c.planes
+				}
+				o, err := wiredHost(t, adapter, lab.Fabric, 0).read(t.Context(), sweep.Prior{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				v, got := simtest.Qualify(o.Snapshot, simtest.Thresholds(t, c.limits)), ""
+				for _, f := range v.Findings {
+					if f.Severity == health.Critical {
+						got += f.Wording.Brief
+					}
+				}
+				if got != c.want {
+					t.Error(simtest.Lines(v.Findings))
 				}
 			})
 		})
