@@ -21,6 +21,7 @@ type Adapter struct {
 	Hidden       bool   // its InfiniBand device is in another network namespace
 	Board, VPD   string
 	Down         bool
+	LID          string // of a port that is Down, if it has had a link
 	Ethernet     bool
 	DeviceFile   bool
 	Planes       int    // the ports of its SMI device, smiN
@@ -112,7 +113,7 @@ func (tr *tree) addDevice(a Adapter, function, name string, ports int, capabilit
 		"cap_mask": capabilities, "lid": fmt.Sprintf("%#x", a.GUID+1), "gids/0": "fe80:0000:0000:0000:" + guid,
 	}
 	if a.Down {
-		port["state"], port["phys_state"] = "1: DOWN", "2: Polling"
+		port["state"], port["phys_state"], port["lid"] = "1: DOWN", "2: Polling", cmp.Or(a.LID, "0xffff")
 	}
 	if a.Ethernet {
 		port["link_layer"] = "Ethernet"

@@ -196,7 +196,7 @@ func judgeRails(pass *Pass, h *host, unseen int) (found []draft) {
 		// Nobody has said how many rails the local host needs, so it needs those that it has had.
 		case r.state() == 0:
 			found = append(found, onOwnLink(p, Critical, portUnreadable).that("cannot be read").of(CheckUnread))
-		case r.state() == smp.Down && pass.HadCable(p.ID()):
+		case r.state() == smp.Down && (pass.HadCable(p.ID()) || p.LID.Unicast()): // A LID comes only over a link, and outlasts it.
 			found = append(found, onOwnLink(p, Critical, cableOut).that("is down, though it has had a link").of(CheckState))
 		}
 	}

@@ -19,7 +19,7 @@ func TestQualifyLocal(t *testing.T) {
 			critical saturated: SymbolErrorCounter is stuck at 65535 on leaf01 port 1 and can show no new errors
 			warning counter: SymbolErrorCounter is at least 65535 on leaf01 port 1 (limit 10)`},
 		"narrow":          {edits: "{match: node001, width: 1x}", want: "critical width: node001 mlx5_0 port 1 runs at 1x though both ends have 4x enabled"},
-		"down":            {edits: "{match: node001, unplug: true}", want: "critical state: node001 has no port with a link: node001 mlx5_0 port 1 is Down"},
+		"down":            {edits: "{match: node001, unplug: true}", want: "critical state: node001 has no port with a link: node001 mlx5_0 port 1 is Down\ncritical state: node001 mlx5_0 port 1 is down, though it has had a link"},
 		"too few":         {thresholds: "qualify: {ports: 2}", want: "critical state: node001 has 1 of 2 required ports Active"},
 		"enough, for it":  {thresholds: "{qualify: {ports: 8}, overrides: [{match: 'node*', qualify: {ports: 1}}]}"},
 		"own silence":     {edits: "{match: node001, dead_pma: true}", want: "unknown unread: node001 mlx5_0 port 1 does not answer counter queries"},

@@ -38,6 +38,9 @@ func TestQualifyRails(t *testing.T) {
 		"needs none":            {limits: "qualify: {ports: 0}"},
 		"needs none, by name":   {limits: "{qualify: {ports: 8}, overrides: [{match: '" + hostname[:1] + "*', qualify: {ports: 0}}]}"},
 		"narrow PCIe":           {cards: []card{{Lanes: 4, Slot: 4}, {Lanes: 8}, {Lanes: 8, Down: true}}, want: "warning pcie: the PCIe link of gpu001 mlx5_1 is x8 at 32 GT/s, though card and slot allow x16 at 32 GT/s"},
+		"down with a LID":       {cards: []card{{}, {Down: true, LID: "0xd4b"}}, want: "critical state: gpu001 mlx5_1 port 1 is down, though it has had a link"},
+		"down without one":      {cards: []card{{}, {Down: true}, {Down: true, LID: "0x0"}}},
+		"a spare with a LID":    {cards: []card{{}, {Down: true, LID: "0xd4b"}}, limits: "qualify: {ports: 1}"},
 		"never seen to work":    {cards: []card{{}, {Unregistered: true, Driver: "none"}}},
 	} {
 		if got := qualifyCards(t, c.cards, c.limits, survey.SweepOptions{}); got != c.want {
