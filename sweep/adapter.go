@@ -14,6 +14,7 @@ type Adapter struct {
 	GUID     mad.GUID `json:"guid,omitempty"`
 	PCI      string   `json:"pci,omitempty"`
 	Presence Presence `json:"presence,omitempty"`
+	Board    string   `json:"board,omitempty"` // equal for cards of one model
 
 	// PCIe is what the link trained at, and BestPCIe what card and slot allow.
 	PCIe     umad.PCIeLink `json:"pcie,omitzero"`

@@ -30,6 +30,7 @@ type Adapter struct {
 	Subfunction  bool   // with FunctionOf: it is on the auxiliary bus
 	Lanes, Slot  int    // a negative Slot is one that cannot be seen
 	Speed        string
+	Rate         string // of its port
 	GUID         uint16 // the end of it
 	Counters     map[pma.Counter]uint64
 }
@@ -109,7 +110,7 @@ func (tr *tree) addDevice(a Adapter, function, name string, ports int, capabilit
 	tr.link(dir+"/device", function)
 	tr.link("sys/class/infiniband/"+name, dir)
 	port := files{
-		"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": "400 Gb/sec (4X NDR)", "link_layer": "InfiniBand",
+		"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": cmp.Or(a.Rate, "400 Gb/sec (4X NDR)"), "link_layer": "InfiniBand",
 		"cap_mask": capabilities, "lid": fmt.Sprintf("%#x", a.GUID+1), "gids/0": "fe80:0000:0000:0000:" + guid,
 	}
 	if a.Down {

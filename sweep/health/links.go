@@ -75,12 +75,19 @@ func eachCable(judge cableJudge) func(*Pass) {
 	}
 }
 
-// recheckCable returns a Recheck that needs both ends to answer. It judges the
-// cable again, since an earlier run may have filed its finding under the other end.
+// recheckCable returns a Recheck that needs both ends to answer, unless the finding
+// rests on the host's end alone. It judges the cable again, since an earlier run may
+// have filed its finding under the other end.
 func recheckCable(judge cableJudge) func(*Pass, Open) Answer {
 	return func(pass *Pass, o Open) Answer {
 		p, _ := pass.read(o.Finding.At)
-		return goneIf(p != nil && p.Peer != nil && p.State != 0 && p.Peer.State != 0 && judge(pass, reportedEnd(p)) == nil)
+		if p == nil || p.State == 0 {
+			return CannotTell
+		}
+		bothEnds := p.Peer != nil && p.Peer.State != 0
+		// Host is set when all of a host's rails were read, so that they can be compared.
+		ownEnd := o.Finding.Peer == End{} && pass.Host != "" && p.State == smp.Active && p.Width != 0 && p.Speed != 0
+		return goneIf((bothEnds || ownEnd) && judge(pass, reportedEnd(p)) == nil)
 	}
 }
 
@@ -173,7 +180,7 @@ func judgeWidth(pass *Pass, p *discover.Port) *draft {
 	// The rule is for whole cables. A plane is only held to what its ends have enabled.
 	rule.On = rule.On && !p.Backplane() && !b.planes
 	best := (p.WidthsEnabled & peer.WidthsEnabled).Best()
-	unexplained := !rule.On && pass.Scope == sweep.LocalHost && width != best && (p.Peer == nil || best == 0)
+	unexplained := !rule.On && lacksMeasure(pass, p, width, best)
 	switch {
 	case rule.On && width < rule.Value:
 		return narrow("runs at %v, below the required %v", width, rule.Value)
@@ -182,8 +189,10 @@ func judgeWidth(pass *Pass, p *discover.Port) *draft {
 	case p.Width != peer.Width && min(p.Width, peer.Width) != 0:
 		return new(onOwnLink(p, Warning, endsDisagree).sayingOfBothEnds("%v reports %v but %v reports %v", p, p.Width, peer, peer.Width))
 	case unexplained && width == 1 && p.Speed < smp.XDR && p.Planes() == nil:
-		// The far end has not said what it has enabled, but before XDR no adapter has a single lane.
+		// Before XDR no adapter has a single lane.
 		return narrow("runs at 1x")
+	case unexplained && p.Planes() == nil && width < usualRate(pass, p).Width:
+		return new(onOwnLink(p, Warning, belowSiblings).that("runs at %v though most of this host's adapters of that model run at %v", width, usualRate(pass, p).Width))
 	}
 	return nil
 }
@@ -201,6 +210,14 @@ func judgeSpeed(pass *Pass, p *discover.Port) *draft {
 		return new(onOwnLink(p, Warning, slowLink).that("runs at %v though both ends have %v enabled", speed, best))
 	case p.Speed != peer.Speed && min(p.Speed, peer.Speed) != 0:
 		return new(onOwnLink(p, Warning, endsDisagree).sayingOfBothEnds("%v reports %v but %v reports %v", p, p.Speed, peer, peer.Speed))
+	case !rule.On && lacksMeasure(pass, p, speed, best) && speed < usualRate(pass, p).Speed:
+		return new(onOwnLink(p, Warning, belowSiblings).that("runs at %v though most of this host's adapters of that model run at %v", speed, usualRate(pass, p).Speed))
 	}
 	return nil
+}
+
+// lacksMeasure reports whether the local host cannot tell if p's link could do better
+// than it does. Best is the most that those of its ends which answered have enabled.
+func lacksMeasure[T smp.Width | smp.Speed](pass *Pass, p *discover.Port, active, best T) bool {
+	return pass.Scope == sweep.LocalHost && active != best && (p.Peer == nil || best == 0)
 }

@@ -23,7 +23,8 @@ func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) (re
 			continue
 		}
 		s.Adapters = append(s.Adapters, sweep.Adapter{
-			Name: smp.Printable(a.Name), GUID: nodeGUID(a), PCI: a.PCI.Address, Presence: presence, PCIe: a.PCI.Link, BestPCIe: a.PCI.Best,
+			Name: smp.Printable(a.Name), GUID: nodeGUID(a), PCI: a.PCI.Address, Presence: presence, Board: smp.Printable(a.PSID),
+			PCIe: a.PCI.Link, BestPCIe: a.PCI.Best,
 		})
 	}
 	switch {
@@ -79,7 +80,7 @@ func simulatedAdapters(s *sweep.Snapshot) (host string, adapters []sweep.Adapter
 	for _, guid := range s.Local {
 		n := s.Fabric.Node(guid)
 		host = cmp.Or(host, n.ShortName())
-		adapters = append(adapters, sweep.Adapter{Name: cmp.Or(identity.Adapter(n), n.Name()), GUID: guid})
+		adapters = append(adapters, sweep.Adapter{Name: cmp.Or(identity.Adapter(n), n.Name()), GUID: guid, Board: fmt.Sprintf("%#x", n.Device.ID)})
 	}
 	return host, adapters
 }

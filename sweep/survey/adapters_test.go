@@ -81,3 +81,38 @@ func TestVanishedAdapter(t *testing.T) {
 		}
 	}
 }
+
+func TestRailBelowItsSiblings(t *testing.T) {
+	const slow = "warning speed: gpu001 mlx5_2 port 1 runs at SDR though most of this host's adapters of that model run at NDR"
+	sdr := card{Rate: "10 Gb/sec (4X SDR)"}
+	for name, c := range map[string]struct {
+		cards        []card
+		limits, want string
+	}{
+		"slow":          {cards: []card{{}, {}, sdr}, want: slow},
+		"narrow":        {cards: []card{{}, {}, {Rate: "200 Gb/sec (2X NDR)"}}, want: "warning width: gpu001 mlx5_2 port 1 runs at 2x though most of this host's adapters of that model run at 4x"},
+		"no majority":   {cards: []card{{}, {}, sdr, sdr}},
+		"one is faster": {cards: []card{{}, sdr, sdr}},
+		"others down":   {cards: []card{{}, {Down: true}, sdr}},
+		"another model": {cards: []card{{}, {}, {Rate: sdr.Rate, Board: "MT_0000000223"}}},
+		"a rule allows": {cards: []card{{}, {}, sdr}, limits: "links: {speed: SDR}"},
+		"turned off":    {cards: []card{{}, {}, sdr}, limits: "links: {speed: off}"},
+	} {
+		if got := qualifyCards(t, c.cards, c.limits, survey.SweepOptions{}); got != c.want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+}
+
+// A finding that sysfs alone has shown ends when sysfs shows the repair.
+func TestResolvedInSysfs(t *testing.T) {
+	for _, faulty := range []card{{Rate: "10 Gb/sec (4X SDR)"}, {Rate: "100 Gb/sec (1X NDR)"}, {Down: true, LID: "0x4"}} {
+		job := survey.SweepOptions{State: t.TempDir()}
+		qualifyCards(t, []card{{}, {}, faulty}, "", job)
+		var opts survey.Options
+		opts.Root = sysfstest.New(t, card{}, card{}, card{})
+		if v := mustQualify(t, opts, job); len(v.Resolved) != 1 {
+			t.Errorf("%+v: resolved %q", faulty, simtest.Lines(v.Resolved))
+		}
+	}
+}

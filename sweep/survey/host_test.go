@@ -13,6 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/sysfstest"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -123,5 +124,29 @@ func TestNarrowBehindASilentSwitch(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// The third rail runs at HDR, and its own end has NDR enabled.
+func TestSlowRailOnTheWire(t *testing.T) {
+	for switchSays, want := range map[smp.Speeds]int{smp.HDR.Set(): 0, 0: 1} {
+		s := &sweep.Snapshot{Readings: map[discover.PortID]*sweep.Reading{}}
+		s.Scope = sweep.LocalHost
+		leaf := &discover.Node{GUID: 9, Type: smp.Switch, NumPorts: 3}
+		nodes := []*discover.Node{leaf}
+		for i, speed := range []smp.Speed{smp.NDR, smp.NDR, smp.HDR} {
+			n := &discover.Node{GUID: mad.GUID(i + 1), Type: smp.CA, NumPorts: 1, Description: fmt.Sprint("gpu001 mlx5_", i)}
+			p := n.AddPort(1)
+			sim.Plug(p, leaf.AddPort(mad.PortNum(i+1)), smp.Rate{Width: 4, Speed: speed})
+			p.SpeedsEnabled |= smp.NDR.Set()
+			p.Peer.SpeedsEnabled = switchSays
+			nodes, s.Local, s.Adapters = append(nodes, n), append(s.Local, n.GUID), append(s.Adapters, sweep.Adapter{GUID: n.GUID, Board: "alike"})
+			s.Readings[p.ID()] = &sweep.Reading{}
+		}
+		s.Fabric = discover.NewFabric(nodes)
+		lines := strings.Join(simtest.Lines(simtest.Qualify(s, simtest.Thresholds(t, "")).Findings), "\n")
+		if strings.Count(lines, "speed:") != want {
+			t.Errorf("the switch has %q enabled: %s", switchSays, lines)
+		}
 	}
 }
