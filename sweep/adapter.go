@@ -14,7 +14,8 @@ type Adapter struct {
 	GUID     mad.GUID `json:"guid,omitempty"`
 	PCI      string   `json:"pci,omitempty"`
 	Presence Presence `json:"presence,omitempty"`
-	Board    string   `json:"board,omitempty"` // equal for cards of one model
+	Board    string   `json:"board,omitempty"`    // equal for cards of one model
+	NoVerbs  bool     `json:"no_verbs,omitempty"` // see [umad.Adapter]
 
 	// PCIe is what the link trained at, and BestPCIe what card and slot allow.
 	PCIe     umad.PCIeLink `json:"pcie,omitzero"`

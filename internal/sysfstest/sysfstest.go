@@ -24,6 +24,7 @@ type Adapter struct {
 	LID          string // of a port that is Down, if it has had a link
 	Ethernet     bool
 	DeviceFile   bool
+	NoVerbs      bool
 	Planes       int    // the ports of its SMI device, smiN
 	Address      string // on the PCI bus
 	FunctionOf   string // the address of its physical function
@@ -55,6 +56,9 @@ func New(t testing.TB, adapters ...Adapter) string {
 			continue
 		}
 		name := fmt.Sprintf("%s_%d", strings.TrimSuffix(a.Driver, "_core"), i)
+		if !a.NoVerbs {
+			tr.write(fmt.Sprint("sys/class/infiniband_verbs/uverbs", i), files{"ibdev": name})
+		}
 		if a.Planes == 0 {
 			tr.addDevice(a, function, name, 1, "0xa751e848")
 			continue

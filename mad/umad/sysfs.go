@@ -38,6 +38,7 @@ type Adapter struct {
 	Revision    string
 	PSID        string
 	Virtual     bool // a virtual function
+	NoVerbs     bool // it lacks the device through which jobs use it, and others have theirs
 	Ports       []Port
 	Err         error // why part of the device could not be read
 	PCI         PCIFunction
@@ -118,7 +119,27 @@ func (h Host) Adapters() ([]Adapter, error) {
 	})
 	markPlanes(adapters)
 	assignRoles(adapters)
+	h.markMissingVerbs(adapters)
 	return adapters, nil
+}
+
+// markMissingVerbs goes by sysfs and not by /dev, of which a container gets only its share.
+func (h Host) markMissingVerbs(adapters []Adapter) {
+	dir := h.path("sys/class/infiniband_verbs")
+	entries, _ := os.ReadDir(dir) // a container may hide them all
+	served := map[string]bool{}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "uverbs") {
+			served[optional(dir, entry.Name()+"/ibdev")] = true
+		}
+	}
+	// One that cannot be read may be anyone's.
+	if served[""] || !slices.ContainsFunc(adapters, func(a Adapter) bool { return served[a.Name] }) {
+		return
+	}
+	for i, a := range adapters {
+		adapters[i].NoVerbs = !served[a.Name]
+	}
 }
 
 func readAdapter(dir string) Adapter {

@@ -96,3 +96,29 @@ func recheckLocalAdapter(pass *Pass, o Open) Answer {
 	return goneIf(pass.Scope == sweep.LocalHost && place.Port == 0 && (place == End{} && len(pass.Local) > 0 ||
 		slices.ContainsFunc(knownAdapters(pass), func(a sweep.Adapter) bool { return a.GUID == place.GUID })))
 }
+
+var noVerbs = advice{"no-verbs-device", Inspect, PartAdapter, "The driver has not finished starting the adapter, so no job can open it.",
+	"Compare ibv_devices with ibsweep local, look in dmesg, and reload the driver.", ""}
+
+// judgeVerbs finds the Active rails of h that no job can use.
+func judgeVerbs(pass *Pass, h *host) (found []draft) {
+	for _, r := range h.rails {
+		lacks := slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool { return a.GUID == r[0].Node.GUID && a.NoVerbs })
+		if lacks && r.state() == smp.Active {
+			found = append(found, onOwnLink(r[0], Critical, noVerbs).that("is Active but has no verbs device").of(CheckState))
+		}
+	}
+	if h.required.On && h.active-len(found) >= h.required.Value {
+		for i := range found {
+			found[i].Severity = Warning
+		}
+	}
+	return found
+}
+
+// recheckVerbs needs the host's own kernel: the fabric shows nothing of a verbs device.
+func recheckVerbs(pass *Pass, o Open) Answer {
+	return goneIf(slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool {
+		return a.GUID == o.Finding.At.GUID && a.Presence == sweep.InService && !a.NoVerbs
+	}))
+}

@@ -141,6 +141,7 @@ var hostFindings = shared(func(pass *Pass) (found []draft) {
 	}
 	for _, h := range pass.asked.list {
 		found = append(found, judgeRails(pass, h, unseen[h])...)
+		found = append(found, judgeVerbs(pass, h)...)
 	}
 	return found
 })

@@ -104,7 +104,10 @@ func checkStates(whole *Pass) {
 }
 
 func recheckState(pass *Pass, o Open) Answer {
-	if o.Finding.At.Port == 0 {
+	switch {
+	case o.Finding.Reason == noVerbs.reason:
+		return recheckVerbs(pass, o)
+	case o.Finding.At.Port == 0:
 		return recheckHost(pass, o)
 	}
 	return recheckCable(judgeState)(pass, o)

@@ -23,7 +23,7 @@ func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) (re
 			continue
 		}
 		s.Adapters = append(s.Adapters, sweep.Adapter{
-			Name: smp.Printable(a.Name), GUID: nodeGUID(a), PCI: a.PCI.Address, Presence: presence, Board: smp.Printable(a.PSID),
+			Name: smp.Printable(a.Name), GUID: nodeGUID(a), PCI: a.PCI.Address, Presence: presence, Board: smp.Printable(a.PSID), NoVerbs: a.NoVerbs,
 			PCIe: a.PCI.Link, BestPCIe: a.PCI.Best,
 		})
 	}

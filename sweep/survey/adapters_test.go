@@ -41,6 +41,9 @@ func TestQualifyRails(t *testing.T) {
 		"down with a LID":       {cards: []card{{}, {Down: true, LID: "0xd4b"}}, want: "critical state: gpu001 mlx5_1 port 1 is down, though it has had a link"},
 		"down without one":      {cards: []card{{}, {Down: true}, {Down: true, LID: "0x0"}}},
 		"a spare with a LID":    {cards: []card{{}, {Down: true, LID: "0xd4b"}}, limits: "qualify: {ports: 1}"},
+		"no verbs device":       {cards: []card{{}, {NoVerbs: true}, {NoVerbs: true, Down: true}}, want: "critical state: gpu001 mlx5_1 port 1 is Active but has no verbs device"},
+		"nor has a spare":       {cards: []card{{}, {NoVerbs: true}}, limits: "qualify: {ports: 1}", want: "warning state: gpu001 mlx5_1 port 1 is Active but has no verbs device"},
+		"all verbs hidden":      {cards: []card{{NoVerbs: true}, {NoVerbs: true}}},
 		"never seen to work":    {cards: []card{{}, {Unregistered: true, Driver: "none"}}},
 	} {
 		if got := qualifyCards(t, c.cards, c.limits, survey.SweepOptions{}); got != c.want {
@@ -106,7 +109,7 @@ func TestRailBelowItsSiblings(t *testing.T) {
 
 // A finding that sysfs alone has shown ends when sysfs shows the repair.
 func TestResolvedInSysfs(t *testing.T) {
-	for _, faulty := range []card{{Rate: "10 Gb/sec (4X SDR)"}, {Rate: "100 Gb/sec (1X NDR)"}, {Down: true, LID: "0x4"}} {
+	for _, faulty := range []card{{Rate: "10 Gb/sec (4X SDR)"}, {Rate: "100 Gb/sec (1X NDR)"}, {Down: true, LID: "0x4"}, {NoVerbs: true}} {
 		job := survey.SweepOptions{State: t.TempDir()}
 		qualifyCards(t, []card{{}, {}, faulty}, "", job)
 		var opts survey.Options
