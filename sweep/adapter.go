@@ -18,8 +18,10 @@ type Adapter struct {
 	NoVerbs  bool     `json:"no_verbs,omitempty"` // see [umad.Adapter]
 
 	// PCIe is what the link trained at, and BestPCIe what card and slot allow.
-	PCIe     umad.PCIeLink `json:"pcie,omitzero"`
-	BestPCIe umad.PCIeLink `json:"best_pcie,omitzero"`
+	PCIe     umad.PCIeLink  `json:"pcie,omitzero"`
+	BestPCIe umad.PCIeLink  `json:"best_pcie,omitzero"`
+	PCIeAt   string         `json:"pcie_at,omitempty"` // differs from PCI on a card with a PCIe switch built in
+	Uplinks  []umad.PCIeHop `json:"pcie_uplinks,omitempty"`
 }
 
 // A Presence says whether an adapter gives its host a rail. More may be added.

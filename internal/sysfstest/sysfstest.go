@@ -31,9 +31,16 @@ type Adapter struct {
 	Subfunction  bool   // with FunctionOf: it is on the auxiliary bus
 	Lanes, Slot  int    // a negative Slot is one that cannot be seen
 	Speed        string
-	Rate         string // of its port
-	GUID         uint16 // the end of it
+	Rate         string   // of its port
+	GUID         uint16   // the end of it
+	Switches     []Switch // between the root and its slot, the root's first
 	Counters     map[pma.Counter]uint64
+}
+
+// A Switch is a PCIe switch with an uplink of x16. The nth is at 0000:8N:00.0.
+type Switch struct {
+	BuiltIn     bool // it is part of the card
+	Lanes, Slot int  // of its uplink
 }
 
 type tree struct {
@@ -82,6 +89,22 @@ func (tr *tree) addFunction(a Adapter) (dir string) {
 	}
 	const fastest = "32.0 GT/s PCIe"
 	dir = functionDir(a.Address)
+	for i, s := range a.Switches {
+		vendor := "0x1000"
+		if s.BuiltIn {
+			vendor = "0x15b3"
+		}
+		slot := filepath.Dir(dir)
+		upstream := fmt.Sprintf("%s/0000:8%d:00.0", slot, i)
+		downstream := fmt.Sprintf("%s/0000:9%d:00.0", upstream, i)
+		tr.write(slot, files{"max_link_width": fmt.Sprint(cmp.Or(s.Slot, 16)), "max_link_speed": fastest})
+		tr.write(upstream, files{
+			"vendor": vendor, "max_link_width": "16", "current_link_width": fmt.Sprint(cmp.Or(s.Lanes, 16)),
+			"max_link_speed": fastest, "current_link_speed": fastest,
+		})
+		tr.write(downstream, files{"vendor": vendor})
+		dir = downstream + "/" + a.Address
+	}
 	if a.Slot >= 0 {
 		tr.write(filepath.Dir(dir), files{"max_link_width": fmt.Sprint(cmp.Or(a.Slot, 16)), "max_link_speed": fastest})
 	}
@@ -90,7 +113,7 @@ func (tr *tree) addFunction(a Adapter) (dir string) {
 		class = "0x020000"
 	}
 	tr.write(dir, files{
-		"class": class, "vpd": "\x82\x04\x00card\x90" + a.VPD,
+		"class": class, "vendor": "0x15b3", "vpd": "\x82\x04\x00card\x90" + a.VPD,
 		"max_link_width": "16", "current_link_width": fmt.Sprint(cmp.Or(a.Lanes, 16)),
 		"max_link_speed": fastest, "current_link_speed": cmp.Or(a.Speed, fastest),
 	})

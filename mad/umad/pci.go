@@ -17,14 +17,23 @@ type PCIFunction struct {
 	Address string // 0000:1a:00.0
 	Driver  string
 
-	// Link is what the link trained at, and Best the most that both the card and
-	// its slot allow. Best is zero if the slot cannot be seen, as in a guest.
-	Link, Best PCIeLink
+	PCIeHop           // the card's own link
+	Uplinks []PCIeHop // those of the PCIe switches above it, up to the root
 
 	// Elsewhere marks a function that serves a guest or another container.
 	Elsewhere bool
 
 	parent string // the address of a virtual function's physical one
+}
+
+// A PCIeHop is one link on the way from an adapter to the root.
+type PCIeHop struct {
+	At string `json:"at"` // the address of its lower end
+
+	// Link is what it trained at, and Best the most that both its ends allow.
+	// Best is zero if the upper end cannot be seen, as in a guest.
+	Link PCIeLink `json:"link,omitzero"`
+	Best PCIeLink `json:"best,omitzero"`
 }
 
 // A PCIeLink is a width and a speed of PCI Express.
@@ -89,18 +98,41 @@ func readFunction(link string) PCIFunction {
 	if exists(dir, "sfnum") {
 		return PCIFunction{parent: filepath.Base(filepath.Dir(dir))}
 	}
-	if !pciAddress().MatchString(filepath.Base(dir)) {
+	if !isFunction(dir) {
 		return PCIFunction{}
 	}
 	f := PCIFunction{Address: filepath.Base(dir), Driver: linkName(dir, "driver"), parent: linkName(dir, "physfn")}
 	if f.parent != "" {
 		return f // it has no link of its own
 	}
-	f.Link = readLink(dir, "current")
-	card, slot := readLink(dir, "max"), readLink(filepath.Dir(dir), "max")
-	f.Best = PCIeLink{Lanes: min(card.Lanes, slot.Lanes), Speed: min(card.Speed, slot.Speed)}
+	if hops := readHops(dir); hops != nil {
+		f.PCIeHop, f.Uplinks = hops[0], hops[1:]
+	}
 	return f
 }
+
+const mellanox = 0x15b3
+
+// readHops returns the links from the function in dir up to the root. A switch is two
+// levels of directories, its upstream and its downstream port, with no link between them.
+func readHops(dir string) (hops []PCIeHop) {
+	for ; isFunction(dir); dir = filepath.Dir(filepath.Dir(dir)) {
+		above := filepath.Dir(dir)
+		if !isFunction(above) {
+			return append(hops, PCIeHop{At: filepath.Base(dir), Link: readLink(dir, "current")})
+		}
+		// The links of a switch that is built into the card have no wires to train.
+		if number(above, "vendor") == mellanox && number(dir, "vendor") == mellanox {
+			continue
+		}
+		lower, upper := readLink(dir, "max"), readLink(above, "max")
+		best := PCIeLink{Lanes: min(lower.Lanes, upper.Lanes), Speed: min(lower.Speed, upper.Speed)}
+		hops = append(hops, PCIeHop{At: filepath.Base(dir), Link: readLink(dir, "current"), Best: best})
+	}
+	return hops
+}
+
+func isFunction(dir string) bool { return pciAddress().MatchString(filepath.Base(dir)) }
 
 // readLink reads a width such as "16" and a speed such as "32.0 GT/s PCIe".
 func readLink(dir, which string) PCIeLink {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad/umad"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -14,28 +16,49 @@ import (
 const CheckPCIe CheckName = "pcie"
 
 var pcieCheck = Check{
-	Name: CheckPCIe, Doc: "The PCIe link of a local adapter is worse than card and slot allow",
+	Name: CheckPCIe, Doc: "A PCIe link between a local adapter and the root is worse than both its ends allow",
 	Run: checkPCIe,
 	Recheck: func(pass *Pass, o Open) Answer {
-		return goneIf(slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool { return a.GUID == o.Finding.At.GUID && carriesTraffic(pass, a) }))
+		return goneIf(slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool {
+			unread := slices.ContainsFunc(a.Uplinks, func(hop umad.PCIeHop) bool { return hop.Link.Lanes == 0 })
+			return a.GUID == o.Finding.At.GUID && a.PCIe.Lanes != 0 && !unread && carriesTraffic(pass, a)
+		}))
 	},
 }
 
-// carriesTraffic reports whether a has a known PCIe link, and an InfiniBand link that needs it.
+// carriesTraffic reports whether a has an InfiniBand link that needs its PCIe links.
 func carriesTraffic(pass *Pass, a sweep.Adapter) bool {
 	n := pass.Fabric.Node(a.GUID)
-	return n != nil && a.PCIe.Lanes != 0 && slices.ContainsFunc(n.Ports, (*discover.Port).Cabled)
+	return n != nil && slices.ContainsFunc(n.Ports, (*discover.Port).Cabled)
 }
 
+// checkPCIe reports all the degraded links of an adapter as one finding.
 func checkPCIe(pass *Pass) {
 	for _, a := range pass.Adapters {
-		if !carriesTraffic(pass, a) || !a.PCIe.Below(a.BestPCIe) {
+		if !carriesTraffic(pass, a) {
+			continue
+		}
+		var faults, commands []string
+		own := umad.PCIeHop{At: cmp.Or(a.PCIeAt, a.PCI), Link: a.PCIe, Best: a.BestPCIe}
+		cause, remedy := "A PCIe switch's cable or riser is faulty, or the BIOS limits its link.", "reseat what carries that link"
+		for i, hop := range append([]umad.PCIeHop{own}, a.Uplinks...) {
+			if !hop.Link.Below(hop.Best) {
+				continue
+			}
+			address, ends := smp.Printable(hop.At), "both its ends"
+			if i == 0 {
+				ends, cause, remedy = "card and slot", "The card is badly seated, its riser is faulty, or the BIOS limits the slot.", "reseat the card"
+			}
+			faults = append(faults, fmt.Sprintf("%v (%s), though %s allow %v", hop.Link, address, ends, hop.Best))
+			commands = append(commands, "lspci -vv -s "+address)
+		}
+		if faults == nil {
 			continue
 		}
 		n := pass.Fabric.Node(a.GUID)
-		slow := advice{"slow-pcie", Reseat, PartAdapter, "The card is badly seated, its riser is faulty, or the BIOS limits the slot.",
-			fmt.Sprintf("Look at lspci -vv -s %s and for PCIe errors in dmesg, then reseat the card.", a.PCI), ""}
-		pass.report(onNode(n, Warning, slow).saying("the PCIe link of %s is %v, though card and slot allow %v", n.DisplayName(), a.PCIe, a.BestPCIe).blamingHosts(n))
+		slow := advice{"slow-pcie", Reseat, PartAdapter, cause,
+			fmt.Sprintf("Look at %s and for PCIe errors in dmesg, then %s.", strings.Join(commands, ", "), remedy), ""}
+		pass.report(onNode(n, Warning, slow).saying("the PCIe link of %s is %s", n.DisplayName(), strings.Join(faults, ", and ")).blamingHosts(n))
 	}
 }
 

@@ -24,7 +24,7 @@ func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) (re
 		}
 		s.Adapters = append(s.Adapters, sweep.Adapter{
 			Name: smp.Printable(a.Name), GUID: nodeGUID(a), PCI: a.PCI.Address, Presence: presence, Board: smp.Printable(a.PSID), NoVerbs: a.NoVerbs,
-			PCIe: a.PCI.Link, BestPCIe: a.PCI.Best,
+			PCIe: a.PCI.Link, BestPCIe: a.PCI.Best, PCIeAt: a.PCI.At, Uplinks: a.PCI.Uplinks,
 		})
 	}
 	switch {

@@ -1,6 +1,7 @@
 package survey_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestQualifyRails(t *testing.T) {
 		"planes":                {cards: []card{{Planes: 4}}, limits: "qualify: {ports: 2}", want: "critical state: gpu001 has 1 of 2 required ports Active"},
 		"needs none":            {limits: "qualify: {ports: 0}"},
 		"needs none, by name":   {limits: "{qualify: {ports: 8}, overrides: [{match: '" + hostname[:1] + "*', qualify: {ports: 0}}]}"},
-		"narrow PCIe":           {cards: []card{{Lanes: 4, Slot: 4}, {Lanes: 8}, {Lanes: 8, Down: true}}, want: "warning pcie: the PCIe link of gpu001 mlx5_1 is x8 at 32 GT/s, though card and slot allow x16 at 32 GT/s"},
+		"narrow PCIe":           {cards: []card{{Lanes: 4, Slot: 4}, {Lanes: 8}, {Lanes: 8, Down: true}}, want: "warning pcie: the PCIe link of gpu001 mlx5_1 is x8 at 32 GT/s (0000:11:00.0), though card and slot allow x16 at 32 GT/s"},
 		"down with a LID":       {cards: []card{{}, {Down: true, LID: "0xd4b"}}, want: "critical state: gpu001 mlx5_1 port 1 is down, though it has had a link"},
 		"down without one":      {cards: []card{{}, {Down: true}, {Down: true, LID: "0x0"}}},
 		"a spare with a LID":    {cards: []card{{}, {Down: true, LID: "0xd4b"}}, limits: "qualify: {ports: 1}"},
@@ -116,6 +117,30 @@ func TestResolvedInSysfs(t *testing.T) {
 		opts.Root = sysfstest.New(t, card{}, card{}, card{})
 		if v := mustQualify(t, opts, job); len(v.Resolved) != 1 {
 			t.Errorf("%+v: resolved %q", faulty, simtest.Lines(v.Resolved))
+		}
+	}
+}
+
+func TestPCIeUpToTheRoot(t *testing.T) {
+	type switches = []sysfstest.Switch
+	const (
+		inSlot = "x8 at 32 GT/s (%s), though card and slot allow x16 at 32 GT/s"
+		uplink = "x4 at 32 GT/s (0000:80:00.0), though both its ends allow x16 at 32 GT/s"
+	)
+	for name, c := range map[string]struct {
+		card card
+		want string
+	}{
+		"healthy":             {card: card{Switches: switches{{}, {}}}},
+		"narrow by design":    {card: card{Switches: switches{{Lanes: 8, Slot: 8}}}},
+		"two switches up":     {card{Switches: switches{{Lanes: 4}, {}}}, uplink},
+		"two links":           {card{Lanes: 8, Switches: switches{{Lanes: 4}}}, fmt.Sprintf(inSlot, "0000:10:00.0") + ", and " + uplink},
+		"inside the card":     {card: card{Speed: "2.5 GT/s PCIe", Switches: switches{{BuiltIn: true}, {BuiltIn: true, Lanes: 1}}}},
+		"the card's own link": {card{Lanes: 1, Switches: switches{{}, {BuiltIn: true, Lanes: 8}}}, fmt.Sprintf(inSlot, "0000:81:00.0")},
+	} {
+		got := qualifyCards(t, []card{c.card}, "", survey.SweepOptions{})
+		if strings.TrimPrefix(got, "warning pcie: the PCIe link of gpu001 mlx5_0 is ") != c.want {
+			t.Errorf("%s: %s", name, got)
 		}
 	}
 }
