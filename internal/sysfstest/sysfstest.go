@@ -34,6 +34,7 @@ type Adapter struct {
 	Rate         string   // of its port
 	GUID         uint16   // the end of it
 	Switches     []Switch // between the root and its slot, the root's first
+	PlaneErrors  []uint64 // each plane's own PortRcvErrors; without it they repeat Counters
 	Counters     map[pma.Counter]uint64
 }
 
@@ -152,6 +153,9 @@ func (tr *tree) addDevice(a Adapter, function, name string, ports int, capabilit
 		}
 	}
 	for n := 1; n <= ports; n++ {
+		if ports == len(a.PlaneErrors) {
+			port["counters/port_rcv_errors"] = fmt.Sprint(a.PlaneErrors[n-1])
+		}
 		tr.write(fmt.Sprintf("%s/ports/%d", dir, n), port)
 		umad := fmt.Sprint("umad", tr.umads)
 		tr.umads++

@@ -111,8 +111,8 @@ func (p Port) rank() int {
 // Planes returns the planes of a rail of an XDR adapter, which are the ports of
 // its SMI device, or nil. [Host.Open] on one sends SMPs through that plane.
 //
-// The kernel gives each plane the state, rate and error counters of the whole
-// port, so only a MAD can tell one plane from another.
+// The kernel gives each plane the state and rate of the whole port, so only a MAD
+// can tell which plane has a link. Older kernels repeat its error counters too.
 func (Host) Planes(p Port) []Port {
 	if p.group == nil || p.Plane {
 		return nil

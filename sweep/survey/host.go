@@ -199,7 +199,7 @@ func (c *localCable) read(ctx context.Context, opts sweep.Options, adapters []um
 			parts[i] = unseenPlane(parts[seen].Fabric.Start, local.Sysfs.Number)
 		}
 	}
-	if replaceUnansweredEnds(parts, *c.Sysfs, opts.Wanted) {
+	if c.replaceUnansweredEnds(parts, opts.Wanted) {
 		c.limited = errOwnCounters
 	}
 	return parts, nil
@@ -218,7 +218,7 @@ func readLink(ctx context.Context, local *localPort, opts sweep.Options) (*sweep
 	return sweep.Read(ctx, local.client, f, opts), nil
 }
 
-// unseenPlane stands for a plane that could not be queried. sysfs has no data for single planes.
+// unseenPlane stands for a plane that could not be queried. sysfs has no state for single planes.
 func unseenPlane(sibling *discover.Port, number mad.PortNum) *sweep.Snapshot {
 	n := &discover.Node{GUID: sibling.Node.GUID, Type: sibling.Node.Type, NumPorts: max(sibling.Node.NumPorts, number)}
 	p := n.AddPort(number)

@@ -63,6 +63,10 @@ func TestLocalHostOnTheWireAndInSysfs(t *testing.T) {
 			want: "warning counter: PortRcvErrors is 50 on leaf01/U3 port 1"},
 		"a plane withheld": {adapter: sysfstest.Adapter{Planes: 4}, withheld: 2, read: 6,
 			want: "unknown unreachable: node001 mlx5_0 does not report the state of port 2"},
+		"a plane's own counters": {adapter: sysfstest.Adapter{Planes: 4, Counters: errs, PlaneErrors: []uint64{0, 0, 50, 0}}, edits: silent, read: 8,
+			want: "warning counter: PortRcvErrors is 50 on node001 mlx5_0 port 3 (limit 10)\n" + inSysfs},
+		"errors on every plane": {adapter: sysfstest.Adapter{Planes: 4, Counters: errs, PlaneErrors: []uint64{1, 2, 3, 44}}, edits: silent, read: 8,
+			want: "warning counter: PortRcvErrors is 44 on node001 mlx5_0 port 4 (limit 10)\n" + inSysfs},
 		"sums of planes": {adapter: sysfstest.Adapter{Planes: 4, Counters: errs}, edits: silent, read: 8,
 			want: "warning counter: PortRcvErrors is 50 on node001 mlx5_0 port 1 (limit 10)\n" + inSysfs},
 	} {

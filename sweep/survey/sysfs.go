@@ -108,26 +108,62 @@ func sysfsReading(port umad.Port, wanted pma.Set) *sweep.Reading {
 // replaceUnansweredEnds takes the counters of the host's end from sysfs where only
 // its peer has answered, and reports whether it did. A limited member of a
 // partition can query a switch, but not itself.
-func replaceUnansweredEnds(planes []*sweep.Snapshot, port umad.Port, wanted pma.Set) bool {
+func (c *localCable) replaceUnansweredEnds(parts []*sweep.Snapshot, wanted pma.Set) bool {
+	var own []*sweep.Reading
 	var whole *sweep.Reading
-	for _, part := range planes {
+	for i, part := range parts {
 		p := part.Fabric.Start
-		own, peer := part.Reading(p), part.Reading(p.Peer)
-		silent := own != nil && (own.Unread == sweep.Silent || own.Unread == sweep.Refused || own.Unread == sweep.Nonsense)
+		wire, peer := part.Reading(p), part.Reading(p.Peer)
+		silent := wire != nil && (wire.Unread == sweep.Silent || wire.Unread == sweep.Refused || wire.Unread == sweep.Nonsense)
 		if !silent || peer == nil || peer.Unread != "" {
 			continue
 		}
-		if whole == nil {
-			whole = sysfsReading(port, wanted)
-		} else {
-			// sysfs has only the sums of all planes, and the first has shown those.
+		if own == nil && whole == nil {
+			own, whole = c.sysfsCounters(wanted)
+		} else if whole != nil {
+			// The first plane has shown the sums.
 			counted := whole.Values.Nonzero()
 			whole = &sweep.Reading{Values: whole.Values.Only(^counted), Unsupported: whole.Unsupported | counted, Unread: whole.Unread}
 		}
-		replaced := *own
-		replaced.Values, replaced.Unsupported = whole.Values, whole.Unsupported
-		replaced.Unread = whole.Unread
+		r := whole
+		if own != nil {
+			r = own[i]
+		}
+		replaced := *wire
+		replaced.Values, replaced.Unsupported, replaced.Unread = r.Values, r.Unsupported, r.Unread
 		part.Readings[p.ID()] = &replaced
 	}
-	return whole != nil
+	return own != nil || whole != nil
+}
+
+// sysfsCounters returns each plane's own counters or, where the kernel has none, the whole port's.
+func (c *localCable) sysfsCounters(wanted pma.Set) (own []*sweep.Reading, whole *sweep.Reading) {
+	if len(c.planes) == 1 {
+		return nil, sysfsReading(*c.Sysfs, wanted)
+	}
+	onAny, onAll := pma.Set(0), pma.Errors
+	for _, plane := range c.planes {
+		r := sysfsReading(*plane.Sysfs, wanted)
+		if r.Unread != "" {
+			return nil, sysfsReading(*c.Sysfs, wanted)
+		}
+		own, onAny, onAll = append(own, r), onAny|r.Values.Nonzero()&pma.Errors, onAll&r.Values.Nonzero()
+	}
+	// An older kernel repeats the whole port's errors on every plane. Only the values
+	// tell: then the planes have the same counters above zero, and add up to too much.
+	if onAny == 0 || onAny != onAll {
+		return own, nil
+	}
+	whole = sysfsReading(*c.Sysfs, wanted)
+	for counter := range onAll.Each() {
+		var sum uint64
+		for _, r := range own {
+			n, _ := r.Values.Get(counter)
+			sum += n
+		}
+		if total, _ := whole.Values.Get(counter); total == 0 || total >= sum {
+			return own, nil
+		}
+	}
+	return nil, whole
 }
