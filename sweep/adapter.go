@@ -17,6 +17,11 @@ type Adapter struct {
 	Board    string   `json:"board,omitempty"`    // equal for cards of one model
 	NoVerbs  bool     `json:"no_verbs,omitempty"` // see [umad.Adapter]
 
+	// SharesPortOf is the adapter that stands for the port of a second Socket Direct
+	// function. Inactive says that this function's own state is not Active.
+	SharesPortOf mad.GUID `json:"shares_port_of,omitempty"`
+	Inactive     bool     `json:"inactive,omitempty"`
+
 	// PCIe is what the link trained at, and BestPCIe what card and slot allow.
 	PCIe     umad.PCIeLink  `json:"pcie,omitzero"`
 	BestPCIe umad.PCIeLink  `json:"best_pcie,omitzero"`

@@ -35,6 +35,9 @@ type Adapter struct {
 	GUID         uint16   // the end of it
 	Switches     []Switch // between the root and its slot, the root's first
 	PlaneErrors  []uint64 // each plane's own PortRcvErrors; without it they repeat Counters
+	Chip         uint16   // the end of its system image GUID, if it has one
+	SlotVendor   string
+	Initializing bool
 	Counters     map[pma.Counter]uint64
 }
 
@@ -109,6 +112,9 @@ func (tr *tree) addFunction(a Adapter) (dir string) {
 	if a.Slot >= 0 {
 		tr.write(filepath.Dir(dir), files{"max_link_width": fmt.Sprint(cmp.Or(a.Slot, 16)), "max_link_speed": fastest})
 	}
+	if a.SlotVendor != "" {
+		tr.write(filepath.Dir(dir), files{"vendor": a.SlotVendor})
+	}
 	class := "0x020700"
 	if a.Ethernet {
 		class = "0x020000"
@@ -135,11 +141,17 @@ func (tr *tree) addDevice(a Adapter, function, name string, ports int, capabilit
 	dir := function + "/infiniband/" + name
 	guid := fmt.Sprintf("0002:c903:00aa:%04x", a.GUID)
 	tr.write(dir, files{"node_type": "1: CA", "node_desc": "gpu001 " + name, "node_guid": guid, "board_id": cmp.Or(a.Board, "MT_0000000838")})
+	if a.Chip != 0 {
+		tr.write(dir, files{"sys_image_guid": fmt.Sprintf("0002:c903:00bb:%04x", a.Chip)})
+	}
 	tr.link(dir+"/device", function)
 	tr.link("sys/class/infiniband/"+name, dir)
 	port := files{
 		"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": cmp.Or(a.Rate, "400 Gb/sec (4X NDR)"), "link_layer": "InfiniBand",
 		"cap_mask": capabilities, "lid": fmt.Sprintf("%#x", a.GUID+1), "gids/0": "fe80:0000:0000:0000:" + guid,
+	}
+	if a.Initializing {
+		port["state"] = "2: INIT"
 	}
 	if a.Down {
 		port["state"], port["phys_state"], port["lid"] = "1: DOWN", "2: Polling", cmp.Or(a.LID, "0xffff")

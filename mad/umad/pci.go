@@ -23,7 +23,8 @@ type PCIFunction struct {
 	// Elsewhere marks a function that serves a guest or another container.
 	Elsewhere bool
 
-	parent string // the address of a virtual function's physical one
+	parent   string // the address of a virtual function's physical one
+	realSlot bool   // it is in a slot that no hypervisor has made up
 }
 
 // A PCIeHop is one link on the way from an adapter to the root.
@@ -108,10 +109,20 @@ func readFunction(link string) PCIFunction {
 	if hops := readHops(dir); hops != nil {
 		f.PCIeHop, f.Uplinks = hops[0], hops[1:]
 	}
+	slot := filepath.Dir(dir)
+	f.realSlot = f.Best.Lanes != 0 && !slices.Contains(emulatedBridges, number(slot, "vendor")) &&
+		(number(slot, "vendor") != intel || number(slot, "device") != qemuRootPort)
 	return f
 }
 
-const mellanox = 0x15b3
+const (
+	mellanox     = 0x15b3
+	intel        = 0x8086
+	qemuRootPort = 0x3420 // the Intel model that QEMU emulates
+)
+
+// emulatedBridges are the vendors of QEMU's root ports and switches, and of VMware's.
+var emulatedBridges = []uint64{0x1b36, 0x104c, 0x15ad}
 
 // readHops returns the links from the function in dir up to the root. A switch is two
 // levels of directories, its upstream and its downstream port, with no link between them.

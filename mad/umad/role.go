@@ -2,6 +2,7 @@ package umad
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,12 +19,13 @@ type Role string
 
 // The roles. Only a rail is a cable of its own to the cluster's fabric.
 const (
-	Rail     Role = ""
-	Ethernet Role = "ethernet"
-	NVLink   Role = "nvlink"           // it manages the host's NVLink switches
-	Function Role = "virtual-function" // it shares the cable of a physical function that is listed too
-	OmniPath Role = "omni-path"
-	Plane    Role = "plane" // see [Port.Plane]
+	Rail         Role = ""
+	Ethernet     Role = "ethernet"
+	NVLink       Role = "nvlink"           // it manages the host's NVLink switches
+	Function     Role = "virtual-function" // it shares the cable of a physical function that is listed too
+	SocketDirect Role = "socket-direct"    // a second way from the PCI bus to a port that is listed too
+	OmniPath     Role = "omni-path"
+	Plane        Role = "plane" // see [Port.Plane]
 )
 
 // nvlinkBoards are the PSIDs of the NVLink management functions of a B200 and a B300.
@@ -91,6 +93,10 @@ func assignRoles(adapters []Adapter) {
 		case a.Virtual && physical[a.PCI.parent]:
 			a.Role = Function
 		}
+	}
+	markSocketDirect(adapters)
+	for i := range adapters {
+		a := &adapters[i]
 		for k, p := range a.Ports {
 			a.Ports[k].Role = p.roleOn(a)
 			if p.group != nil {
@@ -98,6 +104,35 @@ func assignRoles(adapters []Adapter) {
 			}
 		}
 	}
+}
+
+// markSocketDirect leaves one rail among the functions of a physical port: the best placed.
+func markSocketDirect(adapters []Adapter) {
+	var functions []*Adapter
+	for i, a := range adapters {
+		if a.Role == Rail && !a.Virtual && len(a.Ports) == 1 && a.Ports[0].InfiniBand() && !a.Ports[0].Plane {
+			functions = append(functions, &adapters[i])
+		}
+	}
+	slices.SortStableFunc(functions, func(a, b *Adapter) int { return cmp.Compare(a.Ports[0].rank(), b.Ports[0].rank()) })
+	for i, a := range functions {
+		if k := slices.IndexFunc(functions[:i], a.sharesPortWith); k >= 0 {
+			a.Role, a.SharesPortOf = SocketDirect, functions[k].GUID
+		}
+	}
+}
+
+// sharesPortWith reports whether a and b are one chip's functions for one port. A Socket
+// Direct card has two PCIe links, and on each a function for each port, in the same order.
+// A guest's addresses are made up, so there a card's two ports can look the same.
+func (a *Adapter) sharesPortWith(b *Adapter) bool {
+	p, q := a.Ports[0], b.Ports[0]
+	if a.SystemGUID == 0 || a.SystemGUID != b.SystemGUID || a.PSID != b.PSID || p.Up() != q.Up() {
+		return false
+	}
+	_, functionA, _ := strings.Cut(a.PCI.Address, ".")
+	_, functionB, _ := strings.Cut(b.PCI.Address, ".")
+	return p.GUID != 0 && p.GUID == q.GUID || a.PCI.realSlot && b.PCI.realSlot && a.PCI.At != b.PCI.At && functionA == functionB
 }
 
 func (p Port) roleOn(a *Adapter) Role {
@@ -145,6 +180,8 @@ func (p Port) whyNoRail() string {
 		return p.String() + " manages NVLink switches"
 	case Function:
 		return p.String() + " is a virtual function"
+	case SocketDirect:
+		return p.String() + " is a second function of another port"
 	case OmniPath:
 		return p.String() + " is Omni-Path"
 	}

@@ -44,7 +44,8 @@ type Adapter struct {
 	PCI         PCIFunction
 
 	// Role is Rail unless no port of this device could be one.
-	Role Role
+	Role         Role
+	SharesPortOf mad.GUID // with [SocketDirect], the adapter that is the rail
 
 	dir string
 }

@@ -28,8 +28,23 @@ var pcieCheck = Check{
 
 // carriesTraffic reports whether a has an InfiniBand link that needs its PCIe links.
 func carriesTraffic(pass *Pass, a sweep.Adapter) bool {
-	n := pass.Fabric.Node(a.GUID)
+	n := nodeOfAdapter(pass, a)
 	return n != nil && slices.ContainsFunc(n.Ports, (*discover.Port).Cabled)
+}
+
+// nodeOfAdapter returns the node that has a's ports, or nil.
+func nodeOfAdapter(pass *Pass, a sweep.Adapter) *discover.Node {
+	return cmp.Or(pass.Fabric.Node(a.GUID), pass.Fabric.Node(a.SharesPortOf))
+}
+
+// onAdapter begins a warning about a, which has a node, and returns a's name.
+func onAdapter(pass *Pass, a sweep.Adapter, why advice) (d draft, name string) {
+	n := nodeOfAdapter(pass, a)
+	if a.SharesPortOf == 0 {
+		return onNode(n, Warning, why).blamingHosts(n), n.DisplayName()
+	}
+	name = smp.Printable(a.Name)
+	return at(End{GUID: a.GUID, Name: name}, Warning, why).blamingHosts(n), name
 }
 
 // checkPCIe reports all the degraded links of an adapter as one finding.
@@ -55,10 +70,10 @@ func checkPCIe(pass *Pass) {
 		if faults == nil {
 			continue
 		}
-		n := pass.Fabric.Node(a.GUID)
 		slow := advice{"slow-pcie", Reseat, PartAdapter, cause,
 			fmt.Sprintf("Look at %s and for PCIe errors in dmesg, then %s.", strings.Join(commands, ", "), remedy), ""}
-		pass.report(onNode(n, Warning, slow).saying("the PCIe link of %s is %s", n.DisplayName(), strings.Join(faults, ", and ")).blamingHosts(n))
+		d, name := onAdapter(pass, a, slow)
+		pass.report(d.saying("the PCIe link of %s is %s", name, strings.Join(faults, ", and ")))
 	}
 }
 
@@ -126,7 +141,7 @@ var noVerbs = advice{"no-verbs-device", Inspect, PartAdapter, "The driver has no
 // judgeVerbs finds the Active rails of h that no job can use.
 func judgeVerbs(pass *Pass, h *host) (found []draft) {
 	for _, r := range h.rails {
-		lacks := slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool { return a.GUID == r[0].Node.GUID && a.NoVerbs })
+		lacks := slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool { return a.GUID == r[0].Node.GUID && a.SharesPortOf == 0 && a.NoVerbs })
 		if lacks && r.state() == smp.Active {
 			found = append(found, onOwnLink(r[0], Critical, noVerbs).that("is Active but has no verbs device").of(CheckState))
 		}
@@ -139,9 +154,31 @@ func judgeVerbs(pass *Pass, h *host) (found []draft) {
 	return found
 }
 
-// recheckVerbs needs the host's own kernel: the fabric shows nothing of a verbs device.
-func recheckVerbs(pass *Pass, o Open) Answer {
+var functionInactive = advice{"function-not-active", Inspect, PartManager,
+	"The subnet manager brings up a second Socket Direct function only with virtualization enabled.", "Look at its virt_enabled setting and in its log.", ""}
+
+// judgeSecondFunctions finds the Socket Direct functions that no job can use. Their rail still works, so it is a warning.
+func judgeSecondFunctions(pass *Pass) (found []draft) {
+	for _, a := range pass.Adapters {
+		n := pass.Fabric.Node(a.SharesPortOf)
+		if n == nil || !slices.ContainsFunc(n.Ports, func(p *discover.Port) bool { return p.State == smp.Active }) {
+			continue
+		}
+		why, fault := noVerbs, "has no verbs device"
+		if a.Inactive {
+			why, fault = functionInactive, "is not Active"
+		}
+		if a.Inactive || a.NoVerbs {
+			d, name := onAdapter(pass, a, why)
+			found = append(found, d.saying("%s, which shares the port of %s, %s", name, n.DisplayName(), fault).of(CheckState))
+		}
+	}
+	return found
+}
+
+// recheckFunction needs the host's own kernel: the fabric shows neither verbs devices nor second functions.
+func recheckFunction(pass *Pass, o Open) Answer {
 	return goneIf(slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool {
-		return a.GUID == o.Finding.At.GUID && a.Presence == sweep.InService && !a.NoVerbs
+		return a.GUID == o.Finding.At.GUID && a.Presence == sweep.InService && !a.NoVerbs && !a.Inactive
 	}))
 }

@@ -135,7 +135,7 @@ var hostFindings = shared(func(pass *Pass) (found []draft) {
 	}
 	var unseen map[*host]int
 	if pass.Scope == sweep.LocalHost {
-		found = judgeLocalAdapters(pass)
+		found = append(judgeLocalAdapters(pass), judgeSecondFunctions(pass)...)
 	} else {
 		found, unseen = judgePresence(pass)
 	}

@@ -105,8 +105,8 @@ func checkStates(whole *Pass) {
 
 func recheckState(pass *Pass, o Open) Answer {
 	switch {
-	case o.Finding.Reason == noVerbs.reason:
-		return recheckVerbs(pass, o)
+	case o.Finding.Reason == noVerbs.reason || o.Finding.Reason == functionInactive.reason:
+		return recheckFunction(pass, o)
 	case o.Finding.At.Port == 0:
 		return recheckHost(pass, o)
 	}

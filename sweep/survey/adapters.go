@@ -25,6 +25,7 @@ func (h *localHost) listAdapters(s *sweep.Snapshot, adapters []umad.Adapter) (re
 		s.Adapters = append(s.Adapters, sweep.Adapter{
 			Name: smp.Printable(a.Name), GUID: nodeGUID(a), PCI: a.PCI.Address, Presence: presence, Board: smp.Printable(a.PSID), NoVerbs: a.NoVerbs,
 			PCIe: a.PCI.Link, BestPCIe: a.PCI.Best, PCIeAt: a.PCI.At, Uplinks: a.PCI.Uplinks,
+			SharesPortOf: a.SharesPortOf, Inactive: a.Role == umad.SocketDirect && smp.State(a.Ports[0].State) != smp.Active,
 		})
 	}
 	switch {
@@ -56,7 +57,7 @@ func presenceOf(a umad.Adapter) (presence sweep.Presence, listed bool) {
 	switch {
 	case has(umad.Plane):
 		return "", false
-	case a.Role != umad.Rail:
+	case a.Role != umad.Rail && a.Role != umad.SocketDirect:
 		return sweep.OtherUse, true
 	case has(umad.Ethernet) && !has(umad.Rail):
 		return sweep.EthernetOnly, true

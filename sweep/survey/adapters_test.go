@@ -144,3 +144,35 @@ func TestPCIeUpToTheRoot(t *testing.T) {
 		}
 	}
 }
+
+func TestSocketDirect(t *testing.T) {
+	const (
+		two   = "qualify: {ports: 2}"
+		short = "critical state: gpu001 has 1 of 2 required ports Active"
+	)
+	first, inGuest := card{Chip: 1}, card{Chip: 1, SlotVendor: "0x1b36"}
+	for name, c := range map[string]struct {
+		cards        []card
+		limits, want string
+	}{
+		"one port":              {cards: []card{first, first}, limits: two, want: short},
+		"two ports, two links":  {cards: []card{first, {Chip: 1, Address: "0000:10:00.1"}, first, {Chip: 1, Address: "0000:12:00.1"}}, limits: "qualify: {ports: 3}", want: "critical state: gpu001 has 2 of 3 required ports Active"},
+		"two ports, one link":   {cards: []card{first, {Chip: 1, Address: "0000:10:00.1"}}, limits: two},
+		"two cards":             {cards: []card{first, {Chip: 2}}, limits: two},
+		"two ports in a guest":  {cards: []card{inGuest, inGuest}, limits: two},
+		"slots unseen":          {cards: []card{{Chip: 1, Slot: -1}, {Chip: 1, Slot: -1}}, limits: two},
+		"only one has the link": {cards: []card{first, {Chip: 1, Down: true, LID: "0x3"}}, want: "critical state: gpu001 mlx5_1 port 1 is down, though it has had a link"},
+		"second link is narrow": {cards: []card{first, {Chip: 1, Lanes: 8}}, want: "warning pcie: the PCIe link of mlx5_1 is x8 at 32 GT/s (0000:11:00.0), though card and slot allow x16 at 32 GT/s"},
+		"one is not Active":     {cards: []card{{Chip: 1, Initializing: true}, first}, want: "warning state: mlx5_0, which shares the port of gpu001 mlx5_1, is not Active"},
+		"one has no verbs":      {cards: []card{first, {Chip: 1, NoVerbs: true}}, want: "warning state: mlx5_1, which shares the port of gpu001 mlx5_0, has no verbs device"},
+	} {
+		if got := qualifyCards(t, c.cards, c.limits, survey.SweepOptions{}); got != c.want {
+			t.Errorf("%s: %s", name, got)
+		}
+	}
+	job := survey.SweepOptions{State: t.TempDir()}
+	qualifyCards(t, []card{first, first}, "", job)
+	if got := qualifyCards(t, []card{first}, "", job); got != "critical missing: adapter mlx5_1 (0000:11:00.0) is gone" {
+		t.Errorf("without the second function: %s", got)
+	}
+}
