@@ -27,11 +27,12 @@ type Local struct {
 
 // whyNotRail explains each port role other than [umad.Rail].
 var whyNotRail = map[umad.Role]string{
-	umad.Ethernet: "it is not InfiniBand",
-	umad.NVLink:   "it manages this host's NVLink switches",
-	umad.Function: "it is a virtual function, and shares its physical function's cable",
-	umad.OmniPath: "it is Omni-Path",
-	umad.Plane:    "it is one plane of the port that has this GUID, and shows that port's state",
+	umad.Ethernet:     "it is not InfiniBand",
+	umad.NVLink:       "it manages this host's NVLink switches",
+	umad.Function:     "it is a virtual function, and shares its physical function's cable",
+	umad.OmniPath:     "it is Omni-Path",
+	umad.SocketDirect: "it is a second PCI function of another adapter's port",
+	umad.Plane:        "it is one plane of the port that has this GUID, and shows that port's state",
 }
 
 // Write renders l as Table or JSON.

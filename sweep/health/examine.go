@@ -43,6 +43,10 @@ type Examination struct {
 
 	// folded has the symptoms that a finding explains.
 	folded map[symptom]bool
+
+	// The findings that are faults, and the ends of their cables.
+	failing map[FindingID]bool
+	faulty  map[discover.PortID]bool
 }
 
 // Examine runs the checks of a policy. If ctx ends first, its one finding says so.
@@ -66,8 +70,12 @@ func Examine(ctx context.Context, s *sweep.Snapshot, t *Thresholds, policy Polic
 	for i := range drafts {
 		policy.apply(pass, &drafts[i])
 	}
+	e.failing, e.faulty = map[FindingID]bool{}, map[discover.PortID]bool{}
 	for _, d := range e.fold(drafts) {
 		e.Findings = append(e.Findings, word(pass, d))
+		if d.Failing() {
+			e.failing[d.ID()], e.faulty[d.At.ID()], e.faulty[d.Peer.ID()] = true, true, true
+		}
 	}
 	slices.SortFunc(e.Findings, Finding.compare)
 	pass.ctx = context.WithoutCancel(ctx) // A recheck must not take a list that was cut short for the whole.

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -35,7 +34,7 @@ func (o Open) After(answer Answer, now time.Time) Open {
 		o.Erased = now
 	case Recurred:
 		o.Recurred = now
-	case CannotTell, NotProved, Gone:
+	case CannotTell, NotProved, Superseded, Gone:
 	}
 	return o
 }
@@ -50,6 +49,7 @@ const (
 	Recurred                  // as NotProved, and some of its errors have come again
 	Interrupted               // as NotProved, and its link was down or idle, or the interval is not known
 	JustErased                // as NotProved, and its counter was found reset
+	Superseded                // another finding of the run is about the same fault
 	Gone
 )
 
@@ -66,28 +66,24 @@ func (e *Examination) Recheck(o Open) Answer {
 	if e.cutShort || check.Recheck == nil || !e.policy.runs(check.Name) || !check.canRun(pass) {
 		return CannotTell
 	}
-	if heir := onPresentDevice(pass, o.Finding); heir.At != o.Finding.At {
-		if slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.ID() == heir.ID() }) {
-			return CannotTell
-		}
-		o.Finding = heir
+	o.Finding = onPresentDevice(pass, o.Finding)
+	leak := o.Finding
+	if leak.Check == CheckCounter {
+		leak.Check = CheckChronic
 	}
 	switch f := o.Finding; {
+	case e.failing[f.ID()] || e.failing[leak.ID()]: // It is on a new device, or has sunk to a slow leak.
+		return Superseded
 	case e.isSymptom(f):
 		return CannotTell
 	case !o.Qualifying && hasLeft(pass, f):
 		return Gone
 	case !stillUnplugged(pass, f):
 		return check.Recheck(pass, o)
-	case seenUnplugged(pass, f) && !o.Mended && !slices.ContainsFunc(e.Findings, func(other Finding) bool { return other.Failing() && other.sharesEnd(f) }):
+	case seenUnplugged(pass, f) && !o.Mended && !e.faulty[f.At.ID()] && !e.faulty[f.Peer.ID()]:
 		return Interrupted // A bad cable that has died is no better.
 	}
 	return CannotTell
-}
-
-func (f Finding) sharesEnd(other Finding) bool {
-	ends := []discover.PortID{f.At.ID(), f.Peer.ID()}
-	return slices.Contains(ends, other.At.ID()) || slices.Contains(ends, other.Peer.ID())
 }
 
 // hasLeft reports whether f is about a device that is neither on the fabric nor remembered, as one that was replaced.
@@ -108,11 +104,13 @@ func seenUnplugged(pass *Pass, f Finding) bool {
 // onPresentDevice returns f as it would be found on the device that has replaced
 // its own at the end of the same cable, or else as it is.
 func onPresentDevice(pass *Pass, f Finding) Finding {
-	known := pass.Prior.Cabling
-	if f.At.Port == 0 || known == nil || known.Node(f.At.GUID) != nil || pass.Fabric.Node(f.At.GUID) != nil {
+	known, far := pass.Prior.Cabling, pass.Fabric.Port(f.Peer.ID())
+	if f.At.Port == 0 || known == nil || pass.Fabric.Node(f.At.GUID) != nil || far == nil || far.Peer == nil {
 		return f
 	}
-	if far := pass.Fabric.Port(f.Peer.ID()); far != nil && far.Peer != nil {
+	// The cabling has the old device until the run that first sees its replacement is saved.
+	old := known.Node(f.At.GUID)
+	if old == nil || slices.ContainsFunc(cablingChanges.of(pass).comparisons, func(c *comparison) bool { return c.FoundNode(old) == far.Peer.Node }) {
 		f.At = EndOf(far.Peer)
 	}
 	return f
@@ -176,6 +174,7 @@ func (e *Examination) addRemarks(v *Verdict, remarks []Remark) {
 
 // unconfirmed returns what is reported of a finding that was not found again, nor shown to have ended. It drains nobody.
 func (e *Examination) unconfirmed(r Remark) Finding {
+	r.Finding = onPresentDevice(e.pass, r.Finding)
 	d := draft{Finding: r.Finding, advice: advice{
 		r.Finding.Reason, Retest, PartCable,
 		"Nothing shows yet that it has ended. That takes a time without errors, with the link up and in use, and no counter cleared.",

@@ -87,7 +87,8 @@ func recheckCount(pass *Pass, p *discover.Port, o Open) Answer {
 		return JustErased
 	case change.AtLeast && change.Increase == 0: // It is stuck, which is a finding of its own.
 		return CannotTell
-	case change.AtLeast || change.WasDown || change.Stepped || o.Erased.After(pass.Time):
+	case change.AtLeast || change.WasDown || change.Stepped || o.Erased.After(pass.Time),
+		!measured && pass.Prior.Samples[p.ID()] != nil: // as when the 64-bit counter has taken over from a full one
 		return Interrupted
 	case !longEnough && o.Erased.IsZero():
 		return CannotTell

@@ -134,7 +134,7 @@ func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestar
 		if !l.known || l.own != l.far || pass.seenDown(p) || l.since.Sub(since) > pass.Prior.MinAge {
 			continue
 		}
-		if far := devices.of(pass).byNode[p.Peer.Node.GUID]; l.far > 0 || far == nil || !mayHaveRestarted(far) {
+		if far := devices.of(pass).byNode[p.Peer.Node.GUID]; far == nil || !mayHaveRestarted(far) {
 			against++
 		}
 	}

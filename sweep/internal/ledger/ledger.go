@@ -87,6 +87,8 @@ func Step(l Ledger, run Run) (next Ledger, remarks []health.Remark, events []Eve
 			continue
 		}
 		switch answer := run.Recheck(entry.Open); {
+		case answer == health.Superseded:
+			events = append(events, Event{id, history.Event{Time: run.Time, Kind: history.Resolved, Message: "goes on as another finding"}})
 		case answer != health.Gone && answer != health.CannotTell:
 			entry.Open = entry.After(answer, run.Time)
 			next[id], entry.Finding.New = entry, run.isNew(entry.Finding)

@@ -11,9 +11,11 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
+	"github.com/ibsweep/ibsweep/sweep/recheck"
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
@@ -32,6 +34,7 @@ type incident struct {
 var incidentKinds = []string{
 	"fault", "fault", "fault", "repair", "repair", "pull", "host reboot", "host reboot", "switch reboot", "rack loses power",
 	"new switch", "new adapter", "our clear", "their clear", "daytime sweep", "daytime look", "prolog", "unread night", "new LID",
+	"recheck", "they clear daily",
 }
 
 // TestStories tells generated stories to the nightly sweep, and shrinks one that it gets wrong.
@@ -66,6 +69,7 @@ type telling struct {
 	*world
 	day    int
 	unread string // the leaf that answers no counter query tonight
+	daily  bool   // another tool clears all errors each noon
 
 	known    map[*cable]bool // its fault has been reported
 	brokenOn map[*cable]int
@@ -95,6 +99,9 @@ func tell(t *testing.T, story []incident, days int) (err error) {
 		for s.day = 1; s.day <= days+14 && err == nil && (s.day <= days+2 || len(s.open) > 0); s.day++ {
 			s.after(day / 2)
 			s.pass(noise)
+			if s.daily {
+				s.theyClear()
+			}
 			for _, i := range story {
 				if i.day == s.day && err == nil {
 					err = s.happen(i)
@@ -179,17 +186,17 @@ func (s *telling) happen(i incident) error {
 		s.serial++
 		s.guids[old.node] = 0x7000 + 0x10*s.serial
 		s.restart(1, old.device)
-	case i.kind == "our clear" && !c.pulled:
+	case i.kind == "our clear" && !c.pulled && s.unread == "":
 		if _, err := s.surveyor(s.scenario()...).Clear(s.Context(), survey.ClearOptions{Targets: []string{c.String()}, State: s.dir}); err != nil {
 			return err
 		}
 		c.clearErrors()
 		s.touched[c] = s.day
-	case i.kind == "their clear":
-		for _, c := range s.cables {
-			c.clearErrors()
-			s.touched[c] = s.day
-		}
+	case i.kind == "recheck" && !c.pulled && s.unread == "":
+		return s.recheck(c)
+	case i.kind == "their clear", i.kind == "they clear daily":
+		s.theyClear()
+		s.daily = s.daily || i.kind == "they clear daily"
 	case i.kind == "daytime sweep":
 		return s.checkReport(s.sweep(s.scenario()...), true)
 	case i.kind == "daytime look":
@@ -208,11 +215,42 @@ func (s *telling) happen(i incident) error {
 	return nil
 }
 
+func (s *telling) theyClear() {
+	for _, c := range s.cables {
+		c.clearErrors()
+		s.touched[c] = s.day
+		// A few errors come to the same count each night, and nothing tells that from none.
+		if s.daily && c.fault != nil && c.fault.perDay < 100 {
+			s.known[c] = false
+		}
+	}
+}
+
+// recheck must not call a cable quiet whose fault is known and goes on.
+func (s *telling) recheck(c *cable) error {
+	edits := append(s.scenario(), busy)
+	if f := c.fault; f != nil {
+		e := c.ends[f.end]
+		edits = append([]string{fmt.Sprintf("{match: %s/%d, growth: {%s: %v}}", e.node, e.port, f.counter, float64(f.perDay)/day.Seconds())}, edits...)
+	}
+	opts := survey.ClearOptions{Targets: []string{c.String()}, State: s.dir, Extras: s.extras}
+	r, err := s.surveyor(edits...).Recheck(s.Context(), opts, survey.AsLongAsNeeded)
+	if err != nil {
+		return err
+	}
+	c.clearErrors()
+	s.touched[c] = s.day
+	if r.Cables[0].Outcome == recheck.Quiet && s.known[c] {
+		return fmt.Errorf("%v is called quiet: %s", c, r.Cables[0].Message)
+	}
+	return nil
+}
+
 // cableOf returns the cable that a finding is about, or nil.
 func (s *telling) cableOf(f health.Finding) *cable {
 	for _, at := range []health.End{f.At, f.Peer} {
 		for _, e := range s.devices[at.Name] {
-			if e.port == int(at.Port) && strings.HasPrefix(at.Name, "leaf") {
+			if e.port == int(at.Port) { // An adapter has another name than its host, but its peer is a leaf.
 				return e.cable
 			}
 		}
@@ -224,7 +262,10 @@ func (s *telling) cableOf(f health.Finding) *cable {
 // and a finding resolves once, after its repair.
 func (s *telling) checkReport(v health.Verdict, whole bool) error {
 	// What has been reported stays until it is proved gone, and another schedule's first look reaches back further.
-	mayBeBlamed := func(c *cable) bool { return c.fault != nil || c.pulled || s.suspect[c] > 0 }
+	mayBeBlamed := func(c *cable, f health.Finding) bool {
+		return c.fault != nil || s.suspect[c] > 0 && (!whole || !f.New || s.day <= max(s.suspect[c], s.touched[c])+1)
+	}
+	var open []string
 	for _, f := range v.Findings {
 		if f.Severity == health.Info {
 			continue
@@ -234,34 +275,46 @@ func (s *telling) checkReport(v health.Verdict, whole bool) error {
 		switch {
 		case f.Check == health.CheckRestart && s.restarts[f.At.Name] > 0 && f.Hosts == nil:
 		case f.Check == health.CheckUnread && s.unread != "" && f.Hosts == nil:
-		case c == nil || !mayBeBlamed(c):
+		case c == nil || !mayBeBlamed(c, f):
 			return fmt.Errorf("a false alarm: %s", f.Message)
 		case len(f.Hosts) > 1 || len(f.Hosts) == 1 && (f.Hosts[0] != c.host() || c.fault == nil && s.day-s.suspect[c] > 7):
 			return fmt.Errorf("%v is listed for: %s", f.Hosts, f.Message)
 		}
 		if whole {
-			s.open[f.ID().String()] = true
+			open = append(open, s.placeOf(f))
 			s.known[c] = s.known[c] || c != nil && c.fault != nil && isAbout(f, c.fault) && s.brokenOn[c] > s.suspect[c]
 		}
 	}
 	for _, f := range v.Resolved {
 		s.log = append(s.log, fmt.Sprintf("day %d:    resolved %s", s.day, f.Message))
-		if c := s.cableOf(f); c != nil && s.known[c] && isAbout(f, c.fault) && f.At.Name[:4] == c.ends[c.fault.end].node[:4] && !s.reports(v, c) {
+		if c := s.cableOf(f); c != nil && s.known[c] && isAbout(f, c.fault) && !f.Since.Before(s.dateOf(s.brokenOn[c])) {
 			return fmt.Errorf("resolved, and not repaired: %s", f.Message)
 		}
 		if whole {
-			if !s.open[f.ID().String()] {
+			if !s.open[s.placeOf(f)] && !slices.ContainsFunc(v.Resolved, func(other health.Finding) bool { return other.ID() != f.ID() && s.placeOf(other) == s.placeOf(f) }) {
 				return fmt.Errorf("resolved, and not open: %s", f.Message)
 			}
-			delete(s.open, f.ID().String())
+			delete(s.open, s.placeOf(f))
 			s.ended++
 		}
+	}
+	for _, place := range open {
+		s.open[place] = true
 	}
 	return nil
 }
 
+func (s *telling) dateOf(storyDay int) time.Time {
+	return s.now.Add(time.Duration(storyDay-s.day)*day - day/2)
+}
+
+// placeOf is equal for the findings of one fault, also on a replaced device or as a slow leak.
+func (s *telling) placeOf(f health.Finding) string {
+	return fmt.Sprint(f.At, f.Counter, strings.Replace(string(f.Check), "chronic", "counter", 1))
+}
+
 func isAbout(f health.Finding, fault *fault) bool {
-	return f.Counter != nil && f.Counter.String() == fault.counter
+	return f.Counter != nil && f.Counter.String() == fault.counter && f.Check != health.CheckSaturated
 }
 
 func (s *telling) reports(v health.Verdict, c *cable) bool {
@@ -297,11 +350,13 @@ func (s *telling) checkEnd() error {
 	if len(s.open) > 0 {
 		return fmt.Errorf("never resolved: %v", slices.Sorted(maps.Keys(s.open)))
 	}
-	kinds := map[history.Kind]int{}
+	kinds, superseded := map[history.Kind]int{}, 0
 	for _, e := range s.events() {
-		kinds[e.Kind]++
+		if kinds[e.Kind]++; strings.Contains(e.Message, "goes on as another") {
+			superseded++
+		}
 	}
-	if kinds[history.Finding] != kinds[history.Resolved] || kinds[history.Finding] != s.ended {
+	if kinds[history.Finding] != kinds[history.Resolved] || kinds[history.Finding] != s.ended+superseded {
 		return fmt.Errorf("the reports resolved %d findings; the history opened %d and resolved %d", s.ended, kinds[history.Finding], kinds[history.Resolved])
 	}
 	return nil
