@@ -158,7 +158,7 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 			d.Counter, d.Value, d.Limit = &c, &value, &limit.Value
 			if hasBaseline {
 				d.Increase, d.Interval, d.PerHour = &change.Increase, elapsed, new(math.Round(rate*100)/100)
-				d.Cleared = change.Cleared
+				d.Cleared = (change.Cleared || fabricWasCleared.of(pass)) && !wentDown(pass, p)
 			}
 			reportCounter(pass, p, d)
 			return
@@ -215,7 +215,7 @@ func recheckSaturated(pass *Pass, o Open) Answer {
 		return CannotTell
 	}
 	answer := recheckCount(pass, p, o)
-	if answer != JustErased && o.Erased.IsZero() { // It was cleared on record, which is its remedy.
+	if change, _ := pass.Change(p.ID(), *o.Finding.Counter); !change.Cleared && answer != JustErased && o.Erased.IsZero() { // It was cleared on record, which is its remedy.
 		return Gone
 	}
 	return answer

@@ -113,7 +113,7 @@ type Finding struct {
 	Value    *uint64       `json:"value,omitempty"`
 	Increase *uint64       `json:"increase,omitempty"` // since the baseline
 	Interval time.Duration `json:"-"`                  // since the baseline, if it is about a counter that has one
-	Cleared  bool          `json:"-"`                  // the counter was reset in that interval
+	Cleared  bool          `json:"-"`                  // another tool cleared counters in that interval
 	PerHour  *float64      `json:"per_hour,omitempty"` // for a bit error rate, of bursts
 	Limit    *float64      `json:"limit,omitempty"`    // the one that was exceeded
 

@@ -17,7 +17,7 @@ type Open struct {
 	// Erased ends the last interval that could prove nothing: its counter was cleared,
 	// or its link was down or idle. Only the time since then can give proof.
 	Erased time.Time `json:"doubted,omitzero"`
-	// Cleared is when its counter was last found reset by another tool or a restart.
+	// Cleared is when its counter was last found cleared by another tool.
 	Cleared time.Time `json:"cleared,omitzero"`
 	// Recurred is when its errors last came at about their old rate, though within the limits.
 	Recurred time.Time `json:"recurred,omitzero"`
@@ -48,7 +48,7 @@ const (
 	NotProved                 // nothing shows yet that the fault is gone
 	Recurred                  // as NotProved, and some of its errors have come again
 	Interrupted               // as NotProved, and its link was down or idle, or the interval is not known
-	JustErased                // as NotProved, and its counter was found reset
+	JustErased                // as NotProved, and another tool has cleared its counter
 	Superseded                // another finding of the run is about the same fault
 	Gone
 )

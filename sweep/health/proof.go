@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -38,20 +39,17 @@ func (f Finding) TimeToProve() time.Duration {
 	return time.Duration(min(provingEvents/rate, provingWeek.Hours()) * float64(time.Hour))
 }
 
+// few returns the most events in an interval that are clearly fewer than f's rate would bring.
+func (f Finding) few(interval time.Duration) float64 { return f.eventsPerHour() * interval.Hours() / 5 }
+
 // prove answers for an open finding, given the events of a usable interval that began at since.
 func prove(pass *Pass, o Open, since time.Time, events float64) Answer {
 	f, now := o.Finding, pass.Time
 	if now.Sub(later(o.LastSeen, o.Erased)) >= provingWeek {
 		return Gone
 	}
-	needed, few := f.TimeToProve(), f.eventsPerHour()*now.Sub(since).Hours()/5
-	// Where another tool clears the counter, it may have been cleared again and have grown to about the same value.
-	if needed > 0 && now.Sub(o.Cleared) < provingWeek && f.Counter != nil {
-		if value, _ := pass.Readings[f.At.ID()].Values.Get(*f.Counter); float64(value) > few {
-			needed, few = max(needed, now.Sub(since)*3/2), 0
-		}
-	}
-	if needed > 0 && events > few {
+	needed := f.TimeToProve()
+	if needed > 0 && events > f.few(now.Sub(since)) {
 		return Recurred
 	}
 	cleanSince := later(o.LastSeen, o.Recurred)
@@ -80,10 +78,15 @@ func recheckCount(pass *Pass, p *discover.Port, o Open) Answer {
 	fell := change.Cleared || !measured && o.Erased.IsZero() && o.Finding.Value != nil && value < *o.Finding.Value
 	minAge := pass.Prior.MinAge
 	longEnough := measured && pass.Time.Sub(change.Since) >= minAge && !change.Since.Before(o.Erased.Add(-minAge/4))
+	// A counter that is cleared every night and grows back to the same value looks like one that stands still.
+	mayHaveRegrown := float64(value) > o.Finding.few(pass.Time.Sub(change.Since))
 	switch {
 	case o.Mended:
 		return Gone
-	case fell || value > 0 && pass.MayBeReset(p.ID()):
+	case fell || mayHaveRegrown && (pass.MayBeReset(p.ID()) || fabricWasCleared.of(pass)):
+		if wentDown(pass, p) { // A restart does not come every night, as another tool's clear may.
+			return Interrupted
+		}
 		return JustErased
 	case change.AtLeast && change.Increase == 0: // It is stuck, which is a finding of its own.
 		return CannotTell
@@ -92,7 +95,7 @@ func recheckCount(pass *Pass, p *discover.Port, o Open) Answer {
 		return Interrupted
 	case !longEnough && o.Erased.IsZero():
 		return CannotTell
-	case !longEnough:
+	case !longEnough, mayHaveRegrown && o.Finding.eventsPerHour() > 0 && pass.Time.Sub(o.Cleared) < provingWeek:
 		return NotProved
 	case c == pma.PortXmitDiscards && wentDown(pass, p), o.Finding.eventsPerHour() > 0 && wasIdle(pass, p, c):
 		return Interrupted
@@ -101,6 +104,23 @@ func recheckCount(pass *Pass, p *discover.Port, o Open) Answer {
 	}
 	return prove(pass, o, change.Since, float64(change.Increase))
 }
+
+// fabricWasCleared reports whether errors fell on several devices that did not restart, and on a quarter
+// of the ports that had any. A tool that does that has cleared them all, and the others have grown back.
+var fabricWasCleared = shared(func(pass *Pass) bool {
+	had, fell, devices := 0, 0, map[mad.GUID]bool{}
+	for p, r := range pass.readings() {
+		samples := pass.Prior.Samples[p.ID()]
+		if len(samples) == 0 || samples[len(samples)-1].Values.Nonzero()&pma.Errors&^pma.Of(pma.LinkDownedCounter) == 0 || wentDown(pass, p) {
+			continue
+		}
+		if had++; sweep.Fallen(samples[len(samples)-1].Values, r.Values)&pma.Errors != 0 {
+			fell++
+			devices[p.Node.GUID] = true
+		}
+	}
+	return len(devices) > 1 && 4*fell >= had
+})
 
 // wasIdle reports whether c counts packets, and p is known to have had next to none.
 func wasIdle(pass *Pass, p *discover.Port, c pma.Counter) bool {

@@ -125,13 +125,13 @@ func anyDrop(pass *Pass) bool {
 }
 
 // linksAgree reports whether three quarters of those of d's links that can tell show a restart.
-// A neighbour cannot tell if it may have restarted too, or if it was watching for less long.
+// A link cannot tell if its counters were reset, or its neighbour may have restarted too or was watching for less long.
 func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestarted func(*device) bool) bool {
 	since := slices.MaxFunc(lists.Map(forgetful, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
 	against := 0
 	for _, p := range d.links {
 		l := dropsOn(pass, p)
-		if !l.known || l.own != l.far || pass.seenDown(p) || l.since.Sub(since) > pass.Prior.MinAge {
+		if !l.known || l.own != l.far || pass.seenDown(p) || pass.MayBeReset(p.ID()) || l.since.Sub(since) > pass.Prior.MinAge {
 			continue
 		}
 		if far := devices.of(pass).byNode[p.Peer.Node.GUID]; far == nil || !mayHaveRestarted(far) {

@@ -148,7 +148,9 @@ func Expect(cables []*Cable, findings []health.Finding) {
 		if f.Check.Watch() != health.WatchErrors || !f.Failing() {
 			continue
 		}
-		byEnd[f.At.ID()] = append(byEnd[f.At.ID()], f)
+		for _, end := range []health.End{f.At, f.Peer} { // The device at either may have been replaced.
+			byEnd[end.ID()] = append(byEnd[end.ID()], f)
+		}
 		// Runs measure one fault over different intervals. The longer ones dilute it.
 		if d := f.TimeToProve(); d > 0 {
 			needed[f.ID()] = min(d, cmp.Or(needed[f.ID()], d))
@@ -158,7 +160,7 @@ func Expect(cables []*Cable, findings []health.Finding) {
 		for _, e := range cable.Ends {
 			for _, f := range byEnd[e.Port.ID()] {
 				cable.Needed = max(cable.Needed, needed[f.ID()])
-				if f.Counter != nil {
+				if f.Counter != nil && f.At.ID() == e.Port.ID() {
 					e.faulty |= pma.Of(*f.Counter)
 				}
 			}

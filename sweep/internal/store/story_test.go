@@ -219,10 +219,6 @@ func (s *telling) theyClear() {
 	for _, c := range s.cables {
 		c.clearErrors()
 		s.touched[c] = s.day
-		// A few errors come to the same count each night, and nothing tells that from none.
-		if s.daily && c.fault != nil && c.fault.perDay < 100 {
-			s.known[c] = false
-		}
 	}
 }
 

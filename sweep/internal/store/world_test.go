@@ -88,6 +88,9 @@ func (w *world) pass(r *rand.Rand) {
 		for _, e := range c.ends {
 			e.counts["PortRcvData"] += dataPerShift
 			e.counts["PortXmitData"] += dataPerShift
+			if !strings.HasPrefix(e.node, "node") { // Multicast causes these on healthy fabrics.
+				e.counts["PortRcvSwitchRelayErrors"] += r.IntN(20)
+			}
 		}
 		if f := c.fault; f != nil {
 			n := f.perDay/2 + r.IntN(f.perDay/10+1)
