@@ -35,3 +35,18 @@ func TestFewBitErrorsAreNoQuiet(t *testing.T) {
 		})
 	}
 }
+
+func TestTrafficMustReachTheEndThatHadErrors(t *testing.T) {
+	for direction, want := range map[string]recheck.Outcome{"PortXmitData": recheck.Idle, "PortRcvData": recheck.Quiet} {
+		synctest.Test(t, func(t *testing.T) {
+			lab := simtest.Tree(t, "{match: leaf01/2, counters: {PortRcvErrors: 9000}, growth: {"+direction+": 5e9}}")
+			s := lab.Sweep(sweep.Options{})
+			cables := recheck.Plan(s, nil)
+			recheck.Clear(t.Context(), lab.Client, cables, func(recheck.Record) error { return nil })
+			recheck.Watch(t.Context(), lab.Client, s, nil, cables, aMinute)
+			if len(cables) != 1 || cables[0].Outcome != want {
+				t.Errorf("with %s: %+v", direction, *cables[0])
+			}
+		})
+	}
+}

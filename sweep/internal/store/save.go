@@ -26,6 +26,12 @@ const saveEvery = 15 * time.Minute
 func (m *Memory) Track(s *sweep.Snapshot, e *health.Examination) (remarks []health.Remark) {
 	past, err := m.pastOf(s, e.Findings)
 	m.warn(err)
+	if s.Scope == sweep.LocalHost { // A job waits for it, so it does not go through the findings of a whole fabric.
+		maps.DeleteFunc(m.open, func(_ health.FindingID, entry ledger.Entry) bool {
+			f := entry.Finding
+			return !entry.Qualifying && s.Fabric.Port(f.At.ID()) == nil && s.Fabric.Port(f.Peer.ID()) == nil
+		})
+	}
 	m.next, remarks, m.events = ledger.Step(m.open, ledger.Run{
 		Time: s.Time, Whole: m.role == FullSweep, Qualifying: s.Qualifying,
 		Findings: e.Findings, Recheck: e.Recheck, Accepted: m.accepted.covers, LastSweep: m.lastSweep.open, Past: past,
@@ -120,20 +126,19 @@ func (m *Memory) flush() error {
 // a newer version of it that another run has saved.
 func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 	overtaken := f.read != m.own.read
-	if !overtaken || f.revision != m.lastSweep.revision {
-		f.open, f.cabling = maps.Clone(m.open), m.cabling
-	} else if m.accepted != nil {
+	// A host's own check ran no discovery, and saves only what it has found itself.
+	discovered := s.Scope != sweep.LocalHost
+	switch {
+	case !discovered:
+	case !overtaken || f.revision != m.lastSweep.revision:
+		f.open, f.cabling, f.revision = maps.Clone(m.open), m.cabling, m.lastSweep.revision
+	case f.cabling.Fabric == nil:
+		f.cabling = m.cabling
+	case m.accepted != nil:
 		f.cabling, _ = m.accepted.applyTo(f.cabling)
 	}
-	if f.cabling.Fabric == nil {
-		f.cabling = m.cabling
-	}
 	f.open.Rebase(m.open, m.next)
-	if s.Scope == sweep.LocalHost { // It ran no discovery, so it leaves the cabling alone.
-		if f.cabling.Fabric == m.cabling.Fabric && !m.hasCurrentCabling(m.own) {
-			f.cabling = cabling.Remembered{}
-		}
-	} else {
+	if discovered {
 		var faulty []discover.PortID
 		for _, entry := range f.open {
 			faulty = append(faulty, entry.Finding.At.ID(), entry.Finding.Peer.ID())
@@ -149,9 +154,9 @@ func (m *Memory) learn(f *folder, s *sweep.Snapshot) (changes []cabling.Event) {
 	}
 	m.learnReadings(f, s, isNewer)
 	f.forgetUnseen(s.Time)
-	f.swept, f.revision = s.Time, m.lastSweep.revision
+	f.swept = s.Time
 	if m.role == FullSweep {
-		f.revision++
+		f.revision = m.lastSweep.revision + 1
 	}
 	return changes
 }

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -231,7 +232,7 @@ func TestFindingOnAReplacedAdapterEndsByItsSuccessor(t *testing.T) {
 	s := newSite(t)
 	const replaced = "{match: node006, guid: '0x1230'}"
 	s.night(symbols("node006", 900))
-	s.gives(s.night(replaced))
+	s.gives(s.night(replaced), "warning counter node006 mlx5_0 port 1") // The cable may be at fault.
 	s.gives(s.night(replaced), "resolved counter node006 mlx5_0 port 1")
 	if v := s.night(replaced, symbols("node006", 50)); len(v.Findings) != 1 || v.Findings[0].Episode != 2 {
 		t.Errorf("got %+v, want a second episode", v.Findings)
@@ -263,4 +264,97 @@ func TestHistoryCatchesUpOnNightsThatItMissed(t *testing.T) {
 	s.night(symbols("leaf01/1", 8))
 	s.night(symbols("leaf01/1", 9))
 	s.tells(s.events("node001"), "Mar 4 errors 8", "Mar 5 errors 1")
+}
+
+func TestFindingOnAReplacedSwitchEnds(t *testing.T) {
+	s := newSite(t)
+	const replaced = "{match: spine01, guid: '0x1230'}"
+	rebooted := drops("leaf*/[5,7]", 3)
+	s.gives(s.night(rebooted), "warning restart spine01 new")
+	s.night(rebooted, replaced)
+	s.gives(s.night(rebooted, replaced), "resolved restart spine01")
+}
+
+func TestOwnCheckCopiesNoOtherCablesFindings(t *testing.T) {
+	s := newSite(t)
+	s.night(symbols("node*", 5000))
+	s.after(2*time.Hour).qualify(nil, symbols("node*", 5000))
+	saved, err := os.ReadFile(s.path("between/findings.json"))
+	if must(t, err); strings.Contains(string(saved), "node002") {
+		t.Error("the prolog of node001 saved a finding on node002")
+	}
+}
+
+func TestProofOfRepair(t *testing.T) {
+	t.Parallel()
+	counts := func(errors, data int) string {
+		return fmt.Sprintf("{match: node005, counters: {PortRcvErrors: %d, PortRcvData: %d}}", errors, data)
+	}
+	const stands, resolved = "warning counter node005 mlx5_0 port 1", "resolved counter node005 mlx5_0 port 1"
+	for name, c := range map[string]struct {
+		next []string
+		want string
+	}{
+		"a busy night without errors": {[]string{counts(40, 9e9)}, resolved},
+		"a few, after many":           {[]string{counts(42, 9e9)}, resolved},
+		"just under the limit":        {[]string{counts(50, 9e9)}, stands},
+		"management packets alone":    {[]string{counts(40, 4e9+1e5)}, stands},
+		"traffic cleared":             {[]string{counts(40, 3e9)}, stands},
+		"as many since a reboot":      {[]string{counts(40, 1000), drops("leaf02/1", 1)}, stands + " [node005]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, counts(0, 1e9))
+			s.night(counts(40, 4e9))
+			s.gives(s.night(c.next...), c.want)
+		})
+	}
+}
+
+func TestRepairElsewhereDrainsNoHostOnOldBitErrors(t *testing.T) {
+	t.Parallel()
+	phy := func(age string, errors int, serial string) string {
+		return fmt.Sprintf("{match: leaf01/1, phy: {age: %s, symbol_errors: %d, serial: %s}}", age, errors, serial)
+	}
+	for name, c := range map[string]struct {
+		edits []string
+		want  string
+	}{
+		"untouched": {[]string{phy("26h", 1e6, "A")}, "critical ber leaf01 port 1 new [node001]"},
+		"replaced":  {[]string{phy("26h", 1e6, "B")}, "warning ber leaf01 port 1 new"},
+		"reseated":  {[]string{phy("26h", 1e6, "A"), drops("leaf01/1,node001", 1)}, "warning ber leaf01 port 1 new"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := siteIn(t, t.TempDir())
+			s.qualify(nil, phy("24h", 0, "A"))
+			s.gives(s.after(2*time.Hour).qualify(nil, c.edits...), c.want)
+		})
+	}
+}
+
+func TestDeadRailOutlastsAWeekAwayAndANewSwitch(t *testing.T) {
+	s := newSite(t, twoRails)
+	rail := unplug("leaf02/2")
+	s.night(rail)
+	for range 9 {
+		s.night(unplug("leaf0[1-2]/2"))
+	}
+	for _, edits := range [][]string{{rail}, {rail, "{match: leaf02, guid: '0x1230'}"}} {
+		if v := s.after(time.Hour).qualify([]string{"node002"}, edits...); v.Status != health.Critical {
+			t.Errorf("%q: %+v", edits, v.Findings)
+		}
+	}
+}
+
+func TestTwoSweepsADayHideNoLeak(t *testing.T) {
+	s := newSite(t)
+	for half := 1; half <= 6; half++ {
+		s.gives(s.after(day / 2).sweep(symbols("leaf02/6", 9*half)))
+	}
+	s.gives(s.after(day/2).sweep(symbols("leaf02/6", 63)), "warning chronic leaf02 port 6 new")
+}
+
+func TestRailThatMostNamedHostsHave(t *testing.T) {
+	t.Parallel()
+	s := siteIn(t, t.TempDir(), twoRails)
+	s.gives(s.qualify([]string{"node[001-004]"}, unplug("leaf02/3")), "warning state node003 new [node003]")
 }
