@@ -138,15 +138,18 @@ func (c *Client) do(ctx context.Context, req *Request) (Packet, error) {
 		busyFor += timeout(try)
 	}
 	to, pause := c.address(req), firstBusyPause
-	lost, redirects := 0, 0
-	if req.Method == Set || ctx.Value(oneTry{}) != nil {
+	lost, redirects, tries := 0, 0, c.opts.Tries
+	if ctx.Value(oneTry{}) != nil {
+		tries = 1
+	}
+	if req.Method == Set {
 		lost = c.opts.Tries - 1
 	}
 	for {
 		reply, err := c.transmit(ctx, req, to, timeout(lost), lost)
 		if errors.Is(err, ErrTimeout) {
 			lost++
-			if lost < c.opts.Tries {
+			if lost < tries {
 				continue
 			}
 		}

@@ -75,6 +75,20 @@ func (s *Snapshot) Nights(id discover.PortID) []Sample {
 	return nights
 }
 
+// LastDay returns about how far a counter rose in the last 24 hours, over all the runs that read it.
+func (s *Snapshot) LastDay(id discover.PortID, c pma.Counter) (sum float64) {
+	for _, old := range s.Nights(id) {
+		n, _ := old.Values.Get(c)
+		// A night that began earlier counts by the part of it that is within the day.
+		share := min(max(1-(s.Time.Sub(old.Time)-24*time.Hour).Hours()/night.Hours(), 0), 1)
+		if s.Time.Sub(old.Time) >= night { // Its first run's share came before it began.
+			n -= min(n, old.PeakOf(c))
+		}
+		sum += share * float64(n)
+	}
+	return sum
+}
+
 // PeakOf returns the greatest increase of c that one run judged in a night.
 func (s Sample) PeakOf(c pma.Counter) uint64 {
 	peak, known := s.Peak.Get(c)
@@ -89,7 +103,8 @@ func sinceNewest(samples []Sample, next Sample) (rose pma.Values) {
 	left := next.Values.Known() & NightlyCounters
 	for i, old := range slices.Backward(samples) {
 		for c := range (left & old.Values.Known() & (next.Values.Nonzero() | old.Erased.Nonzero())).Each() {
-			if change, _ := measure(samples[i:], next, c); change.Increase > 0 {
+			// The drops that a port counts after a reset are mostly those of booting.
+			if change, _ := measure(samples[i:], next, c); change.Increase > 0 && (c != pma.LinkDownedCounter || !change.Cleared) {
 				rose.Put(c, change.Increase, false)
 			}
 		}

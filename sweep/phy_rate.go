@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"slices"
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -47,9 +46,11 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	}
 	base := s.Prior.Samples[id][i]
 	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
-	recent.Disturbed = s.disturbedSince(id, base)
+	recent.Disturbed = s.disturbed(id)
 	total.Disturbed = recent.Disturbed
-	young := !base.Fresh && max(s.Time.Sub(base.Time).Abs(), now.Time-base.PHY.Time) < s.Prior.MinAge
+	// A short wait cannot refute a rate that would have brought hardly any errors in it.
+	tooShort := total.Symbol >= FewestBitErrors && recent.Time < time.Hour && recent.Bits*total.Rate(total.Symbol) < FewestBitErrors
+	young := !base.Fresh && (tooShort || max(s.Time.Sub(base.Time).Abs(), now.Time-base.PHY.Time) < s.Prior.MinAge)
 	if !ok && base.Fresh && now == base.PHY {
 		return BitErrors{}, false // No bits have been received since the old errors were set aside.
 	}
@@ -59,21 +60,30 @@ func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	return recent, true
 }
 
-func (s *Snapshot) disturbedSince(id discover.PortID, base Sample) bool {
-	ends := []discover.PortID{id}
-	if p := s.Fabric.Port(id); p != nil && p.Peer != nil {
-		ends = append(ends, p.Peer.ID())
-	}
-	serial := s.Readings[id].serial()
-	return serial != base.Serial && serial != "" && base.Serial != "" || slices.ContainsFunc(ends, func(end discover.PortID) bool {
+// ModuleChanged reports whether the module at either end of a port's cable is another than at the baseline.
+func (s *Snapshot) ModuleChanged(id discover.PortID) bool {
+	return s.atEitherEnd(id, func(end discover.PortID) bool {
+		i := s.Prior.baseline(end, s.Time, func(old Sample) bool { return old.Serial != "" })
+		serial := s.Readings[end].serial()
+		return i >= 0 && serial != "" && serial != s.Prior.Samples[end][i].Serial
+	})
+}
+
+func (s *Snapshot) disturbed(id discover.PortID) bool {
+	return s.ModuleChanged(id) || s.atEitherEnd(id, func(end discover.PortID) bool {
 		drops, _ := s.Change(end, pma.LinkDownedCounter)
 		return drops.Increase > 0 || drops.WasDown
 	})
 }
 
+func (s *Snapshot) atEitherEnd(id discover.PortID, is func(discover.PortID) bool) bool {
+	p := s.Fabric.Port(id)
+	return is(id) || p != nil && p.Peer != nil && is(p.Peer.ID())
+}
+
 // serial returns the serial number of the port's module, or "".
 func (r *Reading) serial() string {
-	if r.PHY == nil || r.PHY.Module == nil {
+	if r == nil || r.PHY == nil || r.PHY.Module == nil {
 		return ""
 	}
 	return r.PHY.Module.Serial

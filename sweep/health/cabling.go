@@ -51,7 +51,7 @@ var cablingChanges = shared(func(pass *Pass) *cablingResult {
 	if pass.Prior.Cabling == nil {
 		return result
 	}
-	c := newComparison(pass, result, cabling.Diff(pass.Prior.Cabling, pass.Fabric), pass.Prior.Required)
+	c := newComparison(pass, result, priorDiff.of(pass), pass.Prior.Required)
 	for _, id := range pass.Sought {
 		c.sought[c.Want.Port(id)] = true
 	}
@@ -73,6 +73,17 @@ var cablingChanges = shared(func(pass *Pass) *cablingResult {
 	}
 	return result
 })
+
+var priorDiff = shared(func(pass *Pass) *cabling.Difference { return cabling.Diff(pass.Prior.Cabling, pass.Fabric) })
+
+// present returns a port of the fabric, or that of the device which has replaced its own since the prior cabling.
+func (pass *Pass) present(id discover.PortID) *discover.Port {
+	known := pass.Prior.Cabling
+	if pass.Fabric.Node(id.Node) != nil || known == nil || known.Port(id) == nil || !pass.sawSubnet() {
+		return pass.Fabric.Port(id)
+	}
+	return priorDiff.of(pass).Found(known.Port(id))
+}
 
 func newComparison(pass *Pass, result *cablingResult, d *cabling.Difference, required bool) *comparison {
 	c := &comparison{

@@ -123,7 +123,11 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 	}
 	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
 	daily := float64(unexplained) / max(elapsed.Hours()/24, 1)
-	measured := [...]float64{limits.Total: float64(value), limits.Increase: float64(unexplained), limits.PerHour: rate, limits.PerDay: daily}
+	overRuns := 0.0
+	if unexplained > 0 && elapsed < 20*time.Hour && rules[limits.PerDay].Limited() {
+		overRuns = lastDay(pass, p, c)
+	}
+	measured := [...]float64{limits.Total: float64(value), limits.Increase: float64(unexplained), limits.PerHour: rate, limits.PerDay: max(daily, overRuns)}
 	applies := [...]bool{limits.Total: !hasBaseline || change.Weak, limits.Increase: hasBaseline, limits.PerHour: hasBaseline, limits.PerDay: hasBaseline}
 	// After the clock has gone back the interval is unknown, so a rate is judged only if nothing else is.
 	clockWentBack := change.Stepped || elapsed < 0 && !change.Weak
@@ -142,6 +146,8 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 			what, bound := "is "+amount(value, stuck), limits.FormatNumber(limit.Value)
 			switch {
 			case m == limits.Total:
+			case m == limits.PerDay && overRuns > daily:
+				what = fmt.Sprintf("rose by %s in %s, and by %.0f in a day,", amount(change.Increase, change.AtLeast), span(elapsed), overRuns)
 			case clockWentBack:
 				what = "rose by " + amount(change.Increase, change.AtLeast) + " in an unknown time (the clock went back)"
 			default:
@@ -166,6 +172,15 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 	}
 }
 
+// lastDay sums a counter's increases over the runs of a day. Of drops it takes those that both ends have counted.
+func lastDay(pass *Pass, p *discover.Port, c pma.Counter) float64 {
+	sum := pass.LastDay(p.ID(), c)
+	if c == pma.LinkDownedCounter {
+		return min(sum, pass.LastDay(EndOf(p.Peer).ID(), c))
+	}
+	return sum
+}
+
 // aboutCounter begins the finding for a counter that is over a limit, with its advice and blame.
 func aboutCounter(pass *Pass, p *discover.Port, c pma.Counter, severity Severity) draft {
 	a, detail := diagnose(c, pass.Reading(p).Values)
@@ -176,6 +191,9 @@ func aboutCounter(pass *Pass, p *discover.Port, c pma.Counter, severity Severity
 		d = onCable(p, severity, a)
 	case c == pma.LinkDownedCounter && hasBaseline && deviceRestarts.of(pass).unmatched[p.ID()]:
 		d = onCable(p, Warning, probablyRebooted)
+	}
+	if pass.ModuleChanged(p.ID()) {
+		d.impact = mayBeOver
 	}
 	d.Wording.Detail = detail
 	d.explains = []symptom{{CheckChronic, p.ID(), pma.Of(c)}}

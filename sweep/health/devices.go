@@ -82,7 +82,7 @@ func (pass *Pass) seenDown(p *discover.Port) bool {
 		return false
 	}
 	down := false
-	for _, end := range []*discover.Port{pass.Fabric.Port(p.ID()), pass.Fabric.Port(p.Peer.ID())} {
+	for _, end := range []*discover.Port{pass.present(p.ID()), pass.present(p.Peer.ID())} {
 		if end != nil && end.Cabled() {
 			return false
 		}

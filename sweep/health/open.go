@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // An Open is a finding of an earlier run that has not ended.
@@ -95,23 +97,28 @@ func hasLeft(pass *Pass, f Finding) bool {
 
 // seenUnplugged reports whether f is a fault of a cable that the run is about, and one of whose ends was seen down.
 func seenUnplugged(pass *Pass, f Finding) bool {
-	return f.Check.Watch() != WatchNothing && slices.ContainsFunc([]End{f.At, f.Peer}, func(e End) bool {
-		p, _ := pass.read(e)
-		return p != nil && p.State == smp.Down
+	return (f.Check.Watch() != WatchNothing || f.Reason == deadRail.reason) && slices.ContainsFunc([]End{f.At, f.Peer}, func(e End) bool {
+		p := pass.present(e.ID())
+		return p != nil && p.State == smp.Down && (pass.Scope == sweep.WholeFabric || pass.Reading(p) != nil)
 	})
 }
 
 // onPresentDevice returns f as it would be found on the device that has replaced
 // its own at the end of the same cable, or else as it is.
 func onPresentDevice(pass *Pass, f Finding) Finding {
-	known, far := pass.Prior.Cabling, pass.Fabric.Port(f.Peer.ID())
-	if f.At.Port == 0 || known == nil || pass.Fabric.Node(f.At.GUID) != nil || far == nil || far.Peer == nil {
+	known := pass.Prior.Cabling
+	if f.At.Port == 0 || known == nil || pass.Fabric.Node(f.At.GUID) != nil {
 		return f
 	}
 	// The cabling has the old device until the run that first sees its replacement is saved.
-	old := known.Node(f.At.GUID)
-	if old == nil || slices.ContainsFunc(cablingChanges.of(pass).comparisons, func(c *comparison) bool { return c.FoundNode(old) == far.Peer.Node }) {
-		f.At = EndOf(far.Peer)
+	now := pass.present(f.At.ID())
+	for _, far := range []*discover.Port{pass.Fabric.Port(f.Peer.ID()), known.Port(f.Peer.ID())} {
+		if now == nil && known.Node(f.At.GUID) == nil && far != nil && far.Peer != nil {
+			now = pass.Fabric.Port(far.Peer.ID())
+		}
+	}
+	if now != nil {
+		f.At = EndOf(now)
 	}
 	return f
 }
@@ -163,6 +170,8 @@ func (e *Examination) addRemarks(v *Verdict, remarks []Remark) {
 			f.Worsening, f.Trend, f.LastDone = from.Worsening, from.Trend, from.LastDone
 			f.adviseAfter(r.Tried)
 			f.setAction(cmp.Or(r.Advice, f.Wording.Action))
+		case present && r.Fate == Stands && e.policy.reportsUnconfirmed && !v.Findings[i].Failing():
+			v.Findings[i] = e.unconfirmed(r)
 		case present:
 		case r.Fate == Stands && e.policy.reportsUnconfirmed:
 			v.Findings = append(v.Findings, e.unconfirmed(r))
@@ -182,7 +191,7 @@ func (e *Examination) unconfirmed(r Remark) Finding {
 	}}
 	status := "not retested yet"
 	if stillUnplugged(e.pass, r.Finding) {
-		status = "and now it has no link"
+		status = "and that cable has no link now"
 		d.advice = advice{r.Finding.Reason, Replace, PartCable, "The cable has died, or was pulled, or its host is off.", "Replace the cable.", ""}.orAccept()
 	}
 	d.Severity, d.Unconfirmed, d.Hosts, d.Wording = Warning, true, nil, Wording{}

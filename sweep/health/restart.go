@@ -125,13 +125,13 @@ func anyDrop(pass *Pass) bool {
 }
 
 // linksAgree reports whether three quarters of those of d's links that can tell show a restart.
-// A link cannot tell if its counters were reset, or its neighbour may have restarted too or was watching for less long.
+// A link cannot tell if a host's counters were reset, or the neighbour may have restarted too or was watching for less long.
 func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestarted func(*device) bool) bool {
 	since := slices.MaxFunc(lists.Map(forgetful, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
 	against := 0
 	for _, p := range d.links {
 		l := dropsOn(pass, p)
-		if !l.known || l.own != l.far || pass.seenDown(p) || pass.MayBeReset(p.ID()) || l.since.Sub(since) > pass.Prior.MinAge {
+		if !l.known || l.own != l.far || pass.seenDown(p) || d.isHost() && pass.MayBeReset(p.ID()) || l.since.Sub(since) > pass.Prior.MinAge {
 			continue
 		}
 		if far := devices.of(pass).byNode[p.Peer.Node.GUID]; far == nil || !mayHaveRestarted(far) {
@@ -143,6 +143,19 @@ func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestar
 
 // add explains the drops that a restarted device has forgotten on some links.
 func (r *restarts) add(pass *Pass, d *device, links []*discover.Port) {
+	// A neighbour that went unread tells of earlier restarts too, which the others have reported.
+	latest := slices.MaxFunc(lists.Map(d.links, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
+	links = lists.Filter(links, func(p *discover.Port) bool {
+		l := dropsOn(pass, p)
+		late := latest.Sub(l.since) > max(pass.Prior.MinAge, time.Hour)
+		if late {
+			r.explained[p.Peer.ID()] += min(l.forgotten(), mostReboots*uint64(1+pass.Time.Sub(l.since).Hours()/24))
+		}
+		return !late
+	})
+	if links == nil {
+		return
+	}
 	median := func(of func(linkDrops) uint64) uint64 {
 		counts := lists.Map(links, func(p *discover.Port) uint64 { return of(dropsOn(pass, p)) })
 		slices.Sort(counts)
@@ -164,7 +177,7 @@ func (r *restarts) add(pass *Pass, d *device, links []*discover.Port) {
 	known := slices.ContainsFunc(links, func(p *discover.Port) bool {
 		return pass.Prior.Samples[p.ID()] != nil && (d.isHost() || pass.Fabric.Node(p.Node.GUID) != nil)
 	})
-	if known && (!alone || drops <= most && (d.isHost() || pass.MayBeReset(links[0].ID()))) {
+	if known && (!alone || drops <= most && d.isHost()) {
 		r.found = append(r.found, restart{d, drops + whileBooting, links})
 	}
 }

@@ -12,7 +12,7 @@ var belowSiblings = advice{"below-other-rails", Reseat, PartCable,
 	"The link has trained badly, unless its cable or its switch allows no more.",
 	"Reseat or replace the cable. If the rate is intended, give this port a links rule.", ""}
 
-// usualRate returns the width and the speed that two thirds of the local host's Active
+// usualRate returns the width and the speed that most of the local host's Active
 // rails reach on cards like p's. It is the only measure where the far end is unknown.
 func usualRate(pass *Pass, p *discover.Port) smp.Rate {
 	boards := map[mad.GUID]string{}
@@ -38,13 +38,13 @@ func usualRate(pass *Pass, p *discover.Port) smp.Rate {
 	return smp.Rate{Width: reachedByMost(widths), Speed: reachedByMost(speeds)}
 }
 
-// reachedByMost returns the highest value that two thirds of values reach.
+// reachedByMost returns the highest value that more than half of values reach.
 func reachedByMost[T ~uint8](values []T) T {
 	if len(values) == 0 {
 		return 0
 	}
 	slices.Sort(values)
-	return values[len(values)/3]
+	return values[(len(values)-1)/2]
 }
 
 // rate is that of all the planes together.

@@ -40,6 +40,9 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	reading := context.WithoutCancel(ctx) // Each query is bounded.
 	first := sweep.Read(reading, c, s.Fabric, opts)
 	opts.Prior.Add(first)
+	for _, samples := range opts.Prior.Samples {
+		samples[0].Fresh = true // Only the bit errors of the wait count, however short it is.
+	}
 	began := clock.Now(ctx)
 	wait(ctx)
 	second := sweep.Read(reading, c, s.Fabric, opts)

@@ -28,7 +28,7 @@ func TestOwnPortsCostFewPackets(t *testing.T) {
 			}
 			began := time.Now()
 			r, err := w.surveyor.Qualify(t.Context(), SweepOptions{})
-			if err != nil || r.Verdict.Status != health.OK || packets > 32 || vendor == 0 && !keyed || time.Since(began) > 2*time.Second {
+			if err != nil || r.Verdict.Status != health.OK || packets > 32 || vendor == 0 && !keyed || time.Since(began) > 2*mad.DefaultTimeout {
 				t.Errorf("keyed %t: %v, %+v, %d packets in %v", keyed, err, r.Verdict, packets, time.Since(began))
 			}
 		})

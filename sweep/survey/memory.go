@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -94,12 +93,12 @@ func (m *memory) prior() sweep.Prior {
 
 // complete sets what s is compared with, now that it has been read. If AcceptCabling
 // was given and fails, s is judged and remembered as on any other run.
-func (m *memory) complete(ctx context.Context, s *sweep.Snapshot, accept bool) (*sweep.Snapshot, []health.Accepted, error) {
+func (m *memory) complete(s *sweep.Snapshot, accept bool) (*sweep.Snapshot, []health.Accepted, error) {
 	if m.Memory != nil {
 		s = m.AddErased(s)
 	}
 	if accept {
-		return m.Accept(ctx, s)
+		return m.Accept(s)
 	}
 	return s, nil, nil
 }

@@ -82,7 +82,7 @@ func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool,
 	o.Qualifying, o.Targets = qualifying, opts.Targets
 	o.Unranked = opts.TrafficCounters && !opts.Traffic
 	o.chosen.paths.describe(&o.Run)
-	snapshot, accepted, acceptErr := m.complete(ctx, o.Snapshot, opts.AcceptCabling)
+	snapshot, accepted, acceptErr := m.complete(o.Snapshot, opts.AcceptCabling)
 
 	examination := s.examine(ctx, snapshot, health.PolicyOf(snapshot), o.Duration)
 	remarks := m.track(snapshot, examination)

@@ -15,6 +15,8 @@ const (
 
 	// hostGoneFor is how long a host that is wholly gone is remembered.
 	hostGoneFor = 7 * day
+	// railsGoneFor holds for a host with several rails, which may return with one of them dead.
+	railsGoneFor = 90 * day
 )
 
 // Remembered is the cabling that earlier runs have seen. It keeps a link that has
@@ -45,20 +47,26 @@ func (r Remembered) Learn(now *discover.Fabric, at, lastRun time.Time, faulty []
 		}
 	}
 	here, running, cutShort := SameSubnets(old, now), hostsIn(now, old), now.Interrupted()
-	kept := map[discover.DeviceID]bool{}
+	kept, rails := map[discover.DeviceID]bool{}, map[discover.DeviceID]int{}
+	for p := range old.Ports() {
+		if p.Peer != nil && p.CableID() == p.ID() {
+			rails[p.Node.DeviceID()]++
+		}
+	}
 	for _, id := range faulty {
 		if n := old.Node(id.Node); n != nil {
 			kept[n.DeviceID()] = true
 		}
 	}
 	// A host is retired if it is wholly gone, while its switch is not.
-	retired := func(p *discover.Port) bool {
+	retired := func(p *discover.Port, away time.Duration) bool {
 		return p.Node.Type == smp.CA && now.Node(p.Node.GUID) == nil && !running[p.Node.ShortName()] && now.Node(p.Peer.Node.GUID) != nil &&
-			!kept[p.Node.DeviceID()]
+			!kept[p.Node.DeviceID()] && (away > railsGoneFor || away > hostGoneFor && rails[p.Node.DeviceID()] <= 1)
 	}
 	for p := range old.Links() {
 		a, b := d.Found(p), d.Found(p.Peer)
 		since, missed := r.Gone[p.ID()]
+		away := min(at.Sub(since), lastRun.Sub(since)+day)
 		switch {
 		case d.AsWanted(p):
 			if a.ID() != p.ID() || b.ID() != p.Peer.ID() {
@@ -72,7 +80,7 @@ func (r Remembered) Learn(now *discover.Fabric, at, lastRun time.Time, faulty []
 		case !missed && here[p.Node] && !cutShort && (a == nil || a.Settled()) && (b == nil || b.Settled()):
 			since = at
 			note(p, "the link is gone")
-		case missed && min(at.Sub(since), lastRun.Sub(since)+day) > hostGoneFor && (retired(p) || retired(p.Peer)):
+		case missed && (retired(p, away) || retired(p.Peer, away)):
 			continue
 		}
 		next.link(d.onSuccessor(p), d.onSuccessor(p.Peer), since)

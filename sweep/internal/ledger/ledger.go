@@ -62,7 +62,8 @@ func Step(l Ledger, run Run) (next Ledger, remarks []health.Remark, events []Eve
 		present[id] = true
 		old, known := l[id]
 		if !f.Failing() {
-			if known {
+			// A dead rail is no better for its whole host being off, which by itself is only Info.
+			if present[id] = !known || run.Recheck(old.Open) != health.Interrupted; known {
 				next[id] = old
 			}
 			continue
@@ -83,6 +84,7 @@ func Step(l Ledger, run Run) (next Ledger, remarks []health.Remark, events []Eve
 		_, reported := run.LastSweep[id]
 		own := reported || !run.Whole
 		if run.Accepted != nil && run.Accepted(entry.Finding) {
+			delete(next, id)
 			events = append(events, Event{id, history.Event{Time: run.Time, Kind: history.Resolved, Message: "accepted"}})
 			continue
 		}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,7 +35,7 @@ type acceptance struct {
 // is accepted only if a target names it. It returns s as it is to be judged, and what was
 // accepted. Save makes the change last. It fails unless the discovery was complete, since
 // what was not seen would be forgotten.
-func (m *Memory) Accept(ctx context.Context, s *sweep.Snapshot) (*sweep.Snapshot, []health.Accepted, error) {
+func (m *Memory) Accept(s *sweep.Snapshot) (*sweep.Snapshot, []health.Accepted, error) {
 	accepted := *s
 	if s.Scope == sweep.LocalHost {
 		m.accepted = &acceptance{}
@@ -49,9 +48,9 @@ func (m *Memory) Accept(ctx context.Context, s *sweep.Snapshot) (*sweep.Snapshot
 	old := cmp.Or(m.cabling.Fabric, &discover.Fabric{})
 	a := &acceptance{ports: map[discover.PortID]bool{}, shape: shape.Accepted{}}
 	diff := cabling.Diff(old, s.Fabric)
-	lost := lostSwitches(diff, matching(ctx, old, s.Targets))
+	lost := lostSwitches(diff, matching(old, s.Targets))
 	list := a.addCables(s, diff, lost)
-	list = append(list, a.addShape(s, old, m.cabling.Shape, lost, matching(ctx, s.Fabric, s.Targets))...)
+	list = append(list, a.addShape(s, old, m.cabling.Shape, lost, matching(s.Fabric, s.Targets))...)
 	if s.Scope != sweep.WholeFabric {
 		list = append(list, a.addLight(s)...)
 		accepted.Prior.Past = a.withoutLight(s.Prior.Past)
@@ -73,11 +72,18 @@ func (a *acceptance) applyTo(known cabling.Remembered) (cabling.Remembered, []ca
 	return known.Without(a.ports)
 }
 
-func matching(ctx context.Context, f *discover.Fabric, targets []string) []target.Match {
-	if len(targets) == 0 {
-		return nil
+// matching returns what the targets name. A wildcard names nothing, since it may match what nobody thought of.
+func matching(f *discover.Fabric, targets []string) (named []target.Match) {
+	index := target.NewIndex(f)
+	for _, text := range targets {
+		terms, _ := index.Find(text) // The run has parsed them already.
+		for _, term := range terms {
+			if !term.Wildcard {
+				named = append(named, term.Matches...)
+			}
+		}
 	}
-	return target.NewIndex(f).Matches(ctx, targets...)
+	return named
 }
 
 // lostSwitches returns the remembered switches that are gone from this fabric, unless they are named.
@@ -154,24 +160,34 @@ func (a *acceptance) addCables(s *sweep.Snapshot, diff *cabling.Difference, lost
 	return list
 }
 
-// addShape accepts what is unusual about the targets, and about the devices at the accepted
-// cables. It leaves out what a lost switch may explain.
+// addShape accepts what is unusual about the targets, and what the accepted cables
+// alone make unusual. It leaves out what a lost switch may explain.
 func (a *acceptance) addShape(s *sweep.Snapshot, old *discover.Fabric, known shape.Accepted, lost map[*discover.Node]bool, named []target.Match) (list []health.Accepted) {
-	asked, nextToLost := map[discover.DeviceID]bool{}, map[discover.DeviceID]bool{}
-	for _, m := range named {
-		asked[m.Node.DeviceID()] = true
-	}
+	cables, nextToLost := map[discover.DeviceID]int{}, map[discover.DeviceID]bool{}
 	for p := range old.Ports() {
 		device := p.Node.DeviceID()
-		asked[device] = asked[device] || a.ports[p.ID()]
+		if a.ports[p.ID()] && p.Peer != nil && p.Peer.Node.Type == smp.Switch { // A rail of a host, or a switch's link to another.
+			cables[device]++
+		}
 		nextToLost[device] = nextToLost[device] || p.Peer != nil && lost[p.Peer.Node]
 	}
 	exceptions, _ := shape.Check(s.Fabric)
 	for _, e := range exceptions {
-		involves := func(devices map[discover.DeviceID]bool) bool {
-			return slices.ContainsFunc(e.Involved, func(n *discover.Node) bool { return devices[n.DeviceID()] })
+		involves := func(is func(discover.DeviceID) bool) bool {
+			return slices.ContainsFunc(e.Involved, func(n *discover.Node) bool { return is(n.DeviceID()) })
 		}
-		if known.Covers(e) || involves(nextToLost) || s.Scope != sweep.WholeFabric && !involves(asked) {
+		isNamed := slices.ContainsFunc(named, func(m target.Match) bool {
+			if m.Port != nil {
+				return e.Port != nil && (m.Port == e.Port || m.Port == e.Port.Peer)
+			}
+			return involves(func(d discover.DeviceID) bool { return d == m.Node.DeviceID() })
+		})
+		follows := involves(func(d discover.DeviceID) bool {
+			before := e
+			before.Lacks -= cables[d]
+			return cables[d] > 0 && (before.Lacks <= 0 || known.Covers(before))
+		})
+		if known.Covers(e) || involves(func(d discover.DeviceID) bool { return nextToLost[d] }) || s.Scope != sweep.WholeFabric && !isNamed && !follows {
 			continue
 		}
 		for _, m := range e.Marks() {

@@ -2,11 +2,13 @@ package store_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 func (s *site) accept(targets []string, edits ...string) (accepted string) {
@@ -34,8 +36,8 @@ func TestAcceptedShapeIsReportedAgainIfItWorsensOrReturns(t *testing.T) {
 	if s.gives(v, short+" new"); v.Findings[0].Command != "ibsweep sweep leaf04 --accept-cabling" {
 		t.Errorf("advised %q", v.Findings[0].Command)
 	}
-	if got := s.accept([]string{"leaf02"}, one); got != "" {
-		t.Errorf("another leaf as the target accepted %q", got)
+	if got := s.accept([]string{"leaf02", "leaf04/1"}, one); got != "" {
+		t.Errorf("other targets accepted %q", got)
 	}
 	if got := s.accept([]string{"leaf04"}, one); !strings.Contains(got, "leaf04 has 7 uplinks") {
 		t.Errorf("accepted %q", got)
@@ -60,7 +62,7 @@ func TestLostSwitchIsAcceptedOnlyByName(t *testing.T) {
 	if s.gives(v, "critical missing leaf03 new", "warning missing leaf04 port 5 new"); v.Findings[0].Command != "ibsweep sweep leaf03 --accept-cabling" {
 		t.Errorf("advised %q", v.Findings[0].Command)
 	}
-	for _, targets := range [][]string{{"spine*"}, nil} {
+	for _, targets := range [][]string{{"spine*", "leaf0*"}, nil} {
 		if got := s.accept(targets, lost); strings.Contains(got, "leaf03") || strings.Contains(got, "leaf04 port 5") != (targets != nil) {
 			t.Errorf("%q accepted %q", targets, got)
 		}
@@ -92,4 +94,41 @@ func TestDropsAreCriticalByTheDay(t *testing.T) {
 	s.gives(s.night(drops("leaf01/5", 10)), "warning counter leaf01 port 5 new")
 	s.gives(s.night(drops("leaf01/5", 21)), "critical counter leaf01 port 5")
 	s.gives(s.after(7*day).sweep(drops("leaf01/5", 51)), "warning counter leaf01 port 5")
+}
+
+func TestDropsAddUpOverTheRunsOfADay(t *testing.T) {
+	s := newSite(t)
+	var status []health.Severity
+	for hour := 1; hour <= 30; hour++ {
+		status = append(status, s.after(61*time.Minute).sweep(drops("leaf02/5,spine01/3", 2*hour)).Status)
+	}
+	if slices.Max(status[:5]) != health.OK || slices.Min(status[5:]) != health.Critical {
+		t.Errorf("at two drops an hour: %v", status)
+	}
+}
+
+func TestRebootsWhileALeafIsUnreadBlameNoCable(t *testing.T) {
+	s := newSite(t, twoRails)
+	for night := 1; night <= 4; night++ {
+		s.night(drops("leaf0[1-2]/2", 3*night), "{match: leaf02, dead_pma: true}")
+	}
+	s.gives(s.night(drops("leaf0[1-2]/2", 15)), "resolved unread leaf02")
+}
+
+func TestDeadCableOutlastsItsSwitch(t *testing.T) {
+	s := newSite(t)
+	s.night(symbols("leaf02/2", 9000))
+	for range 3 {
+		s.gives(s.night(unplug("node006"), "{match: leaf02, guid: '0x1230'}"), "warning counter leaf02 port 2")
+	}
+}
+
+func TestRailThatDiesWhileItsHostIsAway(t *testing.T) {
+	s := newSite(t, twoRails)
+	for range 9 {
+		s.night(unplug("leaf0[1-2]/2"))
+	}
+	if v := s.qualify([]string{"node002"}, unplug("leaf02/2")); v.Status != health.Critical {
+		t.Errorf("%+v", v.Findings)
+	}
 }

@@ -78,13 +78,13 @@ func TestDeadRailStaysAndAHostThatIsOffDoesNot(t *testing.T) {
 	dead := unplug("node007,node004,node008")
 	s.gives(s.night(dead), "warning missing node003 mlx5_1 port 1 new [node003]")
 	s.gives(s.sweepWith(s.options("node003"), dead), "warning missing node003 mlx5_1 port 1 [node003]")
-	s.after(8 * day).sweep(dead)
+	s.after(91 * day).sweep(dead)
 	s.night(dead)
 	v := s.night(dead)
 	if s.gives(v, "warning missing node003 mlx5_1 port 1 [node003]"); len(v.Findings) != 1 {
 		t.Errorf("node004 is still missed: %v", v.Findings)
 	}
-	s.gives(s.night(unplug("node003,node007"))) // Switching the host off mends nothing.
+	s.gives(s.night(unplug("node003,node007")), "warning missing node003 mlx5_1 port 1") // Switching the host off mends nothing.
 	s.gives(s.night(), "resolved missing node003 mlx5_1 port 1")
 }
 

@@ -336,7 +336,7 @@ func TestDeadRailOutlastsAWeekAwayAndANewSwitch(t *testing.T) {
 	rail := unplug("leaf02/2")
 	s.night(rail)
 	for range 9 {
-		s.night(unplug("leaf0[1-2]/2"))
+		s.gives(s.night(unplug("leaf0[1-2]/2")), "warning missing node002 mlx5_1 port 1")
 	}
 	for _, edits := range [][]string{{rail}, {rail, "{match: leaf02, guid: '0x1230'}"}} {
 		if v := s.after(time.Hour).qualify([]string{"node002"}, edits...); v.Status != health.Critical {

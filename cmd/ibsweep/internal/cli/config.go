@@ -52,18 +52,19 @@ func configure(cmd *cobra.Command, targets []string) error {
 	if err := refuseKeyFile(path); err != nil {
 		return err
 	}
-	_, err := readOptional(path, defaultConfig, func(r io.Reader, name string) (settings config, err error) {
+	_, err := readOptional(path, defaultConfig, func(r io.Reader, name string) ([]config, error) {
 		data, err := textfile.ReadAll(r, name, maxConfigBytes)
 		if err != nil {
 			return nil, err
 		}
-		if settings, err = parseConfig(data, cmd); err == nil {
-			err = settings.apply(cmd, targets, filepath.Dir(name))
+		layers, err := parseConfig(data, cmd)
+		for i := 0; i < len(layers) && err == nil; i++ {
+			err = layers[i].apply(cmd, targets, filepath.Dir(name))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%w", name, err)
 		}
-		return settings, nil
+		return layers, nil
 	})
 	return err
 }
@@ -79,8 +80,9 @@ func keysOf(commands ...*cobra.Command) (keys []string) {
 	return slices.Compact(keys)
 }
 
-// parseConfig checks every key of the file, and returns the values that hold for cmd.
-func parseConfig(data []byte, cmd *cobra.Command) (config, error) {
+// parseConfig checks every key of the file. It returns the values under cmd's name and
+// then those at the top, so that the first overrule the second as flags do.
+func parseConfig(data []byte, cmd *cobra.Command) ([]config, error) {
 	root, err := yamltree.Parse(data)
 	if err != nil {
 		return nil, err
@@ -100,15 +102,15 @@ func parseConfig(data []byte, cmd *cobra.Command) (config, error) {
 			}
 		}
 	}
-	settings := config{}
-	if err := settings.read(&top, keysOf(commands...)); err != nil {
+	own, general := config{}, config{}
+	if err := general.read(&top, keysOf(commands...)); err != nil {
 		return nil, err
 	}
-	return settings, yamltree.EachKey(&sections, "command", lists.Map(commands, (*cobra.Command).Name), func(i int, section *yaml.Node) error {
+	return []config{own, general}, yamltree.EachKey(&sections, "command", lists.Map(commands, (*cobra.Command).Name), func(i int, section *yaml.Node) error {
 		if commands[i] != cmd {
 			return config{}.read(section, keysOf(commands[i]))
 		}
-		return settings.read(section, keysOf(cmd))
+		return own.read(section, keysOf(cmd))
 	})
 }
 
@@ -153,6 +155,10 @@ func setFromConfig(cmd *cobra.Command, flag *pflag.Flag, item *yaml.Node, dir st
 			return errors.New("want true or false")
 		}
 		text = strconv.FormatBool(on)
+		if skip := cmd.Flag("skip"); !on && skip != nil && slices.Contains(survey.Skippable(), sweep.Section(flag.Name)) {
+			flag.Changed = true
+			return skip.Value.Set(flag.Name)
+		}
 	case argument != "FILE" && argument != "DIR", filepath.IsAbs(text), text == "", text == "-", flag.Name == "sim" && text == "demo":
 	default:
 		text = filepath.Join(dir, text)
@@ -178,7 +184,7 @@ func isOverruled(cmd *cobra.Command, key string) bool {
 			return true
 		}
 	}
-	return typed(key) || slices.ContainsFunc(rivals[key], typed)
+	return typed(key) || cmd.Flag(key).Annotations[configuredState] != nil || slices.ContainsFunc(rivals[key], typed)
 }
 
 // appliesTo is false for a setting that this use of the command would refuse, so that
