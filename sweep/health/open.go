@@ -88,6 +88,15 @@ func (e *Examination) Recheck(o Open) Answer {
 	return CannotTell
 }
 
+// PresentPeer returns the far end of an open finding's cable, on the device that has replaced it if one has.
+// By that the cable is still known once the near end is replaced too.
+func (e *Examination) PresentPeer(f Finding) End {
+	if now := e.pass.present(f.Peer.ID()); now != nil && now.Node.GUID != f.Peer.GUID {
+		return EndOf(now)
+	}
+	return f.Peer
+}
+
 // hasLeft reports whether f is about a device that is neither on the fabric nor remembered, as one that was replaced.
 func hasLeft(pass *Pass, f Finding) bool {
 	known := pass.Prior.Cabling

@@ -8,6 +8,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -125,13 +126,13 @@ func anyDrop(pass *Pass) bool {
 }
 
 // linksAgree reports whether three quarters of those of d's links that can tell show a restart.
-// A link cannot tell if a host's counters were reset, or the neighbour may have restarted too or was watching for less long.
+// A link cannot tell if its counters were reset, or the neighbour may have restarted too or was watching for less long.
 func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestarted func(*device) bool) bool {
 	since := slices.MaxFunc(lists.Map(forgetful, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
 	against := 0
 	for _, p := range d.links {
 		l := dropsOn(pass, p)
-		if !l.known || l.own != l.far || pass.seenDown(p) || d.isHost() && pass.MayBeReset(p.ID()) || l.since.Sub(since) > pass.Prior.MinAge {
+		if !l.known || l.own != l.far || pass.seenDown(p) || d.isHost() && pass.MayBeReset(p.ID()) || fabricWasCleared.of(pass) || l.since.Sub(since) > pass.Prior.MinAge {
 			continue
 		}
 		if far := devices.of(pass).byNode[p.Peer.Node.GUID]; far == nil || !mayHaveRestarted(far) {
@@ -156,8 +157,13 @@ func (r *restarts) add(pass *Pass, d *device, links []*discover.Port) {
 	if links == nil {
 		return
 	}
+	// Hosts forget drops in their own reboots, so switches are the better witnesses.
+	witnesses := lists.Filter(links, func(p *discover.Port) bool { return p.Peer.Node.Type == smp.Switch })
+	if len(witnesses) < 2 {
+		witnesses = links
+	}
 	median := func(of func(linkDrops) uint64) uint64 {
-		counts := lists.Map(links, func(p *discover.Port) uint64 { return of(dropsOn(pass, p)) })
+		counts := lists.Map(witnesses, func(p *discover.Port) uint64 { return of(dropsOn(pass, p)) })
 		slices.Sort(counts)
 		return counts[(len(counts)-1)/2]
 	}
@@ -167,6 +173,9 @@ func (r *restarts) add(pass *Pass, d *device, links []*discover.Port) {
 	alone := countCables(links) == 1
 	if alone { // One cable cannot tell many restarts from flaps that one restart has erased.
 		most, whileBooting = dropsPerBoot, 0
+		if d.isHost() && countCables(d.links) > 1 { // Its other rails do not deny them.
+			most = mostReboots
+		}
 	}
 	for _, p := range links {
 		l := dropsOn(pass, p)

@@ -36,6 +36,8 @@ type Run struct {
 	Findings []health.Finding
 	Recheck  func(health.Open) health.Answer
 
+	// PresentPeer follows the far end of a finding's cable to a new device. It may be nil.
+	PresentPeer func(health.Finding) health.End
 	// Accepted reports whether a finding is about a change that the operator has accepted. It may be nil.
 	Accepted func(health.Finding) bool
 
@@ -80,6 +82,9 @@ func Step(l Ledger, run Run) (next Ledger, remarks []health.Remark, events []Eve
 			continue
 		}
 		entry.Finding.New, entry.Finding.Worsening, entry.Finding.Hosts = false, false, nil
+		if run.PresentPeer != nil {
+			entry.Finding.Peer = run.PresentPeer(entry.Finding)
+		}
 		// A whole sweep takes on another run's finding only if it has something to report of it.
 		_, reported := run.LastSweep[id]
 		own := reported || !run.Whole

@@ -34,7 +34,7 @@ func (m *Memory) Track(s *sweep.Snapshot, e *health.Examination) (remarks []heal
 	}
 	m.next, remarks, m.events = ledger.Step(m.open, ledger.Run{
 		Time: s.Time, Whole: m.role == FullSweep, Qualifying: s.Qualifying,
-		Findings: e.Findings, Recheck: e.Recheck, Accepted: m.accepted.covers, LastSweep: m.lastSweep.open, Past: past,
+		Findings: e.Findings, Recheck: e.Recheck, PresentPeer: e.PresentPeer, Accepted: m.accepted.covers, LastSweep: m.lastSweep.open, Past: past,
 	})
 	return remarks
 }

@@ -39,7 +39,12 @@ var incidentKinds = []string{
 
 // TestStories tells generated stories to the nightly sweep, and shrinks one that it gets wrong.
 func TestStories(t *testing.T) {
+	seeds := []uint64{86, 1105, 1379, 1590, 1772} // Each has shown a fault that the first few do not.
 	for seed := *firstStory; seed < *firstStory+*storyCount; seed++ {
+		seeds = append(seeds, seed)
+	}
+	slices.Sort(seeds)
+	for _, seed := range slices.Compact(seeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(seed, 0))
