@@ -22,6 +22,7 @@ const (
 	steadyShare         = 6  // which leaves room for retries
 	packetsPerStalePort = 2  // a port's state, and half a probe or a description
 	packetsAside        = 12 // for the local port and the subnet managers
+	leastTroubled       = 8
 )
 
 // An urgency says how likely a port's state is to have changed. The most urgent is first.
@@ -95,6 +96,9 @@ func (s spotChecks) choose(sub subnet, last, now *observation, stale stalePorts)
 		budget := discovery/urgentShare - spent
 		if urgency(u) == steady {
 			budget = discovery/steadyShare - spent - packetsPerStalePort*len(stale)
+		}
+		if urgency(u) == troubled { // On a small fabric the reading uses up the budget, and a repair must still show at once.
+			budget = max(budget, leastTroubled)
 		}
 		queue := pollQueue{sub.Name, urgency(u)}
 		for range min(max(budget, 1), len(ports)) {
