@@ -45,8 +45,8 @@ const NightlyCounters = pma.Errors &^ (1<<pma.PortRcvSwitchRelayErrors | 1<<pma.
 
 // Nightly sweeps do not start on the dot, so these are a little under one day and seven days.
 const (
-	night = 20 * time.Hour
-	week  = 7*24*time.Hour - 4*time.Hour
+	Night = 20 * time.Hour
+	Week  = 7*24*time.Hour - 4*time.Hour
 )
 
 // Nights returns, in a new slice, the port's [Past.Nights] with the increases that s itself shows.
@@ -55,13 +55,13 @@ func (s *Snapshot) Nights(id discover.PortID) []Sample {
 	if r == nil {
 		return nil
 	}
-	nights := lists.Filter(s.Prior.Past[id].Nights, func(old Sample) bool { return s.Time.Sub(old.Time).Abs() < week })
+	nights := lists.Filter(s.Prior.Past[id].Nights, func(old Sample) bool { return s.Time.Sub(old.Time).Abs() < Week })
 	p := s.Fabric.Port(id)
 	rose := sinceNewest(s.samples(id), Sample{Time: s.Time, Values: r.Values, Down: p != nil && p.State == smp.Down})
 	if rose.Nonzero() == 0 {
 		return nights
 	}
-	if len(nights) == 0 || s.Time.Sub(nights[len(nights)-1].Time).Abs() >= night {
+	if len(nights) == 0 || s.Time.Sub(nights[len(nights)-1].Time).Abs() >= Night {
 		nights = append(nights, Sample{Time: s.Time})
 	}
 	tonight := &nights[len(nights)-1]
@@ -80,8 +80,8 @@ func (s *Snapshot) LastDay(id discover.PortID, c pma.Counter) (sum float64) {
 	for _, old := range s.Nights(id) {
 		n, _ := old.Values.Get(c)
 		// A night that began earlier counts by the part of it that is within the day.
-		share := min(max(1-(s.Time.Sub(old.Time)-24*time.Hour).Hours()/night.Hours(), 0), 1)
-		if s.Time.Sub(old.Time) >= night { // Its first run's share came before it began.
+		share := min(max(1-(s.Time.Sub(old.Time)-24*time.Hour).Hours()/Night.Hours(), 0), 1)
+		if s.Time.Sub(old.Time) >= Night { // Its first run's share came before it began.
 			n -= min(n, old.PeakOf(c))
 		}
 		sum += share * float64(n)

@@ -27,8 +27,6 @@ type BitErrors struct {
 	// Interval is set if the counts are since an earlier reading, rather than since
 	// the device last cleared them.
 	Interval bool
-	// Disturbed is set if the link dropped, or its module was changed, since that reading.
-	Disturbed bool
 }
 
 // Rate returns the bit error rate of one of b's counts.
@@ -40,14 +38,12 @@ func (b BitErrors) Rate(errors uint64) float64 { return float64(errors) / b.Bits
 func (s *Snapshot) BitErrors(id discover.PortID) (BitErrors, bool) {
 	now := s.counts(id)
 	total, ok := s.bitErrors(id, now)
-	i := s.Prior.baseline(id, s.Time, func(old Sample) bool { return old.PHY != (mlx.Counts{}) })
+	i := s.bitBaseline(id)
 	if !ok || i < 0 {
 		return total, ok
 	}
 	base := s.Prior.Samples[id][i]
 	recent, ok := s.bitErrorsSince(id, base.PHY, base.Time)
-	recent.Disturbed = s.disturbed(id)
-	total.Disturbed = recent.Disturbed
 	// A short wait cannot refute a rate that would have brought hardly any errors in it.
 	tooShort := total.Symbol >= FewestBitErrors && recent.Time < time.Hour && recent.Bits*total.Rate(total.Symbol) < FewestBitErrors
 	young := !base.Fresh && (tooShort || max(s.Time.Sub(base.Time).Abs(), now.Time-base.PHY.Time) < s.Prior.MinAge)
@@ -69,7 +65,15 @@ func (s *Snapshot) ModuleChanged(id discover.PortID) bool {
 	})
 }
 
-func (s *Snapshot) disturbed(id discover.PortID) bool {
+func (s *Snapshot) bitBaseline(id discover.PortID) int {
+	return s.Prior.baseline(id, s.Time, func(old Sample) bool { return old.PHY != (mlx.Counts{}) })
+}
+
+// Disturbed reports whether a port's link dropped, or a module was changed, since the baseline of its bit errors.
+func (s *Snapshot) Disturbed(id discover.PortID) bool {
+	if s.bitBaseline(id) < 0 {
+		return false
+	}
 	return s.ModuleChanged(id) || s.atEitherEnd(id, func(end discover.PortID) bool {
 		drops, _ := s.Change(end, pma.LinkDownedCounter)
 		return drops.Increase > 0 || drops.WasDown

@@ -142,13 +142,9 @@ func (p Prior) stillNeeded(samples []Sample, next Sample) []Sample {
 			continue
 		}
 		// After someone else's clear, all that the counter shows is new.
-		for c := range (old.Values.Nonzero() & next.Values.Known() &^ next.Values.Stuck()).Each() {
-			now, _ := next.Values.Get(c)
-			then, _ := old.Values.Get(c)
-			if now < then || fell.Has(c) {
-				old.Values.Put(c, 0, false)
-				fell |= pma.Of(c)
-			}
+		fell |= Fallen(old.Values, next.Values)
+		for c := range (old.Values.Nonzero() & fell).Each() {
+			old.Values.Put(c, 0, false)
 		}
 		kept = append(kept, old)
 		switch {

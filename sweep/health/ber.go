@@ -100,7 +100,7 @@ func checkBER(pass *Pass) {
 			d.PerHour = new(significant(float64(errors)/sweep.BitsPerBurst/worst.passed.Time.Hours(), 3))
 		}
 		// The errors may be from before a repair, of which only another node has a record.
-		if worst.passed.Disturbed {
+		if pass.Disturbed(p.ID()) {
 			d.impact = mayBeOver
 		}
 		pass.report(d)

@@ -124,7 +124,7 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 	rate := float64(unexplained) / max(elapsed.Hours(), 1) // never extrapolated
 	daily := float64(unexplained) / max(elapsed.Hours()/24, 1)
 	overRuns := 0.0
-	if unexplained > 0 && elapsed < 20*time.Hour && rules[limits.PerDay].Limited() {
+	if unexplained > 0 && elapsed < sweep.Night && rules[limits.PerDay].Limited() {
 		overRuns = lastDay(pass, p, c)
 	}
 	measured := [...]float64{limits.Total: float64(value), limits.Increase: float64(unexplained), limits.PerHour: rate, limits.PerDay: max(daily, overRuns)}
@@ -255,13 +255,8 @@ func amount(n uint64, orMore bool) string {
 
 // span gives a duration to the precision that a reader cares for.
 func span(d time.Duration) string {
-	switch {
-	case d < 2*time.Minute:
+	if d < 2*time.Minute {
 		return fmt.Sprintf("%.0f s", max(d.Seconds(), 1))
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%.0f min", d.Minutes())
-	case d < 72*time.Hour:
-		return fmt.Sprintf("%.0f h", d.Hours())
 	}
-	return fmt.Sprintf("%.0f days", d.Hours()/24)
+	return words.Roughly(d)
 }

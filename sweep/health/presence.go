@@ -93,8 +93,10 @@ func caveatAboutFabric(pass *Pass) caveat {
 	case slices.ContainsFunc(subnets.of(pass), managerOutOfSight):
 		return managerUnseen
 	}
-	return caveatAboutNames(pass)
+	return namesCaveat.of(pass)
 }
+
+var namesCaveat = shared(caveatAboutNames)
 
 // caveatAboutNames says why some adapter may be of another host than it says.
 func caveatAboutNames(pass *Pass) caveat {
@@ -220,7 +222,7 @@ func fewerRails(pass *Pass) (found []draft) {
 		}
 		d := at(End{GUID: first.GUID, Name: h.name}, Warning, unusualRails).of(CheckState).
 			that("has %s; most of the hosts named have %d", words.Count(h.linked(), "rail", "rails"), usual)
-		if !neighboursLackAsMany(pass, h) && caveatAboutNames(pass).but == "" {
+		if !neighboursLackAsMany(pass, h) && namesCaveat.of(pass).but == "" {
 			d = d.blamingHosts(first)
 		}
 		d.Silenced, d.wholeHost = silencedHosts.of(pass)[h.name], true

@@ -12,8 +12,8 @@ import (
 // A finding about errors ends only on proof: a time in which its old rate would have brought
 // about ten more, and in which few came, on a link that was up and in use.
 const (
-	provingEvents = 10                           // with so many expected, the chance of two or fewer is 1 in 360
-	provingWeek   = 7*24*time.Hour - 4*time.Hour // always suffices; nightly sweeps do not start on the dot
+	provingEvents = 10         // with so many expected, the chance of two or fewer is 1 in 360
+	provingWeek   = sweep.Week // always suffices
 	// leastData is far more than management packets alone bring in a night, in words of four bytes.
 	leastData = 10e6 / 4
 )

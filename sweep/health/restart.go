@@ -77,6 +77,11 @@ func dropsOn(pass *Pass, p *discover.Port) (l linkDrops) {
 	return linkDrops{own.Increase, far.Increase, known && !own.AtLeast && (far.Increase > 0 || !far.AtLeast), far.Since}
 }
 
+// latestBaseline returns the time from which the far ends of all of some links have been watching.
+func latestBaseline(pass *Pass, links []*discover.Port) time.Time {
+	return slices.MaxFunc(lists.Map(links, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
+}
+
 func findRestarts(pass *Pass) restarts {
 	if !anyDrop(pass) {
 		return restarts{}
@@ -128,7 +133,7 @@ func anyDrop(pass *Pass) bool {
 // linksAgree reports whether three quarters of those of d's links that can tell show a restart.
 // A link cannot tell if its counters were reset, or the neighbour may have restarted too or was watching for less long.
 func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestarted func(*device) bool) bool {
-	since := slices.MaxFunc(lists.Map(forgetful, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
+	since := latestBaseline(pass, forgetful)
 	against := 0
 	for _, p := range d.links {
 		l := dropsOn(pass, p)
@@ -145,7 +150,7 @@ func linksAgree(pass *Pass, d *device, forgetful []*discover.Port, mayHaveRestar
 // add explains the drops that a restarted device has forgotten on some links.
 func (r *restarts) add(pass *Pass, d *device, links []*discover.Port) {
 	// A neighbour that went unread tells of earlier restarts too, which the others have reported.
-	latest := slices.MaxFunc(lists.Map(d.links, func(p *discover.Port) time.Time { return dropsOn(pass, p).since }), time.Time.Compare)
+	latest := latestBaseline(pass, d.links)
 	links = lists.Filter(links, func(p *discover.Port) bool {
 		l := dropsOn(pass, p)
 		late := latest.Sub(l.since) > max(pass.Prior.MinAge, time.Hour)

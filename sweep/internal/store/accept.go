@@ -213,7 +213,12 @@ func (a *acceptance) covers(f health.Finding) bool {
 		return false
 	}
 	if f.Check == health.CheckShape {
-		return slices.ContainsFunc(a.shape.Sorted(), func(m shape.Mark) bool { return m.PortID == f.At.ID() })
+		for m := range a.shape {
+			if m.PortID == f.At.ID() {
+				return true
+			}
+		}
+		return false
 	}
 	return a.ports[f.At.ID()] || a.ports[f.Peer.ID()]
 }
