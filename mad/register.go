@@ -16,16 +16,21 @@ const (
 )
 
 var (
-	tlvs = MustLayout(`OperationType:5 OperationWords:11 -:16 -:16 -:1 OperationMethod:7 -:8 -:64 RegisterType:5 -:27`)
+	tlvs = MustLayout(`OperationType:5 OperationWords:11 -:16 RegisterID:16 -:1 OperationMethod:7 -:8 -:64 RegisterType:5 -:27`)
 
 	fOperationType   = tlvs.Field("OperationType")
 	fOperationWords  = tlvs.Field("OperationWords")
 	fOperationMethod = tlvs.Field("OperationMethod")
+	fRegisterID      = tlvs.Field("RegisterID")
 	fRegisterType    = tlvs.Field("RegisterType")
 
 	// Counter registers keep their clear bit here. The others that are read have a reserved bit.
 	fClear = MustLayout(`-:32 Clear:1`).Field("Clear")
+	// The temperature register, MTMP, has a bit that resets its peak.
+	fResetPeak = MustLayout(`-:65 mtr:1`).Field("mtr")
 )
+
+const temperatureRegister = 0x900a
 
 // What the TLVs of a read hold.
 const (
@@ -43,7 +48,7 @@ var (
 )
 
 // checkRegister refuses a request that could change a chip: a write can unmap
-// a port or reset the device, and one bit makes a Get clear a link's error rates.
+// a port or reset the device, and one bit makes a Get clear a link's error rates or a chip's peak temperature.
 func (r *Request) checkRegister() error {
 	vendor := r.Class == ClassMellanox
 	selectsCounters := r.Method == Set && r.Attr == attrCounterGroups
@@ -64,14 +69,14 @@ func (r *Request) checkRegister() error {
 	if vendor {
 		envelope = envelope[vendorKeySize:]
 	}
-	register := envelope[blockSize:]
+	register, id := envelope[blockSize:], uint64(uint16(r.Modifier))
 	if inTLVs {
 		if !isQuery(envelope) {
 			return errRegisterWrite
 		}
-		register = envelope[tlvsSize:]
+		register, id = envelope[tlvsSize:], fRegisterID.Get(envelope)
 	}
-	if fClear.Get(register) != 0 {
+	if fClear.Get(register) != 0 || id == temperatureRegister && fResetPeak.Get(register) != 0 {
 		return errRegisterClear
 	}
 	return nil

@@ -37,6 +37,7 @@ var (
 	fSystemGUID = nodeInfo.Field("SystemGuid")
 	fGUID       = nodeInfo.Field("Guid")
 	fPortGUID   = nodeInfo.Field("PortGuid")
+	fPartCap    = nodeInfo.Field("PartCap")
 	fDeviceID   = nodeInfo.Field("DevId")
 	fLocalPort  = nodeInfo.Field("LocalPort")
 	fVendorID   = nodeInfo.Field("VendorId")
@@ -71,6 +72,9 @@ func (n NodeInfo) PortGUID() mad.GUID { return mad.GUID(fPortGUID.Get(n[:])) }
 // LocalPort returns the port of arrival.
 func (n NodeInfo) LocalPort() mad.PortNum { return mad.PortNum(fLocalPort.Get(n[:])) }
 
+// PKeySlots returns the length of the P_Key table of an adapter's port, or of a switch's port 0.
+func (n NodeInfo) PKeySlots() uint16 { return uint16(fPartCap.Get(n[:])) }
+
 // Device returns the make and model.
 func (n NodeInfo) Device() Device {
 	return Device{Vendor: uint32(fVendorID.Get(n[:])), ID: uint16(fDeviceID.Get(n[:]))}
@@ -94,3 +98,12 @@ func (SwitchInfo) Layout() mad.Layout { return switchInfo }
 
 // EnhancedPort0 reports whether port 0 is a full port, with counters.
 func (s SwitchInfo) EnhancedPort0() bool { return switchInfo.Field("EnhancedPort0").Get(s[:]) != 0 }
+
+// PKeySlots returns the length of the P_Key table of each port but port 0. Zero means that they have none.
+func (s SwitchInfo) PKeySlots() uint16 { return uint16(switchInfo.Field("PartEnforceCap").Get(s[:])) }
+
+// TopLID returns the highest LID that the linear forwarding table routes, if the switch has such a table.
+// Entries above it may be stale, and the switch does not use them.
+func (s SwitchInfo) TopLID() (top mad.LID, ok bool) {
+	return mad.LID(switchInfo.Field("LinearFdbTop").Get(s[:])), switchInfo.Field("LinearFdbCap").Get(s[:]) != 0
+}

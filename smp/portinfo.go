@@ -60,6 +60,24 @@ func (m MTU) Bytes() int {
 	return 128 << m
 }
 
+// VLs is PortInfo's code for the virtual lanes that carry data.
+type VLs uint8
+
+// Count returns their number, or 0 for an unknown code.
+func (v VLs) Count() int {
+	if v < 1 || v > 5 {
+		return 0
+	}
+	return min(1<<(v-1), 15)
+}
+
+// Violations count the packets that a port has dropped for a wrong key. Each stops at 65535.
+type Violations struct {
+	MKey uint16 `json:"m_key,omitempty"`
+	PKey uint16 `json:"p_key,omitempty"`
+	QKey uint16 `json:"q_key,omitempty"`
+}
+
 var (
 	portInfo = mad.MustLayout(`Mkey:64 GidPrefix:64 Lid:16 SMLid:16 CapMask:32 DiagCode:16 MkeyLeasePeriod:16
 		LocalPort:8 LinkWidthEnabled:8 LinkWidthSupported:8 LinkWidthActive:8
@@ -83,6 +101,11 @@ var (
 	fState          = portInfo.Field("LinkState")
 	fPhys           = portInfo.Field("PhysLinkState")
 	fMTU            = portInfo.Field("NeighborMTU")
+	fPrefix         = portInfo.Field("GidPrefix")
+	fOperVLs        = portInfo.Field("OperVLs")
+	fMKeyViolations = portInfo.Field("MkeyViolations")
+	fPKeyViolations = portInfo.Field("PkeyViolations")
+	fQKeyViolations = portInfo.Field("QkeyViolations")
 	fWidthActive    = portInfo.Field("LinkWidthActive")
 	fWidthEnabled   = portInfo.Field("LinkWidthEnabled")
 	fWidthSupported = portInfo.Field("LinkWidthSupported")
@@ -119,6 +142,7 @@ type Address struct {
 	SMLID        mad.LID      `json:"sm_lid,omitempty"`
 	SMSL         mad.SL       `json:"sm_sl,omitempty"`
 	Capabilities Capabilities `json:"capabilities,omitempty"`
+	Prefix       mad.GUID     `json:"prefix,omitempty"` // the subnet's, which is the first half of the port's GID
 }
 
 // Owns reports whether lid is one of the port's.
@@ -135,7 +159,7 @@ func (p PortInfo) Address() Address {
 	return Address{
 		LID: mad.LID(fLID.Get(p[:])), LMC: uint8(fLMC.Get(p[:])),
 		SMLID: mad.LID(fSMLID.Get(p[:])), SMSL: mad.SL(fSMSL.Get(p[:])),
-		Capabilities: caps,
+		Capabilities: caps, Prefix: mad.GUID(fPrefix.Get(p[:])),
 	}
 }
 
@@ -149,6 +173,10 @@ type Link struct {
 	SpeedsEnabled   Speeds `json:"speeds_enabled,omitempty"`
 	SpeedsSupported Speeds `json:"speeds_supported,omitempty"`
 	MTU             MTU    `json:"mtu,omitempty"`
+	VLs             VLs    `json:"vls,omitempty"`
+
+	// Violations are known if VLs is.
+	Violations Violations `json:"violations,omitzero"`
 }
 
 // Link decodes the link's fields, given the capabilities from the port's
@@ -167,7 +195,8 @@ func (p PortInfo) Link(caps Capabilities) Link {
 		l.Speed = 0 // newer than XDR, and not the slower one that the other fields give
 	}
 	l.SpeedsEnabled, l.SpeedsSupported = fSpeedEnabled.decode(p[:], caps), fSpeedSupported.decode(p[:], caps)
-	l.MTU = MTU(fMTU.Get(p[:]))
+	l.MTU, l.VLs = MTU(fMTU.Get(p[:])), VLs(fOperVLs.Get(p[:]))
+	l.Violations = Violations{uint16(fMKeyViolations.Get(p[:])), uint16(fPKeyViolations.Get(p[:])), uint16(fQKeyViolations.Get(p[:]))}
 	return l
 }
 

@@ -21,7 +21,11 @@ const (
 	AttrNodeInfo         mad.AttrID = 0x11
 	AttrSwitchInfo       mad.AttrID = 0x12
 	AttrPortInfo         mad.AttrID = 0x15
+	AttrPKeyTable        mad.AttrID = 0x16
+	AttrForwardingTable  mad.AttrID = 0x19
 	AttrPortInfoExtended mad.AttrID = 0x33
+	AttrMlnxGeneralInfo  mad.AttrID = 0xff17
+	AttrAdaptiveInfo     mad.AttrID = 0xff20
 	AttrMlnxExtPortInfo  mad.AttrID = 0xff90
 )
 

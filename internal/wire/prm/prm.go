@@ -1,4 +1,4 @@
-// Package prm lays out the port registers of NVIDIA devices, under the names of
+// Package prm lays out the registers of NVIDIA devices, under the names of
 // their programmer's reference. Package mlx reads them, and the simulator serves them.
 package prm
 
@@ -95,8 +95,23 @@ var (
 		repeat(Slots, `-:4 rx_lane_#:4 -:4 tx_lane_#:4 -:8 module_#:8`))
 )
 
+// The registers of a switch as a whole.
+var (
+	Temperature = newPage("MTMP", 0x900a, "", 0, `-:20 sensor_index:12 -:16 temperature:16 mte:1 -:15 max_temperature:16
+		-:16 temperature_threshold_hi:16`)
+	Fans      = newPage("MFCR", 0x9001, "", 0, `-:32 tacho_active_msb:6 tacho_active:10`)
+	FanAlarms = newPage("FORE", 0x9007, "", 0, `fan_under_limit_msb:6 fan_under_limit:10 -:16 fan_over_limit_msb:6 fan_over_limit:10`)
+	FanSpeed  = newPage("MFSM", 0x9003, "", 0, `-:4 tacho:4 -:40 rpm:16`)
+
+	// Supplies is opaque in the reference. These names are ours, for what ibswinfo has guessed.
+	Supplies = newPage("MSPS", 0x900d, "", 0, repeat(2, `status_#:4 -:20 dc_#:4 -:32 fan_#:4 -:1 watts_#:31 -:544`))
+)
+
 // Pages lists them all.
-var Pages = []*Page{BitErrors, Retransmission, Histogram, Operation, Troubleshooting, LinkDown, Module, Bins, Numbering, LaneMap}
+var Pages = []*Page{
+	BitErrors, Retransmission, Histogram, Operation, Troubleshooting, LinkDown, Module, Bins, Numbering, LaneMap,
+	Temperature, Fans, FanAlarms, FanSpeed, Supplies,
+}
 
 // A Register is the content of a page, within the data of a MAD.
 type Register struct {

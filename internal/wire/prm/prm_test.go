@@ -27,11 +27,18 @@ type vector struct {
 
 func TestLayoutsMatchMstreg(t *testing.T) {
 	var vectors []vector
-	data, err := os.ReadFile(testenv.Project("testdata/vectors/phy-registers.json"))
-	if err := errors.Join(err, json.Unmarshal(data, &vectors)); err != nil {
-		t.Fatal(err)
+	for _, name := range []string{"phy-registers.json", "chassis-registers.json"} {
+		var some []vector
+		data, err := os.ReadFile(testenv.Project("testdata/vectors/" + name))
+		if err := errors.Join(err, json.Unmarshal(data, &some)); err != nil {
+			t.Fatal(err)
+		}
+		vectors = append(vectors, some...)
 	}
 	for _, page := range prm.Pages {
+		if page == prm.Supplies { // mstreg does not decode it.
+			continue
+		}
 		v := vectors[slices.IndexFunc(vectors, func(v vector) bool { return v.Name == page.Name })]
 		if id, _ := new(big.Int).SetString(v.ID, 0); id.Uint64() != uint64(page.ID) {
 			t.Errorf("%s has id %#x, want %s", page.Name, page.ID, v.ID)
