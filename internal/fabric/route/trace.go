@@ -12,15 +12,6 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A switch's linear forwarding table has a byte for each LID: the port by which
-// its packets leave.
-const attrForwardingTable mad.AttrID = 0x19
-
-const (
-	lidsPerBlock = 64
-	noEntry      = 255
-)
-
 // A Route is the way that packets take from a port towards a LID.
 type Route struct {
 	From *discover.Port
@@ -190,19 +181,16 @@ func (r *Route) deliver() {
 
 func (r *Route) fail(err error) { r.Outcome, r.Err = Unread, err }
 
-// lookUp returns a switch's entry for a LID. Entries above the table's top may
-// be stale, and the switch does not use them.
+// lookUp returns a switch's entry for a LID.
 func lookUp(ctx context.Context, c *mad.Client, at mad.Route, lid mad.LID) (mad.PortNum, error) {
 	info, err := smp.GetSwitchInfo(ctx, c, at)
 	if err != nil {
 		return 0, err
 	}
-	switch field := info.Layout().Field; {
-	case field("LinearFdbCap").Get(info[:]) == 0:
-		return 0, errors.New("it has no linear forwarding table")
-	case uint64(lid) > field("LinearFdbTop").Get(info[:]):
-		return noEntry, nil
+	table, err := NewTable(info)
+	if err == nil && lid <= table.Top {
+		err = table.Read(ctx, c, at, BlockOf(lid))
 	}
-	block, err := smp.Get(ctx, c, at, attrForwardingTable, uint32(lid/lidsPerBlock))
-	return mad.PortNum(block[lid%lidsPerBlock]), err
+	port, _ := table.Exit(lid)
+	return port, err
 }
