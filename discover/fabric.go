@@ -126,6 +126,7 @@ type Node struct {
 	Type          smp.NodeType
 	Device        smp.Device
 	NumPorts      mad.PortNum
+	PKeySlots     uint16  // the length of the P_Key table of an adapter's port; known only from a walk
 	Description   string  // printable
 	Alias         string  // from a node name map
 	EnhancedPort0 bool    // known only with Options.Detail

@@ -106,6 +106,7 @@ func (r *recollection) peer(from *Port) (info smp.NodeInfo, ok bool) {
 	set("SystemGuid", uint64(peer.Node.SystemGUID))
 	set("Guid", uint64(peer.Node.GUID))
 	set("PortGuid", uint64(peer.GUID))
+	set("PartCap", uint64(peer.Node.PKeySlots))
 	set("DevId", uint64(peer.Node.Device.ID))
 	set("LocalPort", uint64(peer.Number))
 	set("VendorId", uint64(peer.Node.Device.Vendor))

@@ -149,7 +149,7 @@ func (w *walker) add(info smp.NodeInfo) (*Port, error) {
 // addNode adds a node, and the ports that a switch is known to have.
 func (w *walker) addNode(info smp.NodeInfo) (*Node, error) {
 	n, err := w.graph.AddNode(Node{
-		GUID: info.GUID(), SystemGUID: info.SystemGUID(), Type: info.Type(), Device: info.Device(), NumPorts: info.NumPorts(),
+		GUID: info.GUID(), SystemGUID: info.SystemGUID(), Type: info.Type(), Device: info.Device(), NumPorts: info.NumPorts(), PKeySlots: info.PKeySlots(),
 	})
 	if err != nil {
 		return nil, err

@@ -49,6 +49,7 @@ type reportJSON struct {
 	Subnets    []health.SubnetVerdict `json:"subnets,omitempty"`
 	Managers   []managerJSON          `json:"managers,omitempty"`
 	Routes     []routeJSON            `json:"routes,omitempty"`
+	Routing    *health.Routing        `json:"routing,omitempty"`
 	Plan       *plan.Tally            `json:"plan,omitempty"`
 	Findings   []health.Finding       `json:"findings"`
 	Resolved   []health.Finding       `json:"resolved,omitempty"`
@@ -61,7 +62,7 @@ func (r Report) document() reportJSON {
 	s, v := r.Snapshot, r.Verdict
 	return reportJSON{
 		header: newHeader(cmp.Or(r.Kind, "sweep"), s.Time, s.Simulated, s.Source),
-		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets, Plan: v.Plan, Managers: r.managersJSON(), Routes: r.routesJSON(),
+		Status: v.Status, Coverage: v.Coverage, Subnets: v.Subnets, Plan: v.Plan, Routing: v.Routing, Managers: r.managersJSON(), Routes: r.routesJSON(),
 		Findings: listOf(v.Findings), Resolved: v.Resolved, NotChecked: listOf(v.NotChecked), Accepted: v.Accepted, Notes: v.Notes,
 	}
 }

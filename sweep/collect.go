@@ -7,23 +7,29 @@ import (
 	"sync"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A collector reads one section. Only the functions for the section's subject are set.
+// A collector reads one section. It has one of the three read functions.
 type collector struct {
 	SectionInfo
 
-	// wants says which ports to ask, and readPorts asks one agent about its share
-	// of them, one query at a time, and stores the results.
+	// wants says which ports to ask, once the collectors above have read their agent.
+	// readPorts asks one agent about its share of them, one query at a time, and stores the results.
 	wants     func(*runner) func(*discover.Port) bool
 	readPorts func(*agent, []*discover.Port)
+	// late makes it wait for all other sections, so that wants can judge the whole snapshot.
+	late bool
 
-	// readNode and readSubnet fill in their own field.
-	readNode   func(*agent, *discover.Node, *NodeReading) Outcome
+	// readNode fills in its own field of each node for which wantsNode is true.
+	wantsNode func(*runner, *discover.Node) bool
+	readNode  func(*agent, *discover.Node, *NodeReading) Outcome
+
+	// readSubnet fills in its own field.
 	readSubnet func(*runner, *SubnetReading) Outcome
 }
 
@@ -38,206 +44,192 @@ type runner struct {
 
 	mu       sync.Mutex // guards everything below, while collectors run
 	snapshot *Snapshot
+	nodes    map[*discover.Node]*nodeState
 	givenUp  map[agentClass]Reason
 	answered map[mad.LID]*answer
 }
 
+// An agentClass is the agent behind a LID, in one class of queries.
 type agentClass struct {
 	lid   mad.LID
 	class mad.Class
 }
 
+// A nodeState is what the collectors share about one node. Each writes only its own field of the reading.
+type nodeState struct {
+	NodeReading
+	givenUp    Reason // why it is sent no more SMPs
+	switchInfo *switchAnswer
+}
+
 func newRunner(ctx context.Context, c *mad.Client, s *Snapshot, opts Options) *runner {
 	return &runner{
 		ctx: ctx, client: c, opts: opts, unaddressable: addressCheck(s.Fabric),
-		snapshot: s, givenUp: map[agentClass]Reason{}, answered: map[mad.LID]*answer{},
+		snapshot: s, nodes: map[*discover.Node]*nodeState{}, givenUp: map[agentClass]Reason{}, answered: map[mad.LID]*answer{},
 	}
 }
 
+// run reads the sections side by side, so that a silent node costs one timeout in all. SMPs
+// go by directed route and have a window of their own, and the other queries go by LID.
 func (r *runner) run() {
+	var byLID, late []collector
+	tasks := pool.New(len(collectors))
 	for _, c := range collectors {
-		if !r.snapshot.Has(c.Section) {
-			continue
-		}
-		switch c.Per {
-		case PerPort:
-			r.collect(c, c.wants(r), c.readPorts)
-		case PerNode:
-			r.collect(c, r.wantsNode, func(a *agent, ports []*discover.Port) { a.storeNode(c, ports[0].Node) })
-		case PerSubnet:
-			subnet := &r.snapshot.SubnetReading
-			outcome := c.readSubnet(r, subnet)
-			subnet.Outcomes = subnet.Outcomes.with(c.Section, outcome)
+		switch {
+		case !r.snapshot.Has(c.Section):
+		case c.readSubnet != nil:
+			tasks.Go(func() { r.collectSubnet(c) })
+		case c.Class.IsSMP():
+			tasks.Go(func() { r.collectDirected(c) })
+		case c.late:
+			late = append(late, c)
+		default:
+			byLID = append(byLID, c)
 		}
 	}
+	r.collectByLID(byLID, r.opts.Progress)
+	tasks.Wait()
+	for n, state := range r.nodes {
+		r.snapshot.NodeReadings[n.GUID] = state.NodeReading
+	}
+	r.collectByLID(late, nil)
 	r.confirmLIDs()
 }
 
-// wantsNode reports whether p is the port by which to ask a wanted node about
-// itself: the first that can be reached.
-func (r *runner) wantsNode(p *discover.Port) bool {
-	n, first := p.Node, 0
-	if n.Type != smp.Switch {
-		first = max(slices.IndexFunc(n.Ports, func(p *discover.Port) bool { return r.unaddressable(p) == "" }), 0)
-	}
-	return p == n.Ports[first] && !n.Device.IsAggregationNode() && (r.opts.Nodes == nil || r.opts.Nodes(n))
+func (r *runner) collectSubnet(c collector) {
+	subnet := &r.snapshot.SubnetReading
+	outcome := c.readSubnet(r, subnet)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	subnet.Outcomes = subnet.Outcomes.with(c.Section, outcome)
 }
 
-// storeNode runs c on n, and keeps what it read with the outcome.
-func (a *agent) storeNode(c collector, n *discover.Node) {
-	reading, kept := a.opts.KeptNodes[n.GUID]
-	if !kept || reading.Outcomes[c.Section].Unread() != "" {
-		a.mu.Lock()
-		reading = a.snapshot.NodeReadings[n.GUID]
-		a.mu.Unlock()
-		outcome := c.readNode(a, n, &reading)
-		reading.Outcomes = reading.Outcomes.with(c.Section, outcome)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.snapshot.NodeReadings[n.GUID] = reading
+func (r *runner) collectDirected(c collector) {
+	wanted := lists.Filter(r.snapshot.Fabric.Nodes, func(n *discover.Node) bool { return c.wantsNode(r, n) })
+	r.eachNode(c.Section, wanted, func(a *agent, n *discover.Node) { a.storeNode(c, n) })
 }
 
-func (r *runner) collect(c collector, wanted func(*discover.Port) bool, read func(*agent, []*discover.Port)) {
-	agents, total := byAgent(r.snapshot.Fabric, wanted)
-	done := 0
-	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(c.Class) })
-	for _, ports := range agents {
+// eachNode calls read with an agent that sends SMPs to the node.
+func (r *runner) eachNode(section Section, nodes []*discover.Node, read func(*agent, *discover.Node)) {
+	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(mad.ClassDirected) })
+	for _, n := range nodes {
 		tasks.Go(func() {
-			r.collectFrom(c, ports, read)
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			done += len(ports)
-			if r.opts.Progress != nil {
-				r.opts.Progress(done, total)
-			}
+			a, state := &agent{runner: r}, r.stateOf(n)
+			a.begin(section)
+			r.locked(func() { a.failure = state.givenUp })
+			read(a, n)
+			r.locked(func() { state.givenUp = cmp.Or(state.givenUp, a.failure) })
 		})
 	}
 	tasks.Wait()
 }
 
-// collectFrom calls read with the agent that answers for ports.
-func (r *runner) collectFrom(c collector, ports []*discover.Port, read func(*agent, []*discover.Port)) {
-	a := &agent{runner: r, ctx: r.ctx, section: c.Section, lid: ports[0].LID}
-	if r.snapshot.BestEffort(c.Section) {
-		a.ctx = mad.WithOneTry(r.ctx)
+// collectByLID gives each agent one task, which runs the collectors in their order.
+func (r *runner) collectByLID(list []collector, progress func(done, total int)) {
+	wants := lists.Map(list, r.wantedBy)
+	var agents [][]*discover.Port
+	done, total := 0, 0
+	r.locked(func() {
+		agents, total = byAgent(r.snapshot.Fabric, func(p *discover.Port) bool {
+			return slices.ContainsFunc(wants, func(wanted func(*discover.Port) bool) bool { return wanted(p) })
+		})
+	})
+	tasks := pool.NewPaced(func() bool { return r.client.HasRoom(mad.ClassPerformance) })
+	for _, ports := range agents {
+		tasks.Go(func() {
+			a := &agent{runner: r, lid: ports[0].LID}
+			for i, c := range list {
+				a.collect(c, ports, wants[i])
+			}
+			r.locked(func() {
+				if done += len(ports); progress != nil {
+					progress(done, total)
+				}
+			})
+		})
 	}
-	key := agentClass{a.lid, c.Class}
-	unaddressable := r.unaddressable(ports[0])
-	r.mu.Lock()
-	a.failure = cmp.Or(unaddressable, r.givenUp[key])
-	r.mu.Unlock()
+	tasks.Wait()
+}
 
-	read(a, ports)
+// wantedBy returns which ports c asks. A node is asked about itself by the first port that can be reached.
+func (r *runner) wantedBy(c collector) func(*discover.Port) bool {
+	if c.wants != nil {
+		return c.wants(r)
+	}
+	return func(p *discover.Port) bool {
+		n, first := p.Node, 0
+		if n.Type != smp.Switch {
+			first = max(slices.IndexFunc(n.Ports, func(p *discover.Port) bool { return r.unaddressable(p) == "" }), 0)
+		}
+		return p == n.Ports[first] && c.wantsNode(r, n)
+	}
+}
 
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// collect runs c on those of the agent's ports that it wants.
+func (a *agent) collect(c collector, all []*discover.Port, wanted func(*discover.Port) bool) {
+	var ports []*discover.Port
+	key, unaddressable := agentClass{a.lid, c.Class}, a.unaddressable(all[0])
+	a.begin(c.Section)
+	a.locked(func() { ports, a.failure = lists.Filter(all, wanted), cmp.Or(unaddressable, a.givenUp[key]) })
+	switch {
+	case ports == nil:
+		return
+	case c.readPorts != nil:
+		c.readPorts(a, ports)
+	default:
+		a.storeNode(c, ports[0].Node)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if unaddressable == "" && a.failure != "" {
-		r.givenUp[key] = a.failure
+		a.givenUp[key] = a.failure
+	}
+	// A node that has answered no counter query is not waited for in the vendor class.
+	if c.Section == SectionCounters && !slices.ContainsFunc(ports, func(p *discover.Port) bool {
+		return a.snapshot.Reading(p) != nil && a.snapshot.Reading(p).Unread != Silent
+	}) && a.failure == Silent {
+		a.givenUp[agentClass{a.lid, mad.ClassMellanox}] = Silent
 	}
 	if a.replied {
-		r.noteAnswer(c.Section, ports)
+		a.noteAnswer(c.Section, ports)
 	}
 }
 
-// An agent is the management agent behind one LID, as one collector queries it.
-type agent struct {
-	*runner
-	ctx     context.Context
-	section Section
-	lid     mad.LID
-	failure Reason // once set, the agent is asked nothing more
-	replied bool   // it has answered a query
+func (r *runner) locked(do func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	do()
 }
 
-// ask runs one query, unless the agent has been given up, and returns why it failed or "".
-func (a *agent) ask(query func() error) Reason {
-	if a.failure != "" {
-		return a.failure
+// stateOf begins with the node's earlier reading, if there is one.
+func (r *runner) stateOf(n *discover.Node) *nodeState {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.nodes[n] == nil {
+		r.nodes[n] = &nodeState{NodeReading: r.opts.Kept.Nodes[n.GUID]}
 	}
-	reason := reasonFor(query())
-	switch reason {
-	case "":
-		a.replied = true
-	case Silent, Interrupted:
-		a.failure = reason
+	return r.nodes[n]
+}
+
+// storeNode runs c on n, unless the earlier reading stands. If that lacks the section, it is
+// asked for again only by LID: a link that flaps must not cause SMPs, which have no flow control.
+func (a *agent) storeNode(c collector, n *discover.Node) {
+	state, earlier := a.stateOf(n), a.opts.Kept.Nodes[n.GUID].Outcomes[c.Section]
+	if a.keeps(c.Section) && (c.Class.IsSMP() || earlier != NotAsked && earlier.Unread() == "") {
+		a.setOutcome(n, earlier)
+		return
 	}
-	return reason
+	a.setOutcome(n, c.readNode(a, n, &state.NodeReading))
 }
 
-// reading returns what is known of p so far, which must not be changed.
-func (a *agent) reading(p *discover.Port) *Reading {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.snapshot.Reading(p)
+func (r *runner) keeps(section Section) bool { return slices.Contains(r.opts.Kept.Sections, section) }
+
+func (a *agent) setOutcome(n *discover.Node, outcome Outcome) {
+	state := a.stateOf(n)
+	a.locked(func() { state.Outcomes = state.Outcomes.with(a.section, outcome) })
 }
 
-// steady returns p's earlier reading if its link has not dropped since, or nil.
-func (a *agent) steady(p *discover.Port) *Reading {
-	if a.opts.Steady == nil || !p.Cabled() {
-		return nil
-	}
-	return a.opts.Steady(p.ID())
-}
-
-// store records the outcome of the agent's section for p, which must have a
-// reading already. It calls add to put the values into a copy of that reading.
-func (a *agent) store(p *discover.Port, outcome Outcome, add func(*Reading)) {
-	reading := new(*a.reading(p))
-	reading.Sections = reading.Sections.with(a.section, outcome)
-	if add != nil {
-		add(reading)
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.snapshot.Readings[p.ID()] = reading
-}
-
-// byAgent groups the wanted ports by the agent that answers for them. Those
-// with most ports come first, since they take longest.
-func byAgent(f *discover.Fabric, wanted func(*discover.Port) bool) (agents [][]*discover.Port, total int) {
-	for _, n := range f.Nodes {
-		first := len(agents)
-		for _, p := range n.Ports {
-			if !wanted(p) {
-				continue
-			}
-			total++
-			last := len(agents) - 1
-			if last >= first && sameAgent(agents[last][0], p) {
-				agents[last] = append(agents[last], p)
-			} else {
-				agents = append(agents, []*discover.Port{p})
-			}
-		}
-	}
-	slices.SortStableFunc(agents, func(a, b []*discover.Port) int { return cmp.Compare(len(b), len(a)) })
-	return agents, total
-}
-
-// sameAgent reports whether one agent answers for two ports of a node: they are a
-// switch's, or are planes of one port that are reached in the same way.
-func sameAgent(a, b *discover.Port) bool {
-	return a.Node.Type == smp.Switch || a.LID == b.LID && a.State == b.State && slices.Contains(a.Planes(), b)
-}
-
-// addressCheck returns a function that says why a query by LID would not reach
-// a port's agent, or might reach another's.
-func addressCheck(f *discover.Fabric) func(*discover.Port) Reason {
-	shared, stranded, interrupted := f.SharedLIDs(), f.Stranded(), f.Interrupted()
-	return func(p *discover.Port) Reason {
-		switch {
-		case stranded:
-			return LocalInactive
-		case p.Node.Type != smp.Switch && p.State != smp.Active && p.State != 0:
-			return NotActive
-		case interrupted && p.Addressed().State == 0:
-			return Interrupted
-		case !p.LID.Unicast():
-			return NoLID
-		case shared[p.LID] != nil:
-			return DuplicateLID
-		}
-		return ""
-	}
+// selected reports whether the run is about a port of n itself.
+func (r *runner) selected(n *discover.Node) bool {
+	return r.opts.Select == nil || slices.ContainsFunc(n.Ports, r.opts.Select)
 }

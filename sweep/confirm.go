@@ -155,11 +155,13 @@ func (r *runner) discard(p *discover.Port, reason Reason) {
 		}
 	}
 	if reading, asked := s.NodeReadings[p.Node.GUID]; asked {
-		for section, outcome := range reading.Outcomes {
-			if outcome == WasRead {
-				reading.Outcomes[section] = Outcome(reason)
+		// What came by directed route does not depend on the LID.
+		kept := NodeReading{Outcomes: reading.Outcomes, Partitions: reading.Partitions, Table: reading.Table, Adaptive: reading.Adaptive}
+		for _, c := range collectors {
+			if kept.Outcomes[c.Section] == WasRead && !c.Class.IsSMP() {
+				kept.Outcomes = kept.Outcomes.with(c.Section, Outcome(reason))
 			}
 		}
-		s.NodeReadings[p.Node.GUID] = NodeReading{Outcomes: reading.Outcomes}
+		s.NodeReadings[p.Node.GUID] = kept
 	}
 }

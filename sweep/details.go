@@ -29,7 +29,7 @@ var detailsCollector = collector{
 			return reading.Outcome(SectionCounters) == WasRead && !reading.Screened
 		}
 	},
-	readPorts: collectDetails,
+	readPorts: collectDetails, late: true,
 }
 
 func collectDetails(a *agent, ports []*discover.Port) {

@@ -3,7 +3,6 @@ package sweep
 import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/mad/mlx"
 )
 
 // SectionFirmware is each node's firmware, board and uptime.
@@ -14,15 +13,18 @@ var firmwareCollector = collector{
 		Section: SectionFirmware, Per: PerNode, What: "firmware", Query: "firmware",
 		Usage: "warn of nodes whose firmware differs from that of others of the same model", Class: mad.ClassMellanox,
 	},
+	wantsNode: func(r *runner, n *discover.Node) bool {
+		return !n.Device.IsAggregationNode() && (r.opts.Nodes == nil || r.opts.Nodes(n))
+	},
 	readNode: readFirmware,
 }
 
 func readFirmware(a *agent, n *discover.Node, into *NodeReading) Outcome {
-	if !n.Device.IsMellanox() { // Another vendor may use the class for something else.
+	if !n.Device.IsMellanox() {
 		return Unsupported
 	}
 	return optionalOutcome(a.ask(func() error {
-		info, err := mlx.GetGeneralInfo(a.ctx, a.client, a.lid)
+		info, err := a.generalInfo(n)
 		if err == nil {
 			into.Firmware = info.Firmware()
 		}

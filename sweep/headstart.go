@@ -42,7 +42,7 @@ func (h *HeadStart) Found(n *discover.Node) {
 	if planes || len(ports) == 0 {
 		return
 	}
-	early := &earlyReading{agent: agent{runner: h.runner, ctx: h.runner.ctx, section: SectionCounters, lid: address.LID}}
+	early := &earlyReading{agent: agent{runner: h.runner, lid: address.LID, ctx: h.runner.ctx, section: SectionCounters}}
 	early.readings = newCounterReader(&early.agent).read(ports)
 	for _, p := range ports {
 		early.numbers = append(early.numbers, p.Number)

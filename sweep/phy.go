@@ -46,7 +46,7 @@ var diagnosisCollector = collector{
 			return suspect[p.ID()] && reading.Outcome(SectionPHY) == WasRead && reading.PHY != nil
 		}
 	},
-	readPorts: collectDiagnoses,
+	readPorts: collectDiagnoses, late: true,
 }
 
 // A registerReader asks one agent for registers.
@@ -59,15 +59,18 @@ type registerReader struct {
 func openRegisters(a *agent, ports []*discover.Port) *registerReader {
 	r := &registerReader{agent: a}
 	n := ports[0].Node
-	if !n.Device.IsMellanox() { // Another vendor may use the class for something else.
+	if !n.Device.IsMellanox() {
 		r.unopened = Refused
 		return r
 	}
-	r.unopened = r.query(func() (err error) {
-		if n.Type == smp.Switch {
-			r.registers, err = mlx.OpenSwitch(a.ctx, a.client, a.lid, portsWithModules(n))
-		} else {
-			r.registers, err = mlx.OpenAdapter(a.ctx, a.client, a.lid)
+	r.unopened = r.query(func() error {
+		info, err := a.generalInfo(n)
+		switch {
+		case err != nil:
+		case n.Type == smp.Switch:
+			r.registers, err = mlx.OpenSwitch(a.ctx, a.client, a.lid, info, portsWithModules(n))
+		default:
+			r.registers, err = mlx.OpenAdapter(a.client, a.lid, info)
 		}
 		return err
 	})
@@ -125,10 +128,6 @@ func isLonePlane(p *discover.Port) bool {
 }
 
 func collectPHY(a *agent, ports []*discover.Port) {
-	// A node that has answered no counter query is not waited for again.
-	if a.reading(ports[0]).Unread == Silent && a.reading(ports[len(ports)-1]).Unread == Silent {
-		a.failure = Silent
-	}
 	r := openRegisters(a, ports)
 
 	// Read all the error counts first, so that a module that hangs cannot cost any.

@@ -49,6 +49,8 @@ type Sample struct {
 
 	TrafficSum TrafficSum `json:"mileage,omitempty"`
 
+	// Violations is nil unless the port's own state was read.
+	Violations *smp.Violations `json:"violations,omitempty"`
 	// PHY is zero unless the error rates were read.
 	PHY mlx.Counts `json:"phy,omitzero"`
 
@@ -115,7 +117,9 @@ func (p *Prior) Add(s *Snapshot) {
 			continue
 		}
 		port := s.Fabric.Port(id)
-		next.Down = port != nil && port.State == smp.Down
+		if port != nil {
+			next.Down, next.Violations = port.State == smp.Down, violationsOf(port)
+		}
 		past := p.Past[id]
 		past.Nights = judged.Nights(id)
 		past.Light = firstLight(past.Light, s.Light(port))

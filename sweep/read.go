@@ -24,7 +24,7 @@ type Options struct {
 	// Implied are those of the Sections that only the job's defaults ask for.
 	Implied []Section
 
-	// Nodes, if set, limits the sections that are read from nodes to those for which it is true.
+	// Nodes, if set, limits the firmware to the nodes for which it is true.
 	Nodes func(*discover.Node) bool
 
 	// Wanted adds to the twelve error counters: PortXmitWait, QP1Dropped or [pma.Traffic].
@@ -61,16 +61,20 @@ type Options struct {
 	Steady      func(discover.PortID) *Reading
 	KeepModules bool
 
-	// KeptNodes are earlier readings of nodes. What they hold is not asked for again.
-	KeptNodes map[mad.GUID]NodeReading
+	Kept Kept
 
-	// Progress, if set, is called as ports are finished, from zero again for
-	// each section. It must be quick.
+	// Progress, if set, is called as ports are finished. It must be quick.
 	Progress func(done, total int)
 }
 
-// collectors has every section, in the order in which they are read. One may
-// choose its ports by what those above it found.
+// Kept is an earlier reading of the subnet, which stands for some of the sections of its nodes.
+type Kept struct {
+	Sections []Section
+	Nodes    map[mad.GUID]NodeReading
+	Subnet   SubnetReading
+}
+
+// collectors has every section, in the order in which one agent is asked for them.
 var collectors = []collector{
 	counterCollector,
 	managerCollector,
@@ -78,6 +82,9 @@ var collectors = []collector{
 	detailsCollector,
 	phyCollector,
 	firmwareCollector,
+	chassisCollector,
+	routeCollector,
+	partitionCollector,
 	diagnosisCollector,
 }
 

@@ -81,11 +81,12 @@ const (
 	NotAsked    Outcome = ""
 	WasRead     Outcome = "read"
 	Unsupported Outcome = "unsupported"
+	TooLarge    Outcome = "too-large" // for the defaults, so it was left out
 )
 
 // Unread returns why the section should have been read and was not, or "".
 func (o Outcome) Unread() Reason {
-	if o == NotAsked || o == WasRead || o == Unsupported {
+	if o == NotAsked || o == WasRead || o == Unsupported || o == TooLarge {
 		return ""
 	}
 	return Reason(o)
@@ -139,6 +140,7 @@ const (
 	NoLID         Reason = "no-lid"
 	DuplicateLID  Reason = "duplicate-lid"
 	LIDChanged    Reason = "lid-changed"      // since discovery, so the answer may be another node's
+	Changing      Reason = "changing"         // the subnet manager kept rewriting it, or cables were moved
 	NotActive     Reason = "not-active"       // the port itself
 	LocalInactive Reason = "local-not-active" // the port that the sweep ran from
 	Interrupted   Reason = "interrupted"
@@ -146,6 +148,8 @@ const (
 	NotRecorded   Reason = "not-recorded" // in a dump
 	OtherVendor   Reason = "other-vendor" // which does not offer the vendor class
 )
+
+var errChanged = errors.New("the fabric has changed since discovery")
 
 // reasonFor returns the reason that corresponds to a query's error.
 func reasonFor(err error) Reason {
@@ -155,6 +159,8 @@ func reasonFor(err error) Reason {
 		return ""
 	case errors.Is(err, mad.ErrTimeout), errors.As(err, &status) && status&mad.StatusBusy != 0:
 		return Silent
+	case errors.Is(err, errChanged):
+		return Changing
 	case status != 0:
 		return Refused
 	case errors.Is(err, pma.ErrNonsense), errors.Is(err, mlx.ErrNonsense):

@@ -71,6 +71,7 @@ type Run struct {
 	// Shape stands in for [SectionShape] in files of formats 1 and 2.
 	Shape bool `json:"shape,omitempty"`
 
+	PathSL    bool     `json:"path_sl,omitempty"`   // the operator has said that paths have service levels of their own
 	Unranked  bool     `json:"unranked,omitempty"`  // traffic was read for metrics, and not to rank congestion
 	Targets   []string `json:"targets,omitempty"`   // as they were given
 	Unreached string   `json:"unreached,omitempty"` // why nothing of this subnet was seen
@@ -111,7 +112,11 @@ type Reading struct {
 
 // A NodeReading is what was read of a node as a whole.
 type NodeReading struct {
-	Firmware mlx.Firmware `json:"firmware,omitzero"`
+	Firmware   mlx.Firmware `json:"firmware,omitzero"`
+	Chassis    *mlx.Chassis `json:"chassis,omitempty"`
+	Partitions []PortKeys   `json:"partitions,omitempty"`
+	Table      *route.Table `json:"forwarding_table,omitempty"`
+	Adaptive   smp.Adaptive `json:"adaptive_routing,omitempty"`
 
 	Outcomes Outcomes `json:"outcomes"`
 }
@@ -119,6 +124,8 @@ type NodeReading struct {
 // A SubnetReading is what was read of a subnet as a whole. In a joined snapshot, each of the Subnets has its own.
 type SubnetReading struct {
 	Managers []Manager `json:"managers,omitempty"` // by port
+	// Routing is where the tables led when they were read. It has only the faults that a second reading showed too.
+	Routing *route.Audit `json:"routing,omitempty"`
 
 	Outcomes Outcomes `json:"outcomes,omitempty"`
 }

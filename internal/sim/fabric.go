@@ -23,6 +23,7 @@ type Fabric struct {
 	Graph  *discover.Fabric
 	Local  []*discover.Port // the simulated host's ports: each plane, on each subnet
 	Faults Faults
+	MinHop bool // the tables take shortest paths, which may have a credit loop
 
 	// Observe, if set, sees each request before it is served, and the node it
 	// reached (nil if none). It runs with the fabric locked.
@@ -32,6 +33,7 @@ type Fabric struct {
 	nodes  map[*discover.Node]*Node
 	ports  map[*discover.Port]*Port
 	routes map[*discover.Port]*routes // by local port; emptied on any change
+	engine *engine                    // nil after any change
 	random *rand.Rand
 	born   time.Time
 }
@@ -70,6 +72,7 @@ type Node struct {
 	Firmware     mlx.Version      `yaml:"firmware"`
 	PSID         string           `yaml:"psid"`
 	Registers    Registers        `yaml:"registers"`
+	Chassis      Chassis          `yaml:"chassis"`
 
 	free time.Time // when its agent has served all that it holds
 }
@@ -82,6 +85,12 @@ type Port struct {
 	Load     float64                 `yaml:"load"`     // share of the link's rate in use
 	Loss     float64                 `yaml:"loss"`     // of MADs that cross the cable
 	PHY      *PHY                    `yaml:"phy"`
+	PKeys    []smp.PKey              `yaml:"pkeys"`
+	// These are what PortInfo says, where that is not the usual.
+	MTU        smp.MTU        `yaml:"mtu_code"`
+	VLs        smp.VLs        `yaml:"vls_code"`
+	Prefix     mad.GUID       `yaml:"prefix"`
+	Violations smp.Violations `yaml:"violations"`
 
 	cleared [2]map[pma.Counter]uint64 // count at the last clear, narrow and wide
 }
@@ -148,7 +157,7 @@ func LinkAt(r smp.Rate) smp.Link {
 	}
 	widths := smp.Width(1).Set() | r.Width.Set()
 	return smp.Link{
-		State: smp.Active, Phys: smp.LinkUp, Rate: r, MTU: 5,
+		State: smp.Active, Phys: smp.LinkUp, Rate: r, MTU: 5, VLs: 4,
 		WidthsEnabled: widths, WidthsSupported: widths, SpeedsEnabled: speeds, SpeedsSupported: speeds,
 	}
 }
@@ -184,7 +193,7 @@ func (f *Fabric) Change(edit func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	edit()
-	f.routes = nil
+	f.routes, f.engine = nil, nil
 }
 
 // Unplug takes the cable out of p and its peer.

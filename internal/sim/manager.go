@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"slices"
+	"encoding/binary"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -14,9 +14,10 @@ type Managed struct {
 	// master if it names itself as its manager, and else a standby.
 	SM *Manager `yaml:"sm"`
 
-	// Forward overrides entries of a switch's forwarding table, which otherwise
-	// takes shortest paths. Only the table changes: MADs arrive as before.
+	// Forward overrides entries of a switch's forwarding table. Only the table changes: MADs arrive as before.
 	Forward map[mad.LID]mad.PortNum `yaml:"forward"`
+	// Adaptive is what a switch says of adaptive routing, if anything.
+	Adaptive smp.Adaptive `yaml:"adaptive"`
 }
 
 // A Manager is a subnet manager's role.
@@ -25,16 +26,8 @@ type Manager struct {
 	Priority uint8       `yaml:"priority"`
 }
 
-const attrForwardingTable mad.AttrID = 0x19
-
-const (
-	lidsPerBlock = 64
-	noEntry      = 255
-	topLID       = 0xbfff
-
-	// smKey is the SM_Key that every simulated manager gives away, as OpenSM does.
-	smKey = 0x534d5f4b45592121
-)
+// smKey is the SM_Key that every simulated manager gives away, as OpenSM does.
+const smKey = 0x534d5f4b45592121
 
 // serveSMInfo is silent where no manager runs, since the device passes the query on.
 func (f *Fabric) serveSMInfo(p *discover.Port, data []byte) (answered bool) {
@@ -55,76 +48,35 @@ func (f *Fabric) serveSMInfo(p *discover.Port, data []byte) (answered bool) {
 	return true
 }
 
-// serveForwarding gives one block of a switch's linear forwarding table.
-func (f *Fabric) serveForwarding(n *discover.Node, block uint32, data []byte) mad.Status {
-	if block > topLID/lidsPerBlock {
+// pkeySlots is the length of every P_Key table.
+const pkeySlots = 32
+
+// servePKeys gives a switch's port the keys of the adapter behind it, unless it has its own.
+func (f *Fabric) servePKeys(arrival *discover.Port, modifier uint32, data []byte) mad.Status {
+	p := arrival
+	if p.Node.Type == smp.Switch {
+		p = p.Node.Port(mad.PortNum(modifier >> 16))
+	}
+	if p == nil || uint16(modifier) != 0 {
 		return mad.StatusBadValue
 	}
-	table := data[:lidsPerBlock]
-	for i := range table {
-		table[i] = noEntry
+	keys := f.ports[p].PKeys
+	if keys == nil && p.Peer != nil && p.Node.Type == smp.Switch {
+		keys = f.ports[p.Peer].PKeys
 	}
-	first := mad.LID(block * lidsPerBlock)
-	exits := shortestExits(n)
-	for p := range f.Graph.Ports() {
-		choices := exitsTo(p, n, exits)
-		for lid := p.LID; p.Addressed() == p && p.Owns(lid) && len(choices) > 0; lid++ {
-			if lid >= first && lid < first+lidsPerBlock {
-				table[lid-first] = byte(choices[int(lid)%len(choices)])
-			}
-		}
+	if keys == nil {
+		keys = []smp.PKey{0xffff}
 	}
-	for lid, exit := range f.nodes[n].Forward {
-		if lid >= first && lid < first+lidsPerBlock {
-			table[lid-first] = byte(exit)
-		}
+	for i, key := range keys[:min(len(keys), pkeySlots)] {
+		binary.BigEndian.PutUint16(data[2*i:], uint16(key))
 	}
 	return 0
 }
 
-// exitsTo returns the ports of switch n that begin a shortest path to p.
-func exitsTo(p *discover.Port, n *discover.Node, exits map[*discover.Node][]mad.PortNum) []mad.PortNum {
-	switch {
-	case p.Node.Type == smp.Switch:
-		return exits[p.Node]
-	case !carries(p):
-		return nil
-	case p.Peer.Node == n:
-		return []mad.PortNum{p.Peer.Number}
+func serveAdaptive(state smp.Adaptive, attr mad.AttrID, data []byte) {
+	if attr == smp.AttrMlnxGeneralInfo {
+		smp.AdaptiveOffered.Set(data, 2)
+	} else {
+		fields{"ar_enabled": bit(state == smp.AdaptiveOn)}.store(smp.AdaptiveInfo, data)
 	}
-	return exits[p.Peer.Node]
-}
-
-func carries(p *discover.Port) bool {
-	return p.Peer != nil && p.State == smp.Active && p.Peer.State == smp.Active
-}
-
-// shortestExits returns, for each switch, the ports of n that begin a shortest path to it.
-func shortestExits(n *discover.Node) map[*discover.Node][]mad.PortNum {
-	exits := map[*discover.Node][]mad.PortNum{n: {0}}
-	distance := map[*discover.Node]int{n: 0}
-	for queue := []*discover.Node{n}; len(queue) > 0; queue = queue[1:] {
-		from := queue[0]
-		for _, p := range from.Ports {
-			if !carries(p) || p.Peer.Node.Type != smp.Switch {
-				continue
-			}
-			to := p.Peer.Node
-			if _, seen := distance[to]; !seen {
-				distance[to] = distance[from] + 1
-				queue = append(queue, to)
-			}
-			if distance[to] != distance[from]+1 {
-				continue
-			}
-			through := exits[from]
-			if from == n {
-				through = []mad.PortNum{p.Number}
-			}
-			merged := slices.Concat(exits[to], through)
-			slices.Sort(merged)
-			exits[to] = slices.Compact(merged)
-		}
-	}
-	return exits
 }

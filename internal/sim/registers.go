@@ -91,6 +91,9 @@ func (f *Fabric) serveMellanox(arrival *discover.Port, request mad.Packet, data 
 	}
 	copy(data, request.Data())
 	r := page.In(data)
+	if f.nodes[n].Chassis.fill(r) {
+		return 0, true
+	}
 	p := portOf(n, r, behaviour)
 	if p == nil {
 		return mad.StatusBadValue, true

@@ -29,6 +29,7 @@ type scenario struct {
 	FatTree  *FatTree `yaml:"fattree"`
 	Host     string   `yaml:"host"` // a target: the local ports
 	NoSM     bool     `yaml:"no_sm"`
+	MinHop   bool     `yaml:"minhop"`
 	Faults   Faults   `yaml:"faults"`
 	Edits    []edit   `yaml:"edits"`
 }
@@ -99,7 +100,7 @@ func Parse(text []byte, dir string) (*Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.Faults = s.Faults
+	f.Faults, f.MinHop = s.Faults, s.MinHop
 	index := target.NewIndex(g)
 	for i, e := range s.Edits {
 		if err := f.apply(index, e, &raw.Edits[i]); err != nil {

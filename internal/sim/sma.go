@@ -35,13 +35,17 @@ func (f *Fabric) serveSMP(arrival *discover.Port, request mad.Packet, data []byt
 		fields{
 			"BaseVers": 1, "ClassVers": 1, "NodeType": uint64(n.Type), "NumPorts": uint64(n.NumPorts),
 			"SystemGuid": uint64(n.SystemGUID), "Guid": uint64(node.GUID), "PortGuid": uint64(arrival.GUID - n.GUID + node.GUID),
-			"PartCap": 8, "DevId": uint64(n.Device.ID), "LocalPort": uint64(arrival.Number), "VendorId": uint64(n.Device.Vendor),
+			"PartCap": pkeySlots, "DevId": uint64(n.Device.ID), "LocalPort": uint64(arrival.Number), "VendorId": uint64(n.Device.Vendor),
 		}.store(smp.NodeInfo{}.Layout(), data)
 	case attr == smp.AttrSwitchInfo && n.Type == smp.Switch:
 		top := topLID * bit(arrival.Addressed().LID != 0)
-		fields{"LinearFdbCap": topLID + 1, "LinearFdbTop": top, "EnhancedPort0": bit(n.EnhancedPort0)}.store(smp.SwitchInfo{}.Layout(), data)
-	case attr == attrForwardingTable && n.Type == smp.Switch:
+		fields{"LinearFdbCap": topLID + 1, "LinearFdbTop": top, "PartEnforceCap": pkeySlots, "EnhancedPort0": bit(n.EnhancedPort0)}.store(smp.SwitchInfo{}.Layout(), data)
+	case attr == smp.AttrForwardingTable && n.Type == smp.Switch:
 		return f.serveForwarding(n, request.Modifier(), data), true
+	case attr == smp.AttrPKeyTable:
+		return f.servePKeys(arrival, request.Modifier(), data), true
+	case (attr == smp.AttrMlnxGeneralInfo || attr == smp.AttrAdaptiveInfo) && node.Adaptive != smp.AdaptiveUnknown:
+		serveAdaptive(node.Adaptive, attr, data)
 	case attr == smp.AttrSMInfo:
 		return 0, f.serveSMInfo(arrival.Addressed(), data)
 	case attr == smp.AttrPortInfo || attr == smp.AttrMlnxExtPortInfo || attr == smp.AttrPortInfoExtended:
@@ -75,6 +79,11 @@ func (f *Fabric) servePort(arrival *discover.Port, attr mad.AttrID, modifier uin
 			info["CapMask"] |= uint64(smp.CapIsSM)
 		}
 		info.store(smp.PortInfo{}.Layout(), data)
+		own := f.ports[p]
+		fields{
+			"NeighborMTU": uint64(own.MTU), "OperVLs": uint64(own.VLs), "GidPrefix": uint64(own.Prefix),
+			"MkeyViolations": uint64(own.Violations.MKey), "PkeyViolations": uint64(own.Violations.PKey), "QkeyViolations": uint64(own.Violations.QKey),
+		}.store(smp.PortInfo{}.Layout(), data)
 	case attr == smp.AttrMlnxExtPortInfo && n.Device.HasMlnxExtPortInfo():
 		fields{
 			"LinkSpeedActive":    bit(p.Speed == smp.FDR10),
@@ -113,7 +122,7 @@ func portInfo(p, arrival *discover.Port, key mad.Key, withhold bool) fields {
 		v["Lid"], v["SMLid"] = 0x5a5a, 0x5a5a
 		return v
 	}
-	v["Mkey"], v["GidPrefix"], v["Lid"], v["LMC"], v["SMLid"] = uint64(key), 0xfe80<<48, uint64(p.LID), uint64(p.LMC), uint64(p.SMLID)
+	v["Mkey"], v["GidPrefix"], v["Lid"], v["LMC"], v["SMLid"] = uint64(key), uint64(p.Prefix), uint64(p.LID), uint64(p.LMC), uint64(p.SMLID)
 	v["CapMask"], v["CapabilityMask2"] = uint64(uint32(p.Capabilities)), uint64(p.Capabilities>>32)
 	return v
 }

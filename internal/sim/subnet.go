@@ -95,7 +95,7 @@ func (f *Fabric) configure(local *discover.Port) {
 			s.assignLIDs()
 		}
 		for _, p := range s.ports {
-			p.SMLID = s.manager.LID
+			p.SMLID, p.Prefix = s.manager.LID, defaultPrefix
 		}
 		for _, plane := range planesOf(s.manager) {
 			plane.Capabilities |= smp.CapIsSM
@@ -139,3 +139,5 @@ func selectedPlane(arrival *discover.Port, request mad.Packet) *discover.Port {
 	}
 	return arrival
 }
+
+const defaultPrefix = 0xfe80 << 48

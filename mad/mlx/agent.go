@@ -17,9 +17,9 @@ import (
 // ErrNonsense says that a reply cannot be what was asked for.
 var ErrNonsense = errors.New("the register makes no sense")
 
-// modulePatience is the first wait for a module's page, which the firmware may
+// moduleTimeout is the first wait for a module's page, which the firmware may
 // have to fetch over a slow bus. Asking again sooner would only queue up work.
-const modulePatience = time.Second
+const moduleTimeout = time.Second
 
 // maxLocalPort bounds the search for a switch's ports. Quantum-3 has 148.
 const maxLocalPort = 254
@@ -61,12 +61,8 @@ type question struct {
 	ibNumber bool
 }
 
-// OpenAdapter returns the agent of the adapter's port at lid.
-func OpenAdapter(ctx context.Context, c *mad.Client, lid mad.LID) (*Agent, error) {
-	info, err := GetGeneralInfo(ctx, c, lid)
-	if err != nil {
-		return nil, err
-	}
+// OpenAdapter returns the agent of the adapter's port at lid, which has described itself in info.
+func OpenAdapter(c *mad.Client, lid mad.LID, info GeneralInfo) (*Agent, error) {
 	if prm.Offered.Get(info[:]) == 0 {
 		return nil, fmt.Errorf("registers at LID %d: %w", lid, mad.StatusUnsupported)
 	}
@@ -75,8 +71,8 @@ func OpenAdapter(ctx context.Context, c *mad.Client, lid mad.LID) (*Agent, error
 
 // OpenSwitch returns the agent of the switch at lid. It tests how the firmware
 // numbers its ports on a few of cabled, which should hold modules.
-func OpenSwitch(ctx context.Context, c *mad.Client, lid mad.LID, cabled []mad.PortNum) (*Agent, error) {
-	a, err := OpenAdapter(ctx, c, lid)
+func OpenSwitch(ctx context.Context, c *mad.Client, lid mad.LID, info GeneralInfo, cabled []mad.PortNum) (*Agent, error) {
+	a, err := OpenAdapter(c, lid, info)
 	if err != nil {
 		return nil, err
 	}
@@ -186,12 +182,9 @@ func (a *Agent) localPort(ctx context.Context, number mad.PortNum) (uint16, erro
 	return a.localPorts[number], nil
 }
 
-// ask sends the only register request that there is. It is a Get in which every
-// field is zero but those that choose the port, the page and a unit, so it can
-// neither clear nor write.
+// ask reads a page of a port.
 func (a *Agent) ask(ctx context.Context, q question) (prm.Register, error) {
-	page := q.page
-	index := page.Request()
+	index := q.page.Request()
 	index.SetPort(q.number)
 	if q.ibNumber {
 		index.Set("pnat", 1)
@@ -199,10 +192,17 @@ func (a *Agent) ask(ctx context.Context, q question) (prm.Register, error) {
 	if q.plane != 0 {
 		index.Set("plane_ind", uint64(q.plane))
 	}
+	return a.get(ctx, index)
+}
+
+// get sends the only register request that there is. It is a Get in which every field is
+// zero but those that choose the port or fan, the page and a unit, so it can neither clear nor write.
+func (a *Agent) get(ctx context.Context, index prm.Register) (prm.Register, error) {
+	page := index.Page
 	request := mad.Request{To: mad.Route{LID: a.lid}, Class: mad.ClassMellanox, Method: mad.Get, Attr: prm.Attr, Modifier: page.ID, Data: index.Data}
 	if page == prm.Module {
 		index.Set("module_info_ext", 1) // microwatts
-		request.Timeout = modulePatience
+		request.Timeout = moduleTimeout
 	}
 	reply, err := a.client.Do(ctx, request)
 	if err != nil {

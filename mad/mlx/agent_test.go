@@ -14,7 +14,8 @@ import (
 
 func openLeaf(t *testing.T, lab *simtest.Lab) *mlx.Agent {
 	t.Helper()
-	a, err := mlx.OpenSwitch(t.Context(), lab.Client, lab.At("leaf01/1").Addressed().LID, []mad.PortNum{1, 2, 3, 4, 5, 6, 7, 8})
+	lid := lab.At("leaf01/1").Addressed().LID
+	a, err := mlx.OpenSwitch(t.Context(), lab.Client, lid, generalInfo(t, lab.Client, lid), []mad.PortNum{1, 2, 3, 4, 5, 6, 7, 8})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -129,7 +129,7 @@ func TestRequestsAreMstregs(t *testing.T) {
 		}
 		return contents[name]
 	})
-	a, err := mlx.OpenSwitch(t.Context(), c, 41, []mad.PortNum{19})
+	a, err := mlx.OpenSwitch(t.Context(), c, 41, generalInfo(t, c, 41), []mad.PortNum{19})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,7 +156,7 @@ type linkVector struct {
 func TestDecodingIsMstlinks(t *testing.T) {
 	for _, v := range vectors[linkVector](t, "phy-links.json") {
 		t.Run(v.Note, func(t *testing.T) {
-			a, err := mlx.OpenAdapter(t.Context(), connect(t, func(name string, _ mad.Packet) []byte { return v.Registers[name] }), 2)
+			a, err := openAdapter(t, connect(t, func(name string, _ mad.Packet) []byte { return v.Registers[name] }))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -249,7 +249,7 @@ func TestBlankLaneOfALiveLinkIsLeftOutInEitherUnit(t *testing.T) {
 			put(biasAt+2*slot, bias)
 		}
 		registers := map[string][]byte{"PDDR/3": page, "PMLP": {0, 1, 0, 4, 0, 0, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0}}
-		a, err := mlx.OpenAdapter(t.Context(), connect(t, func(name string, _ mad.Packet) []byte { return registers[name] }), 2)
+		a, err := openAdapter(t, connect(t, func(name string, _ mad.Packet) []byte { return registers[name] }))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -275,7 +275,7 @@ func FuzzRegisters(f *testing.F) {
 			}
 			return slices.Concat(request[registerAt:registerAt+8], page)
 		})
-		a, _ := mlx.OpenAdapter(t.Context(), c, 2)
+		a, _ := openAdapter(t, c)
 		port := mlx.Port{Number: 1, Width: smp.Width(width)}
 		phy, _ := readAll(t, a, port)
 		unmapped, _ := a.Module(t.Context(), port, false)
@@ -290,3 +290,16 @@ func FuzzRegisters(f *testing.F) {
 }
 
 func (*device) Planes() []mad.PortNum { return nil }
+
+func generalInfo(t *testing.T, c *mad.Client, lid mad.LID) mlx.GeneralInfo {
+	t.Helper()
+	info, err := mlx.GetGeneralInfo(t.Context(), c, lid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return info
+}
+
+func openAdapter(t *testing.T, c *mad.Client) (*mlx.Agent, error) {
+	return mlx.OpenAdapter(c, 2, generalInfo(t, c, 2))
+}

@@ -47,6 +47,8 @@ const (
 	PartAdapter  Part = "adapter"
 	PartHost     Part = "host"
 	PartSwitch   Part = "switch"
+	PartFan      Part = "fan"
+	PartSupply   Part = "power-supply"
 	PartDevice   Part = "device" // a host or a switch
 	PartFirmware Part = "firmware"
 	PartManager  Part = "subnet-manager"

@@ -17,7 +17,6 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
-	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/internal/testenv"
 	"github.com/ibsweep/ibsweep/mad/pma"
@@ -30,7 +29,10 @@ import (
 // A story returns a snapshot with a check's fault, and a later one without it.
 type story func(*testing.T) (faulty, mended *sweep.Snapshot)
 
-var allSections = []sweep.Section{sweep.SectionManagers, sweep.SectionFEC, sweep.SectionFirmware, sweep.SectionPHY}
+var allSections = []sweep.Section{
+	sweep.SectionManagers, sweep.SectionFEC, sweep.SectionFirmware, sweep.SectionPHY,
+	sweep.SectionRoutes, sweep.SectionPartitions, sweep.SectionChassis,
+}
 
 // afterNights sweeps a tree once a night, as each of some edits leave it, and returns the last two snapshots.
 func afterNights(adjust func(night int, s *sweep.Snapshot), edits ...string) story {
@@ -81,6 +83,10 @@ var stories = map[health.CheckName]story{
 	health.CheckDuplicateLID: repaired("{match: 'node002,node007', lid: 77}"),
 	health.CheckSM:           repaired("{match: leaf02, sm_lid: 9}"),
 	health.CheckFirmware:     repaired("{match: node007, firmware: 20.28.1002}"),
+	health.CheckRoute:        repaired("{match: leaf02, forward: {2: 255}}"),
+	health.CheckPartition:    repaired("{match: leaf01/2, pkeys: ['0x10']}"),
+	health.CheckSettings:     repaired("{match: leaf01/2, vls_code: 1}"),
+	health.CheckChassis:      repaired("{match: leaf01, chassis: {fan_rpm: {3: 0}}}"),
 
 	health.CheckSaturated: afterNights(func(night int, s *sweep.Snapshot) {
 		if night == 1 { // It is cleared on record.
@@ -103,14 +109,6 @@ var stories = map[health.CheckName]story{
 		s.Adapters = []sweep.Adapter{{GUID: s.Fabric.Start.Node.GUID, PCIe: best, BestPCIe: best}}
 		if faulty {
 			s.Adapters[0].PCIe.Lanes = 8
-		}
-	}),
-	health.CheckRoute: adjusted(func(s *sweep.Snapshot, faulty bool) {
-		from := s.Fabric.Start
-		to := from.Peer.Node.Port(2).Peer
-		s.Routes = []route.Route{{From: from, To: to, LID: to.LID, Outcome: route.Delivered, Hops: []route.Hop{{From: from, To: from.Peer}}}}
-		if faulty {
-			s.Routes[0].Outcome = route.NoEntry
 		}
 	}),
 	health.CheckShape: func(t *testing.T) (faulty, mended *sweep.Snapshot) {

@@ -134,7 +134,8 @@ func (e *Examination) isSymptom(f Finding) bool {
 func (e *Examination) Verdict(remarks []Remark) Verdict {
 	s := e.pass.Snapshot
 	v := Verdict{Coverage: CoverageOf(s), Findings: slices.Clone(e.Findings), Notes: slices.Clone(e.notes), Plan: e.tally}
-	v.NotChecked = unchecked(e.pass, e.policy.Sections(s.Scope == sweep.WholeFabric, e.pass.thresholds))
+	v.NotChecked = unchecked(e.pass, e.policy.Sections(extentOf(s), e.pass.thresholds))
+	v.Routing = routingOf(e.pass)
 	e.addRemarks(&v, remarks)
 	for _, subnet := range s.Subnets {
 		v.Subnets = append(v.Subnets, SubnetVerdict{Source: subnet.Source, Coverage: CoverageOf(subnet)})

@@ -15,7 +15,7 @@ type Policy struct {
 	runs  func(CheckName) bool
 	grade func(*Pass, draft) Severity
 
-	// sections are covered by default. Shape is only on a whole fabric.
+	// sections are covered by default, as far as [Policy.Sections] says.
 	sections []sweep.Section
 
 	// asksAboutHosts makes the hosts in the snapshot the question, with the rails that each needs.
@@ -30,7 +30,9 @@ var (
 	// Sweeping asks what is wrong with the fabric.
 	Sweeping = Policy{
 		runs: allBut(), grade: asFound, reportsUnconfirmed: true,
-		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware, sweep.SectionShape},
+		sections: []sweep.Section{
+			sweep.SectionPHY, sweep.SectionFirmware, sweep.SectionShape, sweep.SectionRoutes, sweep.SectionPartitions, sweep.SectionChassis,
+		},
 	}
 
 	// Clearing asks which cables have counters to clear, and Rechecking which have errors to watch.
@@ -40,8 +42,9 @@ var (
 	// Qualifying asks whether hosts are fit for a job. Critical is what makes a scheduler
 	// drain a node, so only a host's own fault is critical.
 	Qualifying = Policy{
-		runs:  allBut(CheckChronic, CheckDuplicateLID, CheckSM, CheckRoute, CheckCongestion),
-		grade: forJob, asksAboutHosts: true, sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware},
+		runs:  allBut(CheckChronic, CheckDuplicateLID, CheckSM, CheckCongestion),
+		grade: forJob, asksAboutHosts: true,
+		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware, sweep.SectionRoutes, sweep.SectionPartitions},
 	}
 
 	// TakingInventory asks about firmware and modules, and whether all were seen.
@@ -56,12 +59,39 @@ func PolicyOf(s *sweep.Snapshot) Policy {
 	return Sweeping
 }
 
-// Sections returns those that the job covers by default, on the whole fabric or on a part.
-func (policy Policy) Sections(whole bool, t *Thresholds) []sweep.Section {
+// An Extent says how much of the fabric a run is about. More compares greater.
+type Extent uint8
+
+// The extents.
+const (
+	OwnHost Extent = iota
+	Targets
+	TargetsAndPaths
+	WholeFabric
+)
+
+func extentOf(s *sweep.Snapshot) Extent {
+	switch {
+	case s.Scope == sweep.WholeFabric:
+		return WholeFabric
+	case s.Scope == sweep.LocalHost:
+		return OwnHost
+	case s.Paths:
+		return TargetsAndPaths
+	}
+	return Targets
+}
+
+// Sections returns those that the job covers by default, in a run of some extent.
+func (policy Policy) Sections(extent Extent, t *Thresholds) []sweep.Section {
 	return lists.Filter(policy.sections, func(section sweep.Section) bool {
 		switch section {
 		case sweep.SectionShape:
-			return whole
+			return extent == WholeFabric
+		case sweep.SectionRoutes:
+			return extent >= TargetsAndPaths
+		case sweep.SectionPartitions: // A host by itself has nobody to be compared with.
+			return extent > OwnHost || t.NamesPartitions()
 		case sweep.SectionFirmware: // Only a rule makes a version a host's fault.
 			return !policy.asksAboutHosts || t.NamesFirmware()
 		}

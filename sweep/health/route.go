@@ -6,13 +6,14 @@ import (
 
 	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // CheckRoute is the check of the forwarding tables.
 const CheckRoute CheckName = "route"
 
 var routeCheck = Check{
-	Name: CheckRoute, Doc: "A route that was traced does not arrive",
+	Name: CheckRoute, Doc: "The forwarding tables do not deliver some packets, or can deadlock",
 	Run: checkRoutes, Recheck: recheckRoute,
 }
 
@@ -24,7 +25,7 @@ func staleTables(reason Reason) advice {
 var (
 	destinationUnset = advice{"no-lid", Inspect, PartManager, "No subnet manager has set that port up.", "Check that a subnet manager runs, and read its log.", ""}
 	tableUnread      = advice{"no-answer", Retest, PartDevice,
-		"A management agent has hung, or wants an M_Key.", "Run again; if it still does not answer, see what ibsweep sweep says.", ""}
+		"A management agent has hung, or wants an M_Key.", "Run again; if it still does not answer, look for a lossy cable on the way to it, then restart the device.", ""}
 	sourceNotActive = advice{"not-active", Inspect, PartCable,
 		"The subnet manager has not brought that port up.", "Check its cable, and the subnet manager's log.", ""}
 )
@@ -32,6 +33,7 @@ var (
 // checkRoutes reports each route that does not arrive. The tables are the
 // subnet manager's, so no host is to blame.
 func checkRoutes(pass *Pass) {
+	eachSubnet(checkTables)(pass)
 	for _, r := range pass.Routes {
 		if r.Outcome != route.Delivered {
 			pass.report(aboutRoute(r))
@@ -43,12 +45,14 @@ func checkRoutes(pass *Pass) {
 	}
 }
 
-// recheckRoute needs a route that passes the place of the finding and arrives.
-func recheckRoute(pass *Pass, o Open) Answer {
-	return goneIf(slices.ContainsFunc(pass.Routes, func(r route.Route) bool {
-		return r.Outcome == route.Delivered && slices.ContainsFunc(r.Hops, func(hop route.Hop) bool {
-			return hop.From.Node.GUID == o.Finding.At.GUID || hop.To.Node.GUID == o.Finding.At.GUID
-		})
+// recheckRoute needs all the tables of the finding's subnet. Routes that were traced leave no open findings.
+func recheckRoute(whole *Pass, o Open) Answer {
+	if whole.Scope != sweep.WholeFabric {
+		return CannotTell
+	}
+	return goneIf(!slices.ContainsFunc(subnets.of(whole), func(pass *Pass) bool {
+		elsewhere := o.Finding.Subnet != "" && o.Finding.Subnet != pass.Source && whole.Subnets != nil
+		return !elsewhere && !sawAllTables(pass)
 	}))
 }
 

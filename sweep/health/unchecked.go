@@ -26,7 +26,8 @@ const (
 	Skipped    Omission = "skipped"
 	NotOffered Omission = "not-offered" // by the device
 	NoAnswer   Omission = "no-answer"
-	NotRead    Omission = "not-read" // for any other reason, such as a lack of permission
+	TooLarge   Omission = "too-large" // it takes more packets than the defaults send
+	NotRead    Omission = "not-read"  // for any other reason, such as a lack of permission
 )
 
 // String returns "phy", or "phy of 4 ports".
@@ -44,6 +45,8 @@ func omissionOf(outcome sweep.Outcome) Omission {
 	switch {
 	case outcome == sweep.Unsupported:
 		return NotOffered
+	case outcome == sweep.TooLarge:
+		return TooLarge
 	case outcome.Unread() == sweep.Silent:
 		return NoAnswer
 	}
@@ -73,9 +76,16 @@ func unchecked(pass *Pass, sections []sweep.Section) (list []Unchecked) {
 			}
 		case sweep.PerNode:
 			for _, r := range pass.NodeReadings {
-				count(r.Outcomes[section], 0, 1)
+				if outcome, asked := r.Outcomes[section]; asked {
+					count(outcome, 0, 1)
+				}
 			}
 		case sweep.PerSubnet:
+		}
+		for _, subnet := range subnets.of(pass) {
+			if outcome := subnet.Outcomes[section]; outcome != sweep.NotAsked && outcome != sweep.WasRead {
+				omitted[omissionOf(outcome)] = Unchecked{Section: section, Reason: omissionOf(outcome)}
+			}
 		}
 		for _, reason := range slices.Sorted(maps.Keys(omitted)) {
 			u := omitted[reason]

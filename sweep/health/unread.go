@@ -30,7 +30,7 @@ var (
 		"Give --pkey-index the index of the full default P_Key, 0xffff, in the port's sysfs pkeys; try --sl; and check which keys the subnet manager sets.", ""}
 	noVendorAnswer = advice{"nobody-answers", Configure, PartHost,
 		"The subnet manager protects the vendor class with keys, or the fabric drops that class.",
-		"Give --vs-key-file if there is a guid2vskey. To do without that class, give --skip phy,firmware.", ""}
+		"Give --vs-key-file if there is a guid2vskey. To do without that class, give --skip phy,firmware,chassis.", ""}
 	silentVendorAgent = advice{"no-answer", Retest, PartDevice,
 		"Its firmware or a module's bus has hung, or the subnet manager protects the vendor class with keys.",
 		"Run again, with --vs-key-file if there is a guid2vskey; if it still does not answer, restart the device.", ""}
@@ -60,6 +60,8 @@ var failures = map[sweep.Reason]failure{
 		"An answer could be from either node.", "Have the subnet manager reassign LIDs, then run again.", ""}},
 	sweep.LIDChanged: {does: "was given another LID during the run", advice: advice{"lid-changed", Retest, PartFabric,
 		"The subnet manager has reassigned LIDs, so an answer could be from another node.", "Run again.", ""}},
+	sweep.Changing: {does: "was rerouted or recabled during the run", advice: advice{"changing", Retest, PartManager,
+		"The subnet manager keeps rerouting, as it does while a link flaps.", "Run again. If it persists, read the subnet manager's log.", ""}},
 	sweep.NotActive: {does: "is not Active", advice: advice{"not-active", Inspect, PartManager,
 		"Queries by LID reach only Active ports.", "Check that a subnet manager is running, and look for this port in its log.", ""}},
 	sweep.Unreadable: {does: "has no counters that can be read in sysfs", advice: advice{"adapter-failed", Inspect, PartAdapter,
@@ -79,6 +81,8 @@ func failureOf(section sweep.SectionInfo, reason sweep.Reason) failure {
 		return failure{does: "gave no answer that can be used (" + string(reason) + ")", advice: notInSnapshot}
 	case reason == sweep.Silent && section.Class == mad.ClassMellanox:
 		f.advice = silentVendorAgent
+	case reason == sweep.Silent && section.Class.IsSMP():
+		f.advice = tableUnread
 	}
 	f.does = strings.Replace(f.does, "QUERY", section.Query, 1)
 	return f
@@ -87,7 +91,7 @@ func failureOf(section sweep.SectionInfo, reason sweep.Reason) failure {
 // checkUnread covers every section that is not advisory, so a new one needs nothing here.
 func checkUnread(whole *Pass) {
 	for _, pass := range subnets.of(whole) {
-		for _, section := range sweep.Sections() {
+		for _, section := range sectionInfos {
 			if !section.Advisory && !whole.BestEffort(section.Section) && (pass.Has(section.Section) || section.Section == sweep.SectionCounters) {
 				checkSection(pass, section)
 			}
@@ -105,7 +109,7 @@ type attempt struct {
 }
 
 // attemptsOn returns what was asked of n. A port that gave no counters has a finding already,
-// and is left out of the other sections. So is a node whose registers were silent, out of the vendor class.
+// and is left out of the other sections. So is a node that was silent to an earlier section of the same class.
 func attemptsOn(pass *Pass, n *discover.Node, section sweep.SectionInfo) (attempts []attempt) {
 	reported := false
 	for _, p := range n.Ports {
@@ -118,17 +122,32 @@ func attemptsOn(pass *Pass, n *discover.Node, section sweep.SectionInfo) (attemp
 			reported = true
 		case !p.Cabled():
 		case section.Per != sweep.PerPort:
-			reported = reported || section.Class == mad.ClassMellanox && r.Outcome(sweep.SectionPHY).Unread() == sweep.Silent
+			reported = reported || silentEarlier(section, r.Sections)
 		case outcome != sweep.NotAsked:
 			attempts = append(attempts, attempt{p, outcome})
 		case pass.Scope != sweep.LocalHost: // There the reading came from sysfs, which has only counters.
 			attempts = append(attempts, attempt{p, "not asked"})
 		}
 	}
-	if outcome := pass.NodeReadings[n.GUID].Outcomes[section.Section]; outcome != sweep.NotAsked && !reported {
+	outcomes := pass.NodeReadings[n.GUID].Outcomes
+	if outcome := outcomes[section.Section]; outcome != sweep.NotAsked && !reported && !silentEarlier(section, outcomes) {
 		attempts = append(attempts, attempt{nil, outcome})
 	}
 	return attempts
+}
+
+var sectionInfos = sweep.Sections()
+
+func silentEarlier(section sweep.SectionInfo, outcomes sweep.Outcomes) bool {
+	for _, earlier := range sectionInfos {
+		if earlier.Section == section.Section {
+			break
+		}
+		if earlier.Class == section.Class && outcomes[earlier.Section].Unread() == sweep.Silent {
+			return true
+		}
+	}
+	return false
 }
 
 // checkSection makes one finding for each node and reason, and one in all for a
@@ -169,7 +188,7 @@ func checkSection(pass *Pass, section sweep.SectionInfo) {
 		}
 	}
 	// If several nodes were asked and none has answered, the fault is in how they were asked.
-	if len(silent) > 1 && !answers.others {
+	if len(silent) > 1 && !answers.others && !section.Class.IsSMP() { // SMPs have just served for discovery.
 		silent = []draft{nobodyAnswers(section, silentSubjects, answers.local)}
 	}
 	for _, d := range append(perNode, silent...) {
@@ -239,7 +258,7 @@ func unreadOn(n *discover.Node, ports []*discover.Port, asked int, section sweep
 
 func recheckUnread(pass *Pass, o Open) Answer {
 	place, name := o.Finding.At, cmp.Or(o.Finding.Section, sweep.SectionCounters)
-	i := slices.IndexFunc(sweep.Sections(), func(s sweep.SectionInfo) bool { return s.Section == name })
+	i := slices.IndexFunc(sectionInfos, func(s sweep.SectionInfo) bool { return s.Section == name })
 	n := pass.Fabric.Node(place.GUID)
 	switch {
 	case i < 0 || name != sweep.SectionCounters && !pass.Has(name):
@@ -247,7 +266,7 @@ func recheckUnread(pass *Pass, o Open) Answer {
 	case n == nil:
 		return goneIf(place == End{} && pass.sawEverything())
 	}
-	attempts := slices.DeleteFunc(attemptsOn(pass, n, sweep.Sections()[i]), func(a attempt) bool {
+	attempts := slices.DeleteFunc(attemptsOn(pass, n, sectionInfos[i]), func(a attempt) bool {
 		return place.Port != 0 && (a.port == nil || a.port.Number != place.Port)
 	})
 	return goneIf(len(attempts) > 0 && !slices.ContainsFunc(attempts, func(a attempt) bool { return a.outcome.Unread() != "" }))

@@ -22,6 +22,7 @@ type Verdict struct {
 	Accepted   []Accepted // if the run accepted the cabling
 
 	Subnets []SubnetVerdict // if the snapshot joins several
+	Routing *Routing        // if forwarding tables were read, or a dump tells of adaptive routing
 	Plan    *plan.Tally     // if the cabling was held against a file
 }
 

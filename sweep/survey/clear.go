@@ -69,7 +69,7 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 	if wait != nil {
 		policy = health.Rechecking
 	}
-	o, err := s.observe(ctx, c, log.prior, request{choose: opts.choose, options: opts.options(policy, false, s.opts.Thresholds)})
+	o, err := s.observe(ctx, c, log.prior, request{choose: opts.choose, options: opts.options(policy, health.Targets, s.opts.Thresholds)})
 	if err != nil {
 		return nil, err
 	}

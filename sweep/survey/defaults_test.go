@@ -63,7 +63,7 @@ func TestMonitorReadsKeysAgain(t *testing.T) {
 
 func TestMonitorKeepsFirmwareBetweenReadingsOfModules(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{Skip: []sweep.Section{sweep.SectionPHY}}}})
+		w := watch(t, MonitorOptions{Sweep: SweepOptions{Extras: Extras{Skip: []sweep.Section{sweep.SectionPHY, sweep.SectionChassis}}}})
 		w.refresh()
 		vendor := 0
 		w.Observe = func(_ *discover.Node, _ mad.Address, request mad.Packet) {

@@ -34,7 +34,7 @@ type MonitorOptions struct {
 	// Monitor is refreshed. Errors count for that long, and at most a quarter longer.
 	Span time.Duration
 
-	WalkEvery    time.Duration // how often the whole fabric is discovered anew
+	WalkEvery    time.Duration // how often the whole fabric is discovered anew, and its routes and partitions are read
 	ModulesEvery time.Duration // how often modules and firmware are read
 }
 
@@ -53,6 +53,7 @@ type Monitor struct {
 	last        *observation    // nil if the next refresh must walk everything
 	walked      time.Time
 	modulesRead time.Time
+	tables      map[string]keptTables         // by local port
 	unsettled   map[discover.PortID]time.Time // ports whose link has lately dropped, and when
 	spotChecks  spotChecks
 }
@@ -70,7 +71,7 @@ func (s *Surveyor) Monitor(opts MonitorOptions) *Monitor {
 	m := &Monitor{
 		memory: &memory{Memory: store.NewServer(dir, opts.Span), optional: true}, warned: map[string]bool{},
 		surveyor: *s, opts: opts, thresholds: s.opts.Thresholds, names: s.opts.Names,
-		unsettled: map[discover.PortID]time.Time{}, spotChecks: spotChecks{},
+		unsettled: map[discover.PortID]time.Time{}, spotChecks: spotChecks{}, tables: map[string]keptTables{},
 	}
 	m.memory.Warn = m.warnOnce
 	return m
@@ -148,11 +149,12 @@ func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior)
 	checked := false
 	for pass := 1; ; pass++ {
 		c.rewalk(last, stale)
-		o, err = s.observe(ctx, c, prior, m.request(last, stale, modulesDue))
+		o, err = s.observe(ctx, c, prior, m.request(last, stale, modulesDue, began))
 		err = cmp.Or(c.err(), err)
 		if err != nil {
 			return nil, err
 		}
+		m.keepTables(o, began)
 		if last == nil || ctx.Err() != nil {
 			break
 		}
@@ -189,13 +191,21 @@ func (m *Monitor) observe(ctx context.Context, c *connection, prior sweep.Prior)
 }
 
 // request returns what one pass is to read.
-func (m *Monitor) request(last *observation, stale stalePorts, modulesDue bool) request {
+func (m *Monitor) request(last *observation, stale stalePorts, modulesDue bool, now time.Time) request {
 	req := m.surveyor.sweepRequest(m.opts.Sweep)
+	req.options.KeepModules = last != nil && !modulesDue
+	req.kept = func(from *localPort) sweep.Kept {
+		if m.tablesDue(from.Name, now) {
+			return sweep.Kept{}
+		}
+		kept := m.tables[from.Name].Kept
+		if kept.Sections = []sweep.Section{sweep.SectionRoutes, sweep.SectionPartitions}; req.options.KeepModules {
+			kept.Sections = append(kept.Sections, sweep.SectionFirmware)
+		}
+		return kept
+	}
 	if last == nil {
 		return req
-	}
-	if !modulesDue {
-		req.options.KeepModules, req.options.KeptNodes = true, last.NodeReadings
 	}
 	req.options.Steady = func(id discover.PortID) *sweep.Reading {
 		if stale[id] {
@@ -204,4 +214,28 @@ func (m *Monitor) request(last *observation, stale stalePorts, modulesDue bool) 
 		return last.Readings[id]
 	}
 	return req
+}
+
+// keptTables is the last reading of a subnet, and when its forwarding tables and partitions were
+// read. Only the clock makes them due: one flapping cable must not flood the fabric with SMPs.
+type keptTables struct {
+	sweep.Kept
+	read time.Time
+}
+
+func (m *Monitor) tablesDue(localPort string, now time.Time) bool {
+	return now.Sub(m.tables[localPort].read) >= m.opts.WalkEvery
+}
+
+func (m *Monitor) keepTables(o *observation, now time.Time) {
+	for _, part := range o.parts {
+		if part.Unreached != "" || part.Fabric.Stranded() {
+			continue
+		}
+		kept := keptTables{sweep.Kept{Nodes: part.NodeReadings, Subnet: part.SubnetReading}, m.tables[part.Source].read}
+		if m.tablesDue(part.Source, now) {
+			kept.read = now
+		}
+		m.tables[part.Source] = kept
+	}
 }

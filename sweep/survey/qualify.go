@@ -16,7 +16,11 @@ import (
 // discovers the fabric, and a name that matches nothing is a finding.
 func (s *Surveyor) Qualify(ctx context.Context, opts SweepOptions) (*Result, error) {
 	opts.AllCounters = true
-	options := opts.extras().options(health.Qualifying, false, s.opts.Thresholds)
+	extent := health.OwnHost
+	if len(opts.Targets) > 0 {
+		extent = opts.extent()
+	}
+	options := opts.extras().options(health.Qualifying, extent, s.opts.Thresholds)
 	switch {
 	case len(opts.Targets) > 0:
 		return s.runOnce(ctx, opts, true, s.hostsSource(opts.Selection, options))

@@ -24,6 +24,8 @@ type request struct {
 	options sweep.Options // except for the fields that the selection sets
 	whole   bool          // choose selects everything, so reading need not wait for it
 
+	// kept, if set, returns what is not to be read again of the subnet behind a local port.
+	kept      func(*localPort) sweep.Kept
 	accepting bool // the targets may name the lost rail to a subnet, which is being accepted
 }
 
@@ -97,6 +99,9 @@ func (s *Surveyor) readSubnets(ctx context.Context, c *connection, subnets []sub
 	pool.Each(subnets, func(i int, sub subnet) {
 		own := opts
 		own.Progress, own.HeadStart = progress(i), sub.headStart
+		if req.kept != nil {
+			own.Kept = req.kept(sub.localPort)
+		}
 		o.parts[i] = s.readSubnet(ctx, sub, own)
 	})
 	o.Snapshot = o.parts[0]
@@ -121,7 +126,7 @@ func (s *Surveyor) readSubnet(ctx context.Context, sub subnet, opts sweep.Option
 		snapshot.Scope, snapshot.Wanted = opts.Scope, opts.Wanted
 		snapshot.Unreached = smp.Printable(sub.failure.Error())
 	}
-	snapshot.Simulated, snapshot.Source = s.host.Simulated(), sub.Name
+	snapshot.Simulated, snapshot.Source, snapshot.PathSL = s.host.Simulated(), sub.Name, s.opts.PathSL
 	return snapshot
 }
 

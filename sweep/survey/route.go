@@ -12,6 +12,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // maxRoutePairs is twice the rails and planes of the largest host.
@@ -49,7 +50,7 @@ func (s *Surveyor) observeRoutes(ctx context.Context, c *connection, prior sweep
 	if err != nil {
 		return nil, cmp.Or(c.err(), err)
 	}
-	req := request{options: opts.sweepOptions(false, s.opts.Thresholds)}
+	req := request{options: opts.sweepOptions(health.Targets, s.opts.Thresholds)}
 	req.choose = func(_, _ *discover.Fabric) (selection, error) { return cablesOf(routes), nil }
 	o, err := s.readSubnets(ctx, c, subnets, prior, req)
 	if err != nil {

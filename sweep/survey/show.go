@@ -32,7 +32,8 @@ func (s *Surveyor) Show(ctx context.Context, text string) (*Shown, error) {
 	defer c.close()
 	subjects := showing{text: text, details: map[discover.PortID]pma.Set{}, nodes: map[mad.GUID]bool{}}
 	o, err := s.observe(ctx, c, sweep.Prior{}, request{choose: subjects.choose, options: sweep.Options{
-		Wanted: pma.All &^ pma.Details, Uncabled: true, Sections: []sweep.Section{sweep.SectionFEC, sweep.SectionFirmware, sweep.SectionPHY},
+		Wanted: pma.All &^ pma.Details, Uncabled: true,
+		Sections: []sweep.Section{sweep.SectionFEC, sweep.SectionFirmware, sweep.SectionPHY, sweep.SectionChassis, sweep.SectionPartitions},
 		Details:  func(*sweep.Snapshot) map[discover.PortID]pma.Set { return subjects.details },
 		Nodes:    func(n *discover.Node) bool { return subjects.nodes[n.GUID] },
 		Suspects: func(*sweep.Snapshot) []discover.PortID { return subjects.inFull },

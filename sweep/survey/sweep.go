@@ -47,11 +47,11 @@ type Extras struct {
 }
 
 // Skippable returns the sections that some job covers by default.
-func Skippable() []sweep.Section { return health.Sweeping.Sections(true, nil) }
+func Skippable() []sweep.Section { return health.Sweeping.Sections(health.WholeFabric, nil) }
 
-// options returns the collectors' options for a job with a policy, on the whole fabric or on a part.
-func (e Extras) options(policy health.Policy, whole bool, t *health.Thresholds) sweep.Options {
-	implied := lists.Filter(policy.Sections(whole, t), func(section sweep.Section) bool {
+// options returns the collectors' options for a job with a policy.
+func (e Extras) options(policy health.Policy, extent health.Extent, t *health.Thresholds) sweep.Options {
+	implied := lists.Filter(policy.Sections(extent, t), func(section sweep.Section) bool {
 		return !e.Quick && !slices.Contains(e.Skip, section) && !slices.Contains(e.Sections, section)
 	})
 	opts := sweep.Options{Sections: slices.Concat(e.Sections, implied), Implied: implied, Wanted: t.Wanted(), PerPort: e.PerPort, WantedOnly: !e.AllCounters}
@@ -71,8 +71,8 @@ func (opts SweepOptions) extras() Extras {
 }
 
 // sweepOptions is options for a job that also asks the subnet managers, and why counters have tripped.
-func (e Extras) sweepOptions(whole bool, t *health.Thresholds) sweep.Options {
-	opts := e.options(health.Sweeping, whole, t)
+func (e Extras) sweepOptions(extent health.Extent, t *health.Thresholds) sweep.Options {
+	opts := e.options(health.Sweeping, extent, t)
 	opts.Sections = append(opts.Sections, sweep.SectionManagers)
 	opts.Details = func(read *sweep.Snapshot) map[discover.PortID]pma.Set { return health.Tripped(read, t) }
 	return opts
@@ -90,7 +90,7 @@ func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error
 func (s *Surveyor) sweepRequest(opts SweepOptions) request {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
 	return request{
-		choose: opts.chooseForSweep, options: opts.extras().sweepOptions(opts.whole(), s.opts.Thresholds),
+		choose: opts.chooseForSweep, options: opts.extras().sweepOptions(opts.extent(), s.opts.Thresholds),
 		whole: opts.whole(), accepting: opts.AcceptCabling && !opts.whole(),
 	}
 }

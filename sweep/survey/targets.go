@@ -9,6 +9,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
 // A Selection is the part of a fabric that a job is about. The zero value is all of it.
@@ -21,6 +22,16 @@ type Selection struct {
 }
 
 func (sel Selection) whole() bool { return len(sel.Targets)+len(sel.Types) == 0 }
+
+func (sel Selection) extent() health.Extent {
+	switch {
+	case sel.whole():
+		return health.WholeFabric
+	case sel.Paths:
+		return health.TargetsAndPaths
+	}
+	return health.Targets
+}
 
 // A selection is a [Selection] resolved on one fabric.
 type selection struct {

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
 // String returns the limits in force, as YAML that [Read] reads back.
@@ -125,6 +127,7 @@ func (r Rules) format(b *strings.Builder, indent string, whole bool, lowest map[
 		keyed("links", flow(keyed("width", r.Width.String()), keyed("speed", r.Speed.String()))),
 		keyed("qualify", flow(keyed("ports", r.Ports.String()))),
 		keyed("firmware", r.firmware.String()),
+		keyed("partitions", formatPartitions(r.Partitions)),
 	} {
 		if line != "" {
 			fmt.Fprintf(b, "%s%s\n", indent, line)
@@ -168,4 +171,11 @@ func (l Pair) format(whole bool, number func(float64) string) string {
 		}
 	}
 	return flow(entries...)
+}
+
+func formatPartitions(s Setting[smp.PKeys]) string {
+	if !s.On {
+		return s.String()
+	}
+	return "[" + strings.Join(lists.Map(s.Value, smp.PKey.String), ", ") + "]"
 }

@@ -81,6 +81,11 @@ func (t *Thresholds) NamesFirmware() bool {
 	return t != nil && slices.ContainsFunc(t.overrides, func(o override) bool { return o.firmware.On })
 }
 
+// NamesPartitions reports whether any override asks for a partition.
+func (t *Thresholds) NamesPartitions() bool {
+	return t != nil && slices.ContainsFunc(t.overrides, func(o override) bool { return o.Partitions.On })
+}
+
 // cablesOf yields the ports that were matched, and their peers.
 func cablesOf(found []target.Match) iter.Seq[*discover.Port] {
 	return func(yield func(*discover.Port) bool) {

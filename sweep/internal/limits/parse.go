@@ -74,7 +74,7 @@ func (p *parser) file(root *yaml.Node) error {
 
 func (p *parser) override(n *yaml.Node) error {
 	var o override
-	keys := append([]string{"match", "firmware"}, ruleKeys...)
+	keys := append([]string{"match", "firmware", "partitions"}, ruleKeys...)
 	err := eachKey(n, "key", keys, func(i int, value *yaml.Node) (err error) {
 		if keys[i] == "match" {
 			o.match, err = p.match(value)
@@ -150,6 +150,8 @@ func (r *Rules) parse(key string, n *yaml.Node) error {
 		})
 	case "firmware":
 		return parseName(n, &r.firmware)
+	case "partitions":
+		return r.parsePartitions(n)
 	case "phy":
 		return eachKey(n, "key", phyKeys, func(i int, value *yaml.Node) error { return r.parsePHY(Quantity(i), value) })
 	}
@@ -164,6 +166,22 @@ func (r *Rules) parse(key string, n *yaml.Node) error {
 		}
 		return err
 	})
+}
+
+func (r *Rules) parsePartitions(n *yaml.Node) error {
+	r.Partitions = Setting[smp.PKeys]{Given: true, On: !isOff(n)}
+	items := []*yaml.Node{n}
+	if n.Kind == yaml.SequenceNode || isOff(n) {
+		items = n.Content
+	}
+	for _, item := range items {
+		var key smp.PKey
+		if err := key.UnmarshalText([]byte(yamltree.Resolve(item).Value)); err != nil {
+			return yamltree.FaultAt(item, "%v", err)
+		}
+		r.Partitions.Value = append(r.Partitions.Value, key)
+	}
+	return nil
 }
 
 // isShortForm reports whether n is a bare number instead of a mapping of levels.

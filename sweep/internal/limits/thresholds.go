@@ -107,7 +107,9 @@ type Rules struct {
 	Speed    Setting[smp.Speed]
 	Ports    Setting[int]
 	PHY      PHYLimits
-	firmware Setting[mlx.Version] // only overrides give it
+	// Partitions are those that a host's port must be in.
+	Partitions Setting[smp.PKeys]
+	firmware   Setting[mlx.Version] // only overrides give it
 
 	// A limit in the short form means that no value up to it is a fault, so it also
 	// raises any lower limits that it is merged over.
@@ -118,11 +120,12 @@ type Rules struct {
 // over merges r over base, key by key.
 func (r Rules) over(base Rules) Rules {
 	merged := Rules{
-		Counters: maps.Clone(base.Counters),
-		Width:    r.Width.over(base.Width),
-		Speed:    r.Speed.over(base.Speed),
-		Ports:    r.Ports.over(base.Ports),
-		firmware: r.firmware.over(base.firmware),
+		Counters:   maps.Clone(base.Counters),
+		Width:      r.Width.over(base.Width),
+		Speed:      r.Speed.over(base.Speed),
+		Ports:      r.Ports.over(base.Ports),
+		firmware:   r.firmware.over(base.firmware),
+		Partitions: r.Partitions.over(base.Partitions),
 	}
 	for c, limits := range r.Counters {
 		for m, pair := range limits {
