@@ -46,7 +46,7 @@ var tools = map[string]tool{
 	"perfquery": {perfquery, "[LID|GUID [PORTS [RESET_MASK]]]", `xmtsl rcvsl oprcvcounters flowctlcounters vloppackets vlopdata
 		vlxmitflowctlerrors vlxmitcounters swportvlcong rcvcc slrcvfecn slrcvbecn xmitcc vlxmittimecc smplctl sm_port debug`},
 	"sminfo": {sminfo, "[LID|GUID|PATH]", "state priority activity debug"},
-	"smpquery": {smpquery, "nodeinfo|nodedesc|switchinfo|portinfo|portinfoextended|mlnxextportinfo LID|GUID|PATH [PORT]",
+	"smpquery": {smpquery, "nodeinfo|nodedesc|switchinfo|portinfo|portinfoextended|mlnxextportinfo|pkeys LID|GUID|PATH [PORT]",
 		"combined sm_port show_keys debug"},
 	"vendstat": {vendstat, "[LID|GUID [PORT]]", "Read Write sm_port debug"},
 }

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,6 +28,7 @@ var smpOperations = map[string]func(*smpQuery) error{
 	"portinfo": (*smpQuery).portInfo, "pi": (*smpQuery).portInfo,
 	"portinfoextended": (*smpQuery).portInfoExtended, "pie": (*smpQuery).portInfoExtended,
 	"mlnxextportinfo": (*smpQuery).mlnxExtPortInfo, "mepi": (*smpQuery).mlnxExtPortInfo,
+	"pkeytable": (*smpQuery).pkeyTable, "pkeys": (*smpQuery).pkeyTable,
 }
 
 func smpquery(s *invocation) func([]string) error {
@@ -167,5 +169,48 @@ func (q *smpQuery) mlnxExtPortInfo() error {
 	}
 	q.printf("# MLNX ext Port info: %s port %d\n", routeText(q.to), q.port)
 	q.dump(info.Layout(), info[:], hexStyle("StateChangeEnable LinkSpeedSupported LinkSpeedEnabled LinkSpeedActive", nil))
+	return nil
+}
+
+// pkeySlots returns the length of the port's P_Key table.
+func (q *smpQuery) pkeySlots() (int, error) {
+	node, err := smp.GetNodeInfo(q.ctx, q.client, q.to)
+	switch {
+	case err != nil:
+		return 0, q.unanswered(err, "node info")
+	case q.port > node.NumPorts():
+		return 0, failed(fmt.Errorf("the node's last port is %d", node.NumPorts()), "operation %s: invalid port number", q.operation)
+	case node.Type() != smp.Switch || q.port == 0:
+		return int(node.PKeySlots()), nil
+	}
+	info, err := smp.GetSwitchInfo(q.ctx, q.client, q.to)
+	if err != nil {
+		return 0, failed(err, "operation %s: switch info failed", q.operation)
+	}
+	return int(info.PKeySlots()), nil
+}
+
+// pkeyTable does not use [smp.GetPKeyTable], because upstream prints each
+// block as it comes, and fills the last row from beyond the table's end.
+func (q *smpQuery) pkeyTable() error {
+	const keysInRow, keyBytes = 8, 2
+	slots, err := q.pkeySlots()
+	if err != nil {
+		return err
+	}
+	for first := 0; first < slots; first += smp.PKeysPerBlock {
+		block, err := smp.Get(q.ctx, q.client, q.to, smp.AttrPKeyTable, uint32(q.port)<<16|uint32(first/smp.PKeysPerBlock))
+		if err != nil {
+			return q.unanswered(err, "pkey table")
+		}
+		for row := 0; row < min(smp.PKeysPerBlock, slots-first); row += keysInRow {
+			q.printf("%4d:", first+row)
+			for slot := row; slot < row+keysInRow; slot++ {
+				q.printf(" 0x%04x", binary.BigEndian.Uint16(block[keyBytes*slot:]))
+			}
+			q.printf("\n")
+		}
+	}
+	q.printf("%d pkeys capacity for this port\n", slots)
 	return nil
 }

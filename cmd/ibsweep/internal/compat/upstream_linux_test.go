@@ -193,6 +193,21 @@ const readingLines = `
 	smpquery portinfo 1 9
 	smpquery portinfoextended 1 3
 	smpquery mlnxextportinfo 1 5
+	smpquery pkeys 21
+	smpquery PKeyTable 11 2
+	smpquery PKeys 1
+	smpquery pkeys 1 0
+	smpquery pkeys 2 6
+	smpquery pkeys 2 0x8
+	smpquery pkeys 2 99
+	smpquery pkeys 21 3
+	smpquery pkeys 99
+	smpquery -G pkeys 0x0002c90300c30041
+	smpquery -D pkeys 0
+	smpquery -D pkeys 0,1
+	smpquery -D pkeys 0,1,5 6
+	smpquery -D pkeys 0,1,5,6 1
+	smpquery -D pkeys 0,1,5,7
 	smpquery foo 1
 	smpquery nodeinfo
 	ibtracert 11 21
@@ -311,6 +326,24 @@ func TestWithoutManager(t *testing.T) {
 	b := newBench(t, f.BackToBackNet, "Hca1")
 	same(t, "recorded", canonical(b.ours(t, "ibnetdiscover").stdout), canonical(f.BackToBack))
 	b.compare(t, "ibnetdiscover -m\nibnetdiscover -p\niblinkinfo\niblinkinfo -D 0\nsmpquery -D portinfo 0,1\nsminfo\nibtracert 1 2")
+}
+
+// The keys fill more than one block, and differ from port to port.
+func TestPKeysAgainstUpstream(t *testing.T) {
+	b := newBench(t, vectors[formats](t, "formats.json").Net, "Hca1")
+	partitions := "Default=0x7fff : ALL=limited, SELF=full ;\n"
+	for key := 1; key <= 40; key++ {
+		partitions += fmt.Sprintf("p%d=%#x : 0x0002c90300c30041=full ;\n", key, key)
+	}
+	manager := b.Upstream("Hca1", "opensm", "--config", os.DevNull, "--log_file", os.DevNull, "--once", "-P", write(t, "partitions.conf", partitions))
+	if out, err := manager.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, line := range []string{"smpquery pkeys 21", "smpquery pkeys 2 6", "smpquery -D pkeys 0,1,5,6", "smpquery -D pkeys 0,1,5 6"} {
+		got := b.ours(t, line).stdout
+		contains(t, got, "0x7fff", "0x8001", "0x8028", "\n  32: 0x80")
+		same(t, line, got, b.theirs(t, line).stdout)
+	}
 }
 
 func TestFromSwitch(t *testing.T) {
