@@ -210,7 +210,7 @@ const uncovered = `(b => e.contains(document.elementFromPoint(b.x + b.width / 2,
 
 func TestDemoInBrowser(t *testing.T) {
 	b := openInBrowser(t, reportOn(t, loadedFabric("demo"), nil))
-	b.expectText("h1", "critical 7 findings (1 critical, 6 warning); read 336 of 336 ports; not checked: phy, firmware, shape")
+	b.expectText("h1", "critical 7 findings (1 critical, 6 warning); read 336 of 336 ports; not checked: phy, firmware, shape, routes, partitions, chassis")
 	b.expectText(".simulated", "SIMULATED fabric")
 	b.expect("#trunks path", "e.textContent", slices.Concat(slices.Repeat([]string{"1 cable"}, 3), slices.Repeat([]string{"4 cables"}, 18))...)
 

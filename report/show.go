@@ -14,6 +14,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -50,6 +51,8 @@ type portDetail struct {
 	SpeedsEnabled   []string      `json:"speeds_enabled"`
 	SpeedsSupported []string      `json:"speeds_supported"`
 	MTU             int           `json:"mtu,omitempty"`
+	VLs             int           `json:"virtual_lanes,omitempty"`
+	Prefix          mad.GUID      `json:"subnet_prefix,omitempty"`
 	LID             mad.LID       `json:"lid"`
 	LMC             uint8         `json:"lmc"`
 	SMLID           mad.LID       `json:"sm_lid"`
@@ -57,6 +60,7 @@ type portDetail struct {
 	CapabilityMask2 []string      `json:"capability_mask2"`
 	PMA             []string      `json:"pma_capabilities"`
 	FEC             string        `json:"fec_mode,omitempty"`
+	partitionDetail
 
 	Sections map[sweep.Section]sweep.Outcome `json:"sections,omitempty"`
 }
@@ -69,21 +73,24 @@ func (d Detail) port(p *discover.Port) portDetail {
 	return portDetail{
 		Report{Snapshot: d.Snapshot}.portRow(p), p.GUID, p.Phys,
 		words(p.WidthsEnabled), words(p.WidthsSupported), words(p.SpeedsEnabled), words(p.SpeedsSupported),
-		p.MTU.Bytes(), p.LID, p.LMC, p.SMLID, (p.Capabilities & capMaskBits).Names(), (p.Capabilities &^ capMaskBits).Names(),
-		r.Capabilities.Names(), unlessNil(r.FEC), r.Sections,
+		p.MTU.Bytes(), p.VLs.Count(), p.Prefix, p.LID, p.LMC, p.SMLID, (p.Capabilities & capMaskBits).Names(), (p.Capabilities &^ capMaskBits).Names(),
+		r.Capabilities.Names(), unlessNil(r.FEC), d.partitions(p), r.Sections,
 	}
 }
 
 func (d Detail) json(b *bufio.Writer) error {
 	type node struct {
 		deviceRow
-		Ports []portDetail `json:"ports"`
+		Chassis            *mlx.Chassis  `json:"chassis,omitempty"`
+		ChassisUnavailable sweep.Outcome `json:"chassis_unavailable,omitempty"`
+		Ports              []portDetail  `json:"ports"`
 	}
 	nodes := []node{}
 	add := func(n *discover.Node, ports ...*discover.Port) {
 		i := slices.IndexFunc(nodes, func(known node) bool { return known.GUID == n.GUID })
 		if i < 0 {
-			i, nodes = len(nodes), append(nodes, node{deviceOf(d.Snapshot, n), []portDetail{}})
+			chassis, unavailable := chassisOf(d.Snapshot, n)
+			i, nodes = len(nodes), append(nodes, node{deviceOf(d.Snapshot, n), chassis, unavailable, []portDetail{}})
 		}
 		for _, p := range ports {
 			if !slices.ContainsFunc(nodes[i].Ports, func(known portDetail) bool { return known.At.Port == p.Number }) {
@@ -136,7 +143,7 @@ func (d Detail) table(b *bufio.Writer) error {
 
 func (d Detail) nodeTables(b *bufio.Writer, n *discover.Node) {
 	if len(n.Ports) > 0 {
-		d.sideBySide(b, n.Ports[:1], append(d.nodeFacts(), d.addressFacts()...))
+		d.sideBySide(b, n.Ports[:1], slices.Concat(d.nodeFacts(), d.chassisFacts(n), d.addressFacts()))
 	}
 	Report{Snapshot: d.Snapshot}.portTable(b, slices.DeleteFunc(slices.Clone(n.Ports), (*discover.Port).Internal))
 	paragraph(b, "\nFor one cable in full: ibsweep show %v/PORT", n.GUID)
@@ -149,7 +156,7 @@ func (d Detail) cableTables(b *bufio.Writer, planes []*discover.Port) {
 		ends = append(ends, planes[0].Peer)
 	}
 	d.sideBySide(b, ends, slices.Concat(
-		d.nodeFacts(), d.linkFacts(), d.addressFacts(), d.counterFacts(ends),
+		d.nodeFacts(), d.linkFacts(), d.addressFacts(), d.partitionFacts(), d.counterFacts(ends),
 		d.moduleFacts(), d.bitErrorFacts(), d.diagnosisFacts(),
 	))
 	if len(planes) > 1 {

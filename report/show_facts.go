@@ -77,6 +77,19 @@ func (d Detail) nodeFacts() []fact {
 	}
 }
 
+func (d Detail) chassisFacts(n *discover.Node) (facts []fact) {
+	add := func(name, text string) {
+		facts = append(facts, fact{name, func(*discover.Port) string { return text }})
+	}
+	for _, part := range chassisParts(d.Snapshot, n) {
+		add(part.name, part.summary)
+		for _, m := range part.members {
+			add("  "+m.name, m.text)
+		}
+	}
+	return facts
+}
+
 func (d Detail) linkFacts() []fact {
 	return []fact{
 		{"Port", func(p *discover.Port) string { return fmt.Sprint(p.Number) }},
@@ -94,6 +107,7 @@ func (d Detail) linkFacts() []fact {
 		{"  enabled", func(p *discover.Port) string { return p.SpeedsEnabled.String() }},
 		{"  supported", func(p *discover.Port) string { return p.SpeedsSupported.String() }},
 		{"MTU", func(p *discover.Port) string { return unlessZero(p.MTU.Bytes()) }},
+		{"Virtual lanes", func(p *discover.Port) string { return unlessZero(p.VLs.Count()) }},
 		{"FEC mode", func(p *discover.Port) string { return cmp.Or(d.port(p).FEC, "not reported") }},
 	}
 }
@@ -111,6 +125,7 @@ func (d Detail) addressFacts() []fact {
 		return strings.Join(short, " ")
 	}
 	return []fact{
+		{"Subnet prefix", func(p *discover.Port) string { return unlessZero(p.Prefix) }},
 		{"Port GUID", func(p *discover.Port) string { return p.GUID.String() }},
 		{"LID", func(p *discover.Port) string { return fmt.Sprintf("%d, LMC %d", p.LID, p.LMC) }},
 		{"Subnet manager's LID", func(p *discover.Port) string { return fmt.Sprint(p.SMLID) }},
