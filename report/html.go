@@ -18,10 +18,12 @@ func (r Report) html(b *bufio.Writer) error {
 		Headline:     r.headline(),
 		Facts:        []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
 		Managers:     r.managerLines(),
+		Routing:      r.routingLine(),
 		Past:         r.Past,
 		Refresh:      r.Refresh,
 		CompareNames: compareNaturally,
 		Traffic:      r.trafficText,
+		Chassis:      r.chassisLines,
 	}
 	for _, e := range entries(r.alarms()) {
 		content.Jobs = append(content.Jobs, e)

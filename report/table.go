@@ -14,17 +14,25 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
-// An entry is the findings about one cable or one node, worst first.
+// An entry is the findings about one cable or one part of a node, worst first.
 type entry []health.Finding
 
-// entries groups findings by their subject, keeping their order.
+// entries groups findings by their subject, keeping their order. Only an entry's worst finding
+// gives advice, so a node has one for each part: mending its routes does not mend its fan.
 func entries(findings []health.Finding) []entry {
+	type subject struct {
+		discover.PortID
+		part health.Part
+	}
 	var all []entry
-	index := map[discover.PortID]int{}
+	index := map[subject]int{}
 	for _, f := range findings {
-		key := f.At.ID()
-		if f.Peer.Port != 0 && f.Peer.ID().Compare(key) < 0 {
-			key = f.Peer.ID()
+		key := subject{PortID: f.At.ID()}
+		if f.Peer.Port != 0 && f.Peer.ID().Compare(key.PortID) < 0 {
+			key.PortID = f.Peer.ID()
+		}
+		if key.Port == 0 {
+			key.part = f.Remedy.Part
 		}
 		if i, seen := index[key]; seen && key.Node != 0 {
 			all[i] = append(all[i], f)
@@ -137,6 +145,9 @@ func (r Report) heading(b *bufio.Writer, headline string) {
 func (r Report) table(b *bufio.Writer) error {
 	r.heading(b, r.headline())
 	for _, line := range r.managerLines() {
+		paragraph(b, "%s", line)
+	}
+	if line := r.routingLine(); line != "" {
 		paragraph(b, "%s", line)
 	}
 	r.routeTables(b)

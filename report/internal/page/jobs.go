@@ -45,7 +45,7 @@ type findingRow struct {
 	Age        string
 }
 
-// A workItem is a job on the work list: one cable or node to fix.
+// A workItem is a job on the work list: one cable, or one part of a node, to fix.
 type workItem struct {
 	findingRow // the worst of Findings
 	Findings   []findingRow
@@ -99,8 +99,8 @@ func newWorkItem(findings []findingRow) *workItem {
 	return job
 }
 
-// anchorOf names a cable by its lower end, whichever end the finding is at. A
-// finding without a place is named by its reason.
+// anchorOf names a cable by its lower end, whichever end the finding is at, and a
+// node's job by the part to mend. A finding without a place is named by its reason.
 func anchorOf(f *health.Finding) string {
 	id := f.At.ID()
 	if f.Peer.Port != 0 && f.Peer.ID().Compare(id) < 0 {
@@ -110,6 +110,9 @@ func anchorOf(f *health.Finding) string {
 		sum := fnv.New32a()
 		fmt.Fprint(sum, f.ID(), f.Reason, f.Subnet)
 		return fmt.Sprintf("at-%s-%08x", f.Check, sum.Sum32())
+	}
+	if id.Port == 0 {
+		return fmt.Sprintf("at-%v-%s", id.Node, f.Remedy.Part)
 	}
 	return fmt.Sprintf("at-%v-%d", id.Node, id.Port)
 }

@@ -54,6 +54,7 @@ type Content struct {
 	Headline string
 	Facts    []string
 	Managers []string           // a line for each subnet
+	Routing  string             // how much of it was checked, if any
 	Jobs     [][]health.Finding // those of each cable or node, worst first
 	Subnets  []Subnet           // if there are several
 	Past     []history.Event    // oldest first
@@ -61,6 +62,9 @@ type Content struct {
 
 	// Traffic says what a port has sent.
 	Traffic func(*discover.Port) string
+
+	// Chassis gives the lines about a switch's temperature, fans and supplies.
+	Chassis func(*discover.Node) []string
 
 	CompareNames func(a, b string) int
 }

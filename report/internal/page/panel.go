@@ -27,7 +27,8 @@ type panelNode struct {
 	Seat      int        `json:"seat"` // the node whose tile stands for it
 	Host      bool       `json:"host,omitempty"`
 	Absent    bool       `json:"absent,omitempty"`
-	Planes    [][]int    `json:"planes,omitempty"` // the ports that share a cable
+	Planes    [][]int    `json:"planes,omitempty"`  // the ports that share a cable
+	Chassis   []word     `json:"chassis,omitempty"` // a word for each line
 
 	// Each port is its number, its peer and the peer's port, followed by dictionary
 	// indices for its look, its link, its label and each word of its readings.
@@ -84,14 +85,15 @@ var nodeNouns = map[smp.NodeType]string{smp.Switch: "switch", smp.CA: "adapter",
 
 func (g *mapGraph) describeNode(n *mapNode, c Content, words *dictionary) panelNode {
 	out := panelNode{
-		Name:   n.name,
-		Short:  n.ShortName(),
-		GUID:   n.GUID,
-		Model:  words.word(n.Device.String() + " " + nodeNouns[n.Type]),
-		Seat:   n.seat().index,
-		Host:   n.IsHost(),
-		Absent: n.absent,
-		Ports:  [][]int{},
+		Name:    n.name,
+		Short:   n.ShortName(),
+		GUID:    n.GUID,
+		Model:   words.word(n.Device.String() + " " + nodeNouns[n.Type]),
+		Seat:    n.seat().index,
+		Host:    n.IsHost(),
+		Absent:  n.absent,
+		Chassis: lists.Map(c.Chassis(n.Node), words.word),
+		Ports:   [][]int{},
 	}
 	if n.Name() != n.name {
 		out.Full = n.Name()

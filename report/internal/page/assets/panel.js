@@ -122,6 +122,11 @@ function describeEnd(p) {
   return element("div", "end", element("b", "", link), element("p", "hint", p.link), element("p", "", p.readings));
 }
 
+function describeChassis(node) {
+  const lines = nodes[node].chassis?.map((line) => words[line]);
+  return lines ? [element("div", "end chassis", element("p", "", lines.join("\n")))] : [];
+}
+
 const statusLine = (severity, word, text) => element("p", severity, element("span", "status", word), text);
 
 // Gives the findings, each job's with its cause and what to do.
@@ -186,7 +191,7 @@ function choose(node, number) {
     byId("detail").replaceChildren(element("div", "verdict", ...describeCable(port), ...history), ...endsOf(port).map(describeEnd));
   } else {
     const hint = ports.length > 0 ? [element("p", "hint", "Choose a port to see its cable and its counters.")] : [];
-    byId("detail").replaceChildren(element("div", "verdict", ...describeFindings(found, true), ...describeHistory([[node, 0]]), ...hint));
+    byId("detail").replaceChildren(element("div", "verdict", ...describeFindings(found, true), ...describeHistory([[node, 0]]), ...hint), ...describeChassis(node));
   }
   markOnMap(node, port, found);
 
