@@ -97,16 +97,19 @@ func (r Report) csv(b *bufio.Writer) error {
 	case r.Ports:
 		return r.portsCSV(b)
 	}
-	physical, joined := r.Snapshot.Has(sweep.SectionPHY), r.Snapshot.Subnets != nil
 	measured := []string{"metric", "lane", "reading", "bound"}
+	arrange := func(usual, measured []string, subnet string) []string {
+		switch {
+		case r.Snapshot.Subnets == nil:
+			return slices.Concat(usual, measured)
+		case r.Snapshot.Has(sweep.SectionPHY):
+			return slices.Concat(usual, measured, []string{subnet})
+		}
+		return slices.Concat(usual, []string{subnet}, measured) // Scripts know the subnet by its place.
+	}
 	headings := slices.Concat([]string{"severity", "check"}, endHeadings,
 		[]string{"counter", "value", "increase", "per_hour", "limit", "since", "message", "cause", "action"})
-	if physical {
-		headings = append(headings, measured...)
-	}
-	if joined {
-		headings = append(headings, "subnet")
-	}
+	headings = arrange(headings, measured, "subnet")
 	return writeCSV(b, r.Snapshot.Simulated, headings, csvRows(r.Verdict.Findings, func(f health.Finding) []string {
 		since := ""
 		if !f.Since.IsZero() {
@@ -115,13 +118,7 @@ func (r Report) csv(b *bufio.Writer) error {
 		cells := slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
 			unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), since, f.Message, f.Cause, f.Action,
 		})
-		if physical {
-			cells = append(cells, string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound))
-		}
-		if joined {
-			cells = append(cells, f.Subnet)
-		}
-		return cells
+		return arrange(cells, []string{string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound)}, f.Subnet)
 	}), r.impliedColumns(measured...)...)
 }
 

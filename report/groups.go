@@ -61,6 +61,7 @@ func groups(findings []health.Finding, all bool) []*group {
 	byAdvice := map[advice]*group{}
 	rooms := map[kind]room{}
 	subjects, counts := entries(slices.SortedStableFunc(slices.Values(findings), byUrgency)), map[kind]int{}
+	sortWithinKinds(subjects)
 	for _, e := range subjects {
 		counts[kindOf(e[0])]++
 	}
@@ -113,4 +114,30 @@ func excess(f health.Finding) float64 {
 		return 0
 	}
 	return float64(*count) / max(*f.Limit, 1)
+}
+
+// sortWithinKinds breaks the ties of [byUrgency] by amount. Amounts of different kinds do
+// not compare, so each kind keeps the places that it has.
+func sortWithinKinds(subjects []entry) {
+	ofKind := map[kind][]entry{}
+	for _, e := range slices.SortedStableFunc(slices.Values(subjects), func(a, b entry) int {
+		return cmp.Or(byUrgency(a[0], b[0]), cmp.Compare(amount(b[0]), amount(a[0])))
+	}) {
+		ofKind[kindOf(e[0])] = append(ofKind[kindOf(e[0])], e)
+	}
+	for i, e := range subjects {
+		k := kindOf(e[0])
+		subjects[i], ofKind[k] = ofKind[k][0], ofKind[k][1:]
+	}
+}
+
+// amount returns how far a metric has passed its bound or else has risen, in its own unit.
+func amount(f health.Finding) float64 {
+	switch {
+	case f.Reading != nil && f.Bound != nil:
+		return math.Abs(*f.Reading - *f.Bound)
+	case f.Metric != "" && f.Increase != nil:
+		return float64(*f.Increase)
+	}
+	return 0
 }
