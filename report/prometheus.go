@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -14,8 +15,8 @@ type Series string
 // The choices of metrics.
 const (
 	AllSeries     Series = "all"      // every counter of every port
-	LeanSeries    Series = "lean"     // at most six series for a healthy cable end
-	FindingSeries Series = "findings" // the verdict and the findings, and nothing for each port
+	LeanSeries    Series = "lean"     // at most six series for a healthy cable end, and two for a healthy switch
+	FindingSeries Series = "findings" // the verdict and the findings, and nothing for each port or switch
 )
 
 func (r Report) prometheus(b *bufio.Writer) error {
@@ -26,11 +27,26 @@ func (r Report) prometheus(b *bufio.Writer) error {
 	}
 	m := &metricWriter{out: b}
 	r.sweepMetrics(m)
+	r.routingMetrics(m)
 	r.findingMetrics(m)
 	if r.Series != FindingSeries {
-		r.portMetrics(m)
+		faulty := r.faultyPlaces()
+		r.chassisMetrics(m, faulty)
+		r.portMetrics(m, faulty)
 	}
 	return nil
+}
+
+// faultyPlaces returns the ports, and as port 0 the nodes, that keep all their series with [LeanSeries].
+func (r Report) faultyPlaces() map[discover.PortID]bool {
+	faulty := map[discover.PortID]bool{}
+	for _, f := range r.Verdict.Findings {
+		if f.Severity > health.Info || f.Silenced != "" {
+			faulty[f.At.ID()] = true
+			faulty[f.Peer.ID()] = true
+		}
+	}
+	return faulty
 }
 
 // statusNumbers are the exit statuses.
@@ -45,11 +61,7 @@ func (r Report) sweepMetrics(m *metricWriter) {
 		m.gauge(name, help)
 		m.add(value, source)
 	}
-	simulated := 0.0
-	if s.Simulated {
-		simulated = 1
-	}
-	single("simulated", "1 if the fabric is simulated, else 0.", simulated)
+	single("simulated", "1 if the fabric is simulated, else 0.", oneIf(s.Simulated))
 	single("status", "The verdict: 0 OK, 1 warning, 2 critical, 3 unknown.", statusNumbers[v.Status])
 	single("sweep_timestamp_seconds", "When the counters were read, in Unix time.", float64(s.Time.Unix()))
 	single("sweep_duration_seconds", "How long discovery and reading took.", s.Duration.Seconds())
@@ -82,6 +94,22 @@ func (r Report) sweepMetrics(m *metricWriter) {
 	m.gauge("findings", "Findings of each severity.")
 	for _, severity := range []health.Severity{health.Critical, health.Unknown, health.Warning, health.Info} {
 		m.add(float64(countSeverity(v.Findings, severity)), source.with("severity", severity.String()))
+	}
+}
+
+func (r Report) routingMetrics(m *metricWriter) {
+	routing := r.Verdict.Routing
+	if routing == nil {
+		return
+	}
+	source := labels(nil).with("source", r.Snapshot.Source)
+	m.gauge("routing_pairs", "Ordered pairs of adapters whose route was checked.")
+	m.add(float64(routing.Pairs), source)
+	m.gauge("routing_pairs_broken", "Those of the checked pairs that lack a route.")
+	m.add(float64(routing.Broken), source)
+	m.gauge("routing_adaptive_switches", "Switches by the state of their adaptive routing.")
+	for _, c := range adaptiveCounts(routing) {
+		m.add(float64(c.switches), source.with("state", c.state))
 	}
 }
 

@@ -33,14 +33,7 @@ type meteredPort struct {
 	inFull  bool // it has every series
 }
 
-func (r Report) portMetrics(m *metricWriter) {
-	faulty := map[discover.PortID]bool{}
-	for _, f := range r.Verdict.Findings {
-		if f.Severity > health.Info || f.Silenced != "" {
-			faulty[f.At.ID()] = true
-			faulty[f.Peer.ID()] = true
-		}
-	}
+func (r Report) portMetrics(m *metricWriter, faulty map[discover.PortID]bool) {
 	listed := r.listedPorts()
 	s := portSeries{
 		metricWriter: m,

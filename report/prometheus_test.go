@@ -140,7 +140,7 @@ func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
 	lean.Series = report.LeanSeries
 	_, address := serveReports(t, lean)
-	written := name.FindAllString(fetch(t, address+"metrics")+reportText(t, sweepOfSubnets(t, true), report.Prometheus), -1)
+	written := name.FindAllString(fetch(t, address+"metrics")+reportText(t, sweepOfSubnets(t, true), report.Prometheus)+reportText(t, wholeFabricReport(t, ailingTree), report.Prometheus), -1)
 	written = slices.Compact(written)
 	manual := testenv.Project("docs", "reference", "outputs.md")
 	for _, path := range []string{alertRules, dashboard, manual} {
@@ -217,6 +217,7 @@ func TestAlertsAndDashboardInPrometheus(t *testing.T) {
 	// Another host serves the lean series.
 	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
 	lean.Series = report.LeanSeries
+	lean.Snapshot.NodeReadings = wholeFabricReport(t, everyMetric).Snapshot.NodeReadings
 	_, served := serveReports(t, lean)
 	served = strings.Trim(strings.TrimPrefix(served, "http:"), "/")
 	config := save("prometheus.yml", fmt.Sprintf(`
@@ -246,8 +247,8 @@ scrape_configs:
 
 	for _, panel := range dashboardPanels(t) {
 		for _, instance := range []string{exporter, served} {
-			// One sweep gives no increase to show, and only the server has optics.
-			mayBeEmpty := strings.Contains(panel.Title, "$window") || instance == exporter && strings.Contains(panel.Targets[0].Expr, "k(10, ibsweep_port_")
+			// One sweep gives no increase to show, and only the server has optics and temperatures.
+			mayBeEmpty := strings.Contains(panel.Title, "$window") || instance == exporter && strings.Contains(panel.Targets[0].Expr, "k(10, ibsweep_")
 			query := strings.ReplaceAll(panel.query("1d"), `instance=~".*"`, fmt.Sprintf("instance=%q", instance))
 			if got, err := askPrometheus(t, server, query); err != nil || len(got) == 0 && !mayBeEmpty {
 				t.Errorf("panel %q shows %v, %v", panel.Title, got, err)

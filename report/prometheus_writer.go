@@ -78,3 +78,10 @@ func (m *metricWriter) add(value float64, l labels) {
 	line = strconv.AppendFloat(line, value, 'g', -1, 64)
 	_, _ = m.out.Write(append(line, '\n'))
 }
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
