@@ -103,6 +103,9 @@ func sumBySection(unchecked []health.Unchecked) (sums []health.Unchecked) {
 		for _, u := range same {
 			sum.Ports, sum.Nodes = sum.Ports+u.Ports, sum.Nodes+u.Nodes
 		}
+		if same[0].Reason == health.PartlyRecorded { // A count would say that the others were checked in full.
+			sum = same[0]
+		}
 		sums = append(sums, sum)
 	}
 	return sums

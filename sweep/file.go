@@ -180,7 +180,10 @@ func (d *fileDecoder) finish() (err error) {
 
 // sanitize cleans the text of a run that comes from a file.
 func (r *Run) sanitize() {
-	printable(&r.Source, &r.Unreached)
+	printable(&r.Source, &r.Unreached, (*string)(&r.Origin))
+	for i := range r.Complaints {
+		printable(&r.Complaints[i].Event, &r.Complaints[i].Summary)
+	}
 	r.Outcomes.sanitize()
 	for _, list := range [][]string{r.Notes, r.Unswept} {
 		for i := range list {

@@ -132,10 +132,11 @@ func (s *Snapshot) FirstLight(p *discover.Port) (first, now Light, ok bool) {
 	return *then, *present, true
 }
 
-// Light returns the power that p receives. It is nil if the link is down, when low light says nothing of wear.
+// Light returns the power that p receives. It is nil if the link is down, when low light says nothing of wear,
+// and for a dump, whose powers come in steps as large as the fall that is looked for.
 func (s *Snapshot) Light(p *discover.Port) *Light {
 	r := s.Reading(p)
-	if r == nil || r.PHY == nil || r.PHY.Module == nil || !p.Cabled() {
+	if r == nil || r.PHY == nil || r.PHY.Module == nil || !p.Cabled() || s.Origin == FromDump {
 		return nil
 	}
 	m := r.PHY.Module

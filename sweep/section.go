@@ -120,8 +120,9 @@ func (s *Snapshot) Named(section Section) bool {
 
 // BestEffort reports whether a section gets one try, and may fail without a finding. That holds
 // for the defaults of a host's own check, since a job waits for it and the host may lack the key.
+// It holds too for another tool's file, which was made with options of its own.
 func (s *Snapshot) BestEffort(section Section) bool {
-	return s.Scope == LocalHost && slices.Contains(s.Implied, section)
+	return (s.Scope == LocalHost || s.Origin != Swept) && slices.Contains(s.Implied, section)
 }
 
 // AddSections lists some more sections as asked for.

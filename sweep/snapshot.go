@@ -79,6 +79,31 @@ type Run struct {
 
 	// Owners names the host of each adapter whose description does not, when hosts are qualified.
 	Owners map[mad.GUID]string `json:"owners,omitempty"`
+
+	Origin Origin `json:"origin,omitempty"`
+	// Partial are those of the Sections of which another tool's file has only some kinds of reading.
+	Partial []Section `json:"partial,omitempty"`
+	// Watched is how long ibdiagnet watched the counters, for [Reading.Rise].
+	Watched time.Duration `json:"watched_ns,omitempty"`
+	// Complaints are the errors that ibdiagnet found itself.
+	Complaints []Complaint `json:"complaints,omitempty"`
+}
+
+// An Origin says what made a snapshot's readings.
+type Origin string
+
+// The origins.
+const (
+	Swept        Origin = ""
+	FromDump     Origin = "ibdiagnet"
+	FromTopology Origin = "topology" // which has the cabling and nothing else
+)
+
+// A Complaint is an error that a dump of ibdiagnet lists.
+type Complaint struct {
+	Event   string          `json:"event"`       // its kind, such as LINK_UNEXPECTED_WIDTH
+	At      discover.PortID `json:"at,omitzero"` // with port 0 for a node, and zero for the fabric
+	Summary string          `json:"summary"`
 }
 
 // A Scope says which part of a fabric a snapshot is about.
@@ -100,6 +125,9 @@ type Reading struct {
 	Screened    bool       `json:"screened,omitempty"` // proved zero by the switch's sums
 	Unread      Reason     `json:"unread,omitempty"`
 	TrafficSum  TrafficSum `json:"mileage,omitempty"`
+
+	// Rise has the error counters that rose during [Run.Watched], and by how much.
+	Rise pma.Values `json:"rise,omitzero"`
 
 	Capabilities pma.Capabilities `json:"pma_capabilities,omitempty"`
 	FEC          *smp.FECMode     `json:"fec_mode,omitempty"` // read with the FEC counters

@@ -12,7 +12,7 @@ var checks = []Check{
 	berCheck, moduleCheck,
 	stateCheck, widthCheck, speedCheck, pcieCheck,
 	unreadCheck, unreachableCheck, duplicateGUIDCheck, duplicateLIDCheck, managerCheck, routeCheck,
-	partitionCheck, settingsCheck, chassisCheck, firmwareCheck, congestionCheck,
+	partitionCheck, settingsCheck, chassisCheck, firmwareCheck, congestionCheck, ibdiagnetCheck,
 }
 
 // Checks returns every check.

@@ -55,11 +55,44 @@ func checkCounters(pass *Pass) {
 	if cleared != nil {
 		pass.note("Someone else cleared counters since the baseline, on %s; they are judged from zero.", words.List(cleared))
 	}
+	if pass.Origin == sweep.FromDump {
+		noteTotals(pass)
+	}
+}
+
+// noteTotals says what a dump's counters can tell where they have no baseline.
+func noteTotals(pass *Pass) {
+	read, totals, rising := 0, 0, 0
+	for p, r := range pass.readings() {
+		if r.Unread != "" {
+			continue
+		}
+		read++
+		if pass.Prior.Samples[p.ID()] == nil {
+			totals++
+		}
+		if r.Rise.Nonzero()&pass.limits.Limited(p) != 0 {
+			rising++
+		}
+	}
+	if totals == 0 {
+		return
+	}
+	age, live := "The counters are totals of unknown age.", "The dump does not say whether they still rise."
+	if totals < read {
+		age = fmt.Sprintf("The baseline lacks %s, whose counters are totals of unknown age.", words.Count(totals, "port", "ports"))
+	}
+	if rising > 0 {
+		live = fmt.Sprintf("In the %s that ibdiagnet watched, errors rose on %s.", span(pass.Watched), words.Count(rising, "port", "ports"))
+	} else if pass.Watched > 0 {
+		live = fmt.Sprintf("None that has a limit rose in the %s that ibdiagnet watched.", span(pass.Watched))
+	}
+	pass.note("%s %s", age, live)
 }
 
 // countersThatMoved returns the counters of p that are not zero, or were not when they were cleared.
 func countersThatMoved(pass *Pass, p *discover.Port, r *sweep.Reading) pma.Set {
-	moved := r.Values.Nonzero()
+	moved := r.Values.Nonzero() | r.Rise.Nonzero()
 	for _, sample := range pass.Prior.Samples[p.ID()] {
 		moved |= sample.Erased.Nonzero()
 	}
@@ -97,7 +130,9 @@ func wentDown(pass *Pass, p *discover.Port) bool {
 			return true
 		}
 	}
-	return p.State == smp.Down
+	return p.State == smp.Down || slices.ContainsFunc(endsOf(p), func(id discover.PortID) bool {
+		return pass.Readings[id] != nil && pass.Readings[id].Rise.Nonzero().Has(pma.LinkDownedCounter)
+	})
 }
 
 // reportCounter reports a finding about p's counters. Some ports count noise while
@@ -110,12 +145,33 @@ func reportCounter(pass *Pass, p *discover.Port, d draft) {
 }
 
 // checkLimits reports the most serious limit that a counter of p exceeds, if any.
-// Drops of the link that a restart explains are not held against it.
+// A rise that ibdiagnet saw can only make that worse, since a quiet second clears nothing.
 func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
+	change, hasBaseline := pass.Change(p.ID(), c)
+	d := overLimit(pass, p, c, change, hasBaseline)
+	if rise, _ := pass.Reading(p).Rise.Get(c); rise > 0 {
+		live := overLimit(pass, p, c, sweep.Change{Increase: rise, Since: pass.Time.Add(-pass.Watched), Weak: !hasBaseline}, true)
+		if live.Severity > d.Severity || !hasBaseline {
+			d = live
+		}
+		if d.Severity == OK {
+			value, _ := pass.Reading(p).Values.Get(c)
+			d = aboutCounter(pass, p, c, Info).measuring(fmt.Sprintf("%v rose by %d in %s", c, rise, span(pass.Watched)), "(within its limits)")
+			d.Severity, d.Counter, d.Value, d.Increase, d.Interval = Info, &c, &value, &rise, pass.Watched
+		}
+		d.Wording.Detail = sentences(fmt.Sprintf("These errors are live: %v rose by %d while ibdiagnet watched.", c, rise), d.Wording.Detail)
+	}
+	if d.Severity != OK {
+		reportCounter(pass, p, d)
+	}
+}
+
+// overLimit returns the finding for the most serious limit that a counter of p exceeds, or one that is OK.
+// Drops of the link that a restart explains are not held against it.
+func overLimit(pass *Pass, p *discover.Port, c pma.Counter, change sweep.Change, hasBaseline bool) draft {
 	rules, values := pass.limits.Rules(p).Counters[c], pass.Reading(p).Values
 	value, _ := values.Get(c)
 	stuck := values.Stuck().Has(c)
-	change, hasBaseline := pass.Change(p.ID(), c)
 	elapsed := pass.Time.Sub(change.Since)
 	unexplained := change.Increase
 	if c == pma.LinkDownedCounter {
@@ -166,10 +222,10 @@ func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 				d.Increase, d.Interval, d.PerHour = &change.Increase, elapsed, new(math.Round(rate*100)/100)
 				d.Cleared = (change.Cleared || fabricWasCleared.of(pass)) && !wentDown(pass, p)
 			}
-			reportCounter(pass, p, d)
-			return
+			return d
 		}
 	}
+	return draft{}
 }
 
 // lastDay sums a counter's increases over the runs of a day. Of drops it takes those that both ends have counted.

@@ -47,14 +47,23 @@ var (
 		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware, sweep.SectionRoutes, sweep.SectionPartitions},
 	}
 
+	// judgingCabling asks what a topology file can tell. It has no counters, and does not name the subnet manager.
+	judgingCabling = Policy{
+		runs:  only(CheckPlan, CheckMissing, CheckMiswired, CheckShape, CheckState, CheckWidth, CheckSpeed, CheckUnreachable, CheckDuplicateGUID, CheckDuplicateLID),
+		grade: asFound, sections: Sweeping.sections,
+	}
+
 	// TakingInventory asks about firmware and modules, and whether all were seen.
 	TakingInventory = Policy{runs: only(CheckFirmware, CheckModule, CheckUnread, CheckUnreachable, CheckDuplicateGUID), grade: asFound}
 )
 
 // PolicyOf returns the policy of the job that s was taken for.
 func PolicyOf(s *sweep.Snapshot) Policy {
-	if s.Qualifying {
+	switch {
+	case s.Qualifying:
 		return Qualifying
+	case s.Origin == sweep.FromTopology:
+		return judgingCabling
 	}
 	return Sweeping
 }

@@ -28,11 +28,16 @@ const (
 	NoAnswer   Omission = "no-answer"
 	TooLarge   Omission = "too-large" // it takes more packets than the defaults send
 	NotRead    Omission = "not-read"  // for any other reason, such as a lack of permission
+
+	NotRecorded    Omission = "not-recorded"    // in another tool's file
+	PartlyRecorded Omission = "partly-recorded" // such a file has only some kinds of its readings
 )
 
-// String returns "phy", or "phy of 4 ports".
+// String returns "phy", "part of phy" or "phy of 4 ports".
 func (u Unchecked) String() string {
 	switch {
+	case u.Reason == PartlyRecorded:
+		return "part of " + string(u.Section)
 	case u.Ports > 0:
 		return fmt.Sprintf("%s of %s", u.Section, words.Count(u.Ports, "port", "ports"))
 	case u.Nodes > 0:
@@ -49,16 +54,25 @@ func omissionOf(outcome sweep.Outcome) Omission {
 		return TooLarge
 	case outcome.Unread() == sweep.Silent:
 		return NoAnswer
+	case outcome.Unread() == sweep.NotRecorded:
+		return NotRecorded
 	}
 	return NotRead
 }
 
 // unchecked returns what the run lacks of some sections, with an entry for each reason.
 func unchecked(pass *Pass, sections []sweep.Section) (list []Unchecked) {
+	absent := Skipped
+	if pass.Origin != sweep.Swept { // Such a file may even lack what no sweep leaves out.
+		absent, sections = NotRecorded, slices.Concat([]sweep.Section{sweep.SectionCounters, sweep.SectionManagers}, sections)
+	}
 	for _, section := range sections {
 		if !pass.Has(section) {
-			list = append(list, Unchecked{Section: section, Reason: Skipped})
+			list = append(list, Unchecked{Section: section, Reason: absent})
 			continue
+		}
+		if slices.Contains(pass.Partial, section) {
+			list = append(list, Unchecked{Section: section, Reason: PartlyRecorded})
 		}
 		omitted, subjects := map[Omission]Unchecked{}, 0
 		count := func(outcome sweep.Outcome, ports, nodes int) {
