@@ -93,6 +93,7 @@ func (g *graph) readPort(r *row) error {
 		SMLID:        mad.LID(r.number("msmlid", 16)),
 		SMSL:         mad.SL(r.number("msmsl", 4)),
 		Capabilities: smp.Capabilities(r.number("capmsk", 32) | r.number("capmsk2", 16)<<32),
+		Prefix:       mad.GUID(r.number("gidprfx", 64)),
 	}
 	p.Link = linkOf(r)
 	return nil
@@ -114,7 +115,9 @@ func linkOf(r *row) smp.Link {
 	}
 	l.SpeedsEnabled, _ = speedsOf(r.number("linkspeeden", 32))
 	l.SpeedsSupported, _ = speedsOf(r.number("linkspeedsup", 32))
-	l.MTU = smp.MTU(r.number("nmtu", 4))
+	l.MTU, l.VLs = smp.MTU(r.number("nmtu", 4)), smp.VLs(r.number("opvls", 4))
+	count := func(c column) uint16 { return uint16(r.number(c, 16)) }
+	l.Violations = smp.Violations{MKey: count("mkeyviolations"), PKey: count("pkeyviolations"), QKey: count("qkeyviolations")}
 	return l
 }
 

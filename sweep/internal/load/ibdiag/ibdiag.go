@@ -1,12 +1,11 @@
 // Package ibdiag reads the ibdiagnet2.db_csv that NVIDIA's ibdiagnet leaves
-// behind as a [sweep.Snapshot]: its topology, rates, labels, counters and firmware.
+// behind as a [sweep.Snapshot], and the modules in the ibdiagnet2.cables beside it.
 //
 // Columns are found by their names, and unknown sections are passed over. The
 // keys in a dump are never decoded, and no error quotes a cell.
 package ibdiag
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/internal/base/textfile"
+	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -49,22 +49,54 @@ func Read(r io.Reader, name string) (*sweep.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sweep.Snapshot{Readings: map[discover.PortID]*sweep.Reading{}}
+	s := &sweep.Snapshot{Readings: map[discover.PortID]*sweep.Reading{}, NodeReadings: map[mad.GUID]sweep.NodeReading{}}
 	s.Fabric, err = d.fabric()
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(d.readRun(s), d.readCounters(s), d.readFirmware(s)); err != nil {
-		return nil, err
+	imply(s, sweep.SectionShape)
+	for _, read := range []func(*sweep.Snapshot) error{
+		d.readRun, d.readCounters, d.readRises, d.readFirmware, d.readManagers, d.readPartitions, d.readTemperatures, d.readAdaptive, d.readComplaints,
+	} {
+		if err := read(s); err != nil {
+			return nil, err
+		}
 	}
 	return s, nil
 }
+
+// imply lists a section that the dump has. Nobody asked for it by name, so what it lacks is no finding.
+func imply(s *sweep.Snapshot, section sweep.Section) {
+	s.AddSections(section)
+	s.Implied = append(s.Implied, section)
+}
+
+// recordNodes lists a section that the dump has for some nodes. put adds what
+// it has of n to a reading, and returns the outcome, if the section concerns n.
+func recordNodes(s *sweep.Snapshot, section sweep.Section, put func(n *discover.Node, into *sweep.NodeReading) sweep.Outcome) {
+	imply(s, section)
+	for _, n := range s.Fabric.Nodes {
+		reading := nodeReading(s, n)
+		if outcome := put(n, &reading); outcome != sweep.NotAsked {
+			reading.Outcomes[section], s.NodeReadings[n.GUID] = outcome, reading
+		}
+	}
+}
+
+func nodeReading(s *sweep.Snapshot, n *discover.Node) sweep.NodeReading {
+	if reading, ok := s.NodeReadings[n.GUID]; ok {
+		return reading
+	}
+	return sweep.NodeReading{Outcomes: sweep.Outcomes{}}
+}
+
+const notRecorded = sweep.Outcome(sweep.NotRecorded)
 
 var versionNumber = lazy.Regexp(`\d+(\.\d+)+`)
 
 // readRun leaves out the command line, which may hold keys.
 func (d *dump) readRun(s *sweep.Snapshot) error {
-	s.Source = "a dump of ibdiagnet"
+	s.Origin, s.Source = sweep.FromDump, "a dump of ibdiagnet"
 	s.Time = parseTime(d.timestamp)
 	return d.each(runSection, nil, func(r *row) error {
 		if version := versionNumber().FindString(r.text("ibdiagnetversion")); version != "" {

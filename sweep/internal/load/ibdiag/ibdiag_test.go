@@ -76,7 +76,7 @@ func TestSmallDump(t *testing.T) {
 	if !slices.Equal(links(s.Fabric), want) {
 		t.Errorf("%q", links(s.Fabric))
 	}
-	if got := fmt.Sprint(s.Source, ", ", s.Time, s.Notes); got != "a dump of ibdiagnet 2.19.0, 2026-03-01 03:00:00 +0000 UTC [The dump has no firmware version for 1 of its nodes.]" {
+	if got := fmt.Sprint(s.Source, ", ", s.Time, s.Notes); got != "a dump of ibdiagnet 2.19.0, 2026-03-01 03:00:00 +0000 UTC []" {
 		t.Error(got)
 	}
 	if got := s.NodeReadings[0x20].Firmware; got.Version.String() != "28.40.1000" || got.Date != "2025-08-09" || got.PSID != "MT_0000000002" {

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,18 +37,23 @@ type row struct {
 	err     error
 }
 
+func rowUnder(header line) *row {
+	r := &row{headers: splitCells(strings.TrimRight(header.text, ", ")), places: map[column]int{}}
+	for i, header := range r.headers {
+		r.places[columnOf(header)] = i
+	}
+	return r
+}
+
 // each calls do with each row of a section, which must have the needed columns.
 func (d *dump) each(name sectionName, needed []string, do func(*row) error) error {
 	lines := d.sections[name]
 	if len(lines) == 0 {
 		return nil
 	}
-	r := &row{headers: splitCells(strings.TrimRight(lines[0].text, ", ")), places: map[column]int{}}
+	r := rowUnder(lines[0])
 	if len(r.headers) == 1 && strings.ContainsAny(r.headers[0], ";\t") {
 		return d.faultAt(lines[0], errors.New("the cells are not separated by commas; give the file as ibdiagnet wrote it"))
-	}
-	for i, header := range r.headers {
-		r.places[columnOf(header)] = i
 	}
 	for _, header := range needed {
 		if !r.has(columnOf(header)) {
@@ -139,6 +145,20 @@ func (r *row) optional(c column, bits int) (value uint64, ok bool) {
 		r.fail(c, fmt.Sprintf("is not a whole number of at most %d bits", bits))
 	}
 	return value, err == nil
+}
+
+// decimal returns a cell that may have a sign and a fraction, if it has a value.
+func (r *row) decimal(c column) (value float64, ok bool) {
+	text := r.text(c)
+	if text == "" {
+		return 0, false
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if ok = err == nil && math.Abs(value) <= math.MaxInt32; !ok {
+		r.fail(c, "is not a number")
+		return 0, false
+	}
+	return value, true
 }
 
 // number is optional where zero stands for not known.

@@ -24,12 +24,31 @@ const (
 	counterSection  sectionName = "PM_INFO"
 	firmwareSection sectionName = "NODES_INFO"
 	indexSection    sectionName = "INDEX_TABLE"
+
+	riseSection        sectionName = "PM_DELTA"
+	stageSection       sectionName = "STAGE_PERF_INFO"
+	managerSection     sectionName = "SM_INFO"
+	partitionSection   sectionName = "PKEY"
+	temperatureSection sectionName = "TEMP_SENSING"
+	adaptiveSection    sectionName = "AR_INFO"
+	vendorPortSection  sectionName = "EXTENDED_PORT_INFO"
+	forwardedSection   sectionName = "HBF_PORT_COUNTERS"
 )
+
+// ibdiagnet lists what it has found in a section for each of its checks.
+func (name sectionName) listsErrors() bool   { return strings.HasPrefix(string(name), "ERRORS_") }
+func (name sectionName) listsWarnings() bool { return strings.HasPrefix(string(name), "WARNINGS_") }
 
 var (
 	neededSections   = []sectionName{nodeSection, portSection, linkSection}
-	optionalSections = []sectionName{runSection, switchSection, labelSection, counterSection, firmwareSection}
+	optionalSections = []sectionName{
+		runSection, switchSection, labelSection, counterSection, firmwareSection, riseSection, stageSection,
+		managerSection, partitionSection, temperatureSection, adaptiveSection, vendorPortSection, forwardedSection,
+	}
 )
+
+// maxRows is the most in a section. A port has a row for each of its P_Keys, and for each of its errors.
+const maxRows = 4 * discover.MaxPorts
 
 // maxPreamble is how many lines may come before the first section of a dump.
 const maxPreamble = 200
@@ -38,8 +57,15 @@ const maxPreamble = 200
 type dump struct {
 	name       string
 	sections   map[sectionName][]line // each begins with its header
-	timestamp  string                 // from the comments at the top
-	incomplete bool                   // ibdiagnet's own discovery reported errors
+	verdicts   []verdict
+	timestamp  string // from the comments at the top
+	incomplete bool   // ibdiagnet's own discovery reported errors
+}
+
+// A verdict is a section of errors or of warnings. One name may come more than once.
+type verdict struct {
+	name  sectionName
+	lines []line // beginning with the header
 }
 
 type line struct {
@@ -104,7 +130,7 @@ func marker(text, prefix string) (sectionName, bool) {
 		return "", false
 	}
 	name := strings.ToUpper(text[len(prefix):])
-	if strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-/. ") != "" {
+	if strings.Trim(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-/.() ") != "" {
 		return "", false
 	}
 	return sectionName(name), true
@@ -133,6 +159,9 @@ func (s *scanner) begin(name sectionName) error {
 	if slices.Contains(neededSections, name) || slices.Contains(optionalSections, name) {
 		s.sections[name] = nil
 	}
+	if name.listsErrors() || name.listsWarnings() {
+		s.verdicts = append(s.verdicts, verdict{name: name})
+	}
 	s.started = true
 	s.open, s.openedAt, s.openLines = name, s.last, 0
 	s.awaitIndex = s.awaitIndex && name != indexSection
@@ -143,10 +172,13 @@ func (s *scanner) addRow(text string) error {
 	s.openLines++
 	lines, wanted := s.sections[s.open]
 	switch {
+	case !wanted && !s.open.listsErrors() && !s.open.listsWarnings():
+	case s.openLines > maxRows:
+		return discover.ErrTooLarge
 	case !wanted:
 		s.incomplete = s.incomplete || s.openLines == 2 && listsDiscoveryErrors(s.open)
-	case len(lines) > discover.MaxPorts:
-		return discover.ErrTooLarge
+		last := &s.verdicts[len(s.verdicts)-1]
+		last.lines = append(last.lines, line{s.last, text})
 	default:
 		s.sections[s.open] = append(lines, line{s.last, text})
 	}

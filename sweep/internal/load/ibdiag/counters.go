@@ -3,10 +3,9 @@ package ibdiag
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/mad"
-	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -69,6 +68,7 @@ func (d *dump) readCounters(s *sweep.Snapshot) error {
 		}
 		return nil
 	})
+	s.AddSections(sweep.SectionCounters)
 	for p := range s.Fabric.Ports() {
 		if p.Cabled() && s.Reading(p) == nil {
 			s.Readings[p.ID()] = &sweep.Reading{Unread: whyAbsent(p)}
@@ -121,51 +121,61 @@ func (r *row) counter(c column) (value uint64, ok bool) {
 	return value, ok && value < math.MaxUint64-1
 }
 
-// firmwareColumns gives the column of each field of the vendor's attribute.
-var firmwareColumns = []struct {
-	field  string
-	column column
-	bits   int
-}{
-	{"HwRevision", "hwinfodevicehwrevision", 16}, {"Uptime", "hwinfouptime", 32},
-	{"FwMajor", "fwinfomajor", 8}, {"FwMinor", "fwinfominor", 8}, {"FwSubMinor", "fwinfosubminor", 8},
-	{"ExtMajor", "fwinfoextendedmajor", 32}, {"ExtMinor", "fwinfoextendedminor", 32}, {"ExtSubMinor", "fwinfoextendedsubminor", 32},
-	{"Year", "fwinfoyear", 16}, {"Month", "fwinfomonth", 8}, {"Day", "fwinfoday", 8},
-}
+// usualPause is how long ibdiagnet waits between its two readings, unless --pm_pause_time says otherwise.
+const usualPause = time.Second
 
-func (d *dump) readFirmware(s *sweep.Snapshot) error {
-	inventory, read := map[mad.GUID]sweep.NodeReading{}, sweep.Outcomes{sweep.SectionFirmware: sweep.WasRead}
-	err := d.each(firmwareSection, []string{"NodeGUID"}, func(r *row) error {
-		n, firmware := s.Fabric.Node(r.guid("nodeguid")), firmwareOf(r)
-		// Without the PSID, different boards would be compared with each other.
-		if n != nil && !n.Device.IsAggregationNode() && firmware.Version != (mlx.Version{}) && firmware.PSID != "" {
-			inventory[n.GUID] = sweep.NodeReading{Firmware: firmware, Outcomes: read}
+// readRises reads how far the errors rose between ibdiagnet's two readings.
+func (d *dump) readRises(s *sweep.Snapshot) error {
+	var places []counterPlace
+	listed := map[discover.PortID]bool{}
+	err := d.each(riseSection, []string{"NodeGUID", "PortNumber"}, func(r *row) error {
+		if places == nil {
+			places = counterPlaces(r)
+		}
+		id := r.portID("nodeguid", "portnum")
+		reading := s.Readings[id]
+		if reading == nil || reading.Unread != "" {
+			return nil
+		}
+		if listed[id] {
+			return fmt.Errorf("%v is listed twice", s.Fabric.Port(id))
+		}
+		var told bool
+		if reading.Rise, told = risesOf(r, places, reading.Values); told {
+			s.Watched = usualPause
+		}
+		listed[id] = true
+		return nil
+	})
+	if err != nil || s.Watched == 0 {
+		return err
+	}
+	// The stage's time includes the pause, and can be read without the command line.
+	return d.each(stageSection, nil, func(r *row) error {
+		if columnOf(r.text("name")) == "portcounters" {
+			seconds, _ := r.decimal("real")
+			s.Watched = max(usualPause, time.Duration(seconds*float64(time.Second)))
 		}
 		return nil
 	})
-	lacking := 0
-	for _, n := range s.Fabric.Nodes {
-		if _, ok := inventory[n.GUID]; !ok && !n.Device.IsAggregationNode() {
-			lacking++
-		}
-	}
-	if len(inventory) > 0 {
-		s.NodeReadings, s.Sections = inventory, []sweep.Section{sweep.SectionCounters, sweep.SectionFirmware}
-		s.Implied = []sweep.Section{sweep.SectionFirmware}
-	}
-	if lacking > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("The dump has no firmware version for %d of its nodes.", lacking))
-	}
-	return err
 }
 
-// firmwareOf puts the attribute together again, so that it is decoded as one from the wire is.
-func firmwareOf(r *row) mlx.Firmware {
-	var info mlx.GeneralInfo
-	layout := info.Layout()
-	for _, c := range firmwareColumns {
-		layout.Field(c.field).Set(info[:], r.number(c.column, c.bits))
+// risesOf believes a 64-bit counter only where the narrow one cannot rise. told is false if the row has no value.
+func risesOf(r *row, places []counterPlace, totals pma.Values) (rises pma.Values, told bool) {
+	for _, place := range places {
+		c := place.counter
+		if !pma.Errors.Has(c) {
+			continue
+		}
+		rise, hasNarrow := r.counter(place.narrow)
+		wide, hasWide := r.counter(place.wide)
+		if total, _ := totals.Get(c); hasWide && wide < 1<<63 && (!hasNarrow || total >= c.Max()) {
+			rise = max(rise, wide)
+		}
+		if rise > 0 && rise < 1<<63 { // Anything more is a fall, as after a clear.
+			rises.Put(c, rise, false)
+		}
+		told = told || hasNarrow || hasWide
 	}
-	copy(layout.Field("PSID").Bytes(info[:]), r.text("fwinfopsid"))
-	return info.Firmware()
+	return rises, told
 }
