@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/sweep"
+	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/internal/load"
 )
 
@@ -46,6 +47,8 @@ func loadBaseline(path string, simulated bool, now time.Time) (prior sweep.Prior
 		return prior, fmt.Errorf("%s cannot be the baseline: one fabric is simulated and the other real", path)
 	case old.Time.After(now):
 		return prior, fmt.Errorf("%s cannot be the baseline: it is from %s, which is later", path, old.Time.Format(time.RFC3339))
+	case old.Origin == sweep.FromDump && health.CoverageOf(old).PortsRead == 0:
+		return prior, fmt.Errorf("%s cannot be the baseline: it has no counters; to compare only the cabling, give it to --expect", path)
 	}
 	prior.Add(old)
 	if old.Scope != sweep.LocalHost {

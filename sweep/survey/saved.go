@@ -3,6 +3,7 @@ package survey
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -10,10 +11,10 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
-// Review judges a saved snapshot, and needs no fabric. The snapshot holds the
-// baseline and the cabling that the live run had, unless c gives others.
+// Review judges a saved snapshot, a dump of ibdiagnet or its folder, or a topology file, and needs
+// no fabric. A snapshot holds the baseline and the cabling that the live run had, unless c gives others.
 func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Comparison) (*Result, error) {
-	snapshot, err := load.Snapshot(path)
+	snapshot, err := load.ToJudge(path)
 	if err != nil {
 		return nil, err
 	}
@@ -23,6 +24,7 @@ func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Com
 	}
 	if c.Shape {
 		snapshot.AddSections(sweep.SectionShape)
+		snapshot.Implied = slices.DeleteFunc(snapshot.Implied, func(s sweep.Section) bool { return s == sweep.SectionShape })
 	}
 	if snapshot.Prior, err = s.compare(snapshot.Prior, c, snapshot.Simulated, snapshot.Time); err != nil {
 		return nil, err

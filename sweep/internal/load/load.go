@@ -21,9 +21,63 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/load/planfile"
 )
 
-// Snapshot reads what --save wrote, or a dump of ibdiagnet. A file that is
-// neither fails with [sweep.ErrNotJSON].
+// ToJudge reads all that can be judged: what [Snapshot] does, with the modules in ibdiagnet's folder, or a topology.
+func ToJudge(path string) (*sweep.Snapshot, error) {
+	if isFolder(path) {
+		return ibdiag.LoadFolder(path)
+	}
+	snapshot, err := Snapshot(path)
+	if !errors.Is(err, sweep.ErrNotJSON) {
+		return snapshot, err
+	}
+	snapshot, topologyErr := topology(path)
+	if errors.Is(topologyErr, topofile.ErrNoRecord) {
+		return nil, fmt.Errorf("%w, nor a topology", err)
+	}
+	return snapshot, topologyErr
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// topology gives each cable end a reading without values, which is what makes a snapshot about it.
+func topology(path string) (*sweep.Snapshot, error) {
+	f, err := topofile.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	shape := []sweep.Section{sweep.SectionShape}
+	s := &sweep.Snapshot{Time: info.ModTime().UTC(), Fabric: f, Readings: map[discover.PortID]*sweep.Reading{}, Run: sweep.Run{
+		Origin: sweep.FromTopology, Source: "a topology file", Sections: shape, Implied: slices.Clone(shape),
+		Notes: []string{"A topology file has no counters, so this says nothing of the cables' health. The time is that of the file."},
+	}}
+	for p := range f.Ports() {
+		if p.Cabled() {
+			s.Readings[p.ID()] = &sweep.Reading{Unread: sweep.NotRecorded}
+		}
+	}
+	if len(s.Readings) == 0 {
+		return nil, fmt.Errorf("%s: the topology has no cable to judge", path)
+	}
+	return s, nil
+}
+
+// Snapshot reads what --save wrote, or a dump of ibdiagnet, which may be given by its
+// folder. A file that is neither fails with [sweep.ErrNotJSON].
 func Snapshot(path string) (*sweep.Snapshot, error) {
+	if isFolder(path) {
+		dump, err := ibdiag.Find(path)
+		if err != nil {
+			return nil, err
+		}
+		return ibdiag.Load(dump)
+	}
 	snapshot, err := sweep.Load(path)
 	if !errors.Is(err, sweep.ErrNotJSON) {
 		return snapshot, err

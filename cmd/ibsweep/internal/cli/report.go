@@ -16,13 +16,18 @@ type reportJob struct {
 func reportCommand() *cobra.Command {
 	var j reportJob
 	cmd := &cobra.Command{
-		Use:   "report SNAPSHOT [TARGET...]",
-		Short: "Judge a saved snapshot, with no fabric",
+		Use:   "report FILE [TARGET...]",
+		Short: "Judge a snapshot, a dump or a topology, with no fabric",
 		Long: `Judge and render a snapshot from --save. The snapshot holds the baseline and the
-cabling that the live run had, so the same thresholds give the same findings.`,
+cabling that the live run had, so the same thresholds give the same findings.
+
+FILE may also be ibdiagnet's ibdiagnet2.db_csv, or its folder, which adds the
+modules. A topology file is judged only by its cabling.`,
 		Example: `  ibsweep report tonight.json.gz
   ibsweep report tonight.json.gz --baseline last-week.json.gz
-  ibsweep report tonight.json.gz --thresholds strict.yaml --format csv`,
+  ibsweep report tonight.json.gz --thresholds strict.yaml --format csv
+  ibsweep report /var/tmp/ibdiagnet2
+  ibsweep report fabric.topo --expect plan.xlsx`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: j.run,
 	}
