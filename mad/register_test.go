@@ -137,3 +137,18 @@ func TestKeyFollowsTheOwner(t *testing.T) {
 		}
 	}
 }
+
+// MTMP is register 0x900a, and mstflint has mtr in the second bit of its byte 8.
+func TestPeakTemperatureCannotBeReset(t *testing.T) {
+	const register = 12 // after the key and the block number
+	for _, tc := range []struct {
+		id     uint32
+		bits   byte
+		leaves bool
+	}{{0x900a, 0, true}, {0x900a, 0x40, false}, {0x900a, 0x80, true}, {0x5008, 0x40, true}} {
+		r := mad.Request{To: mad.Route{LID: 1}, Class: mad.ClassMellanox, Method: mad.Get, Attr: 0x51, Modifier: tc.id, Data: make([]byte, 64)}
+		if r.Data[register+8] = tc.bits; leaves(t, r) != tc.leaves {
+			t.Errorf("%+v is wrong", tc)
+		}
+	}
+}

@@ -34,6 +34,7 @@
 #    counters: {PortRcvErrors: 50}
 #  - match: "gpu[001-064]"
 #    firmware: 28.39.1002         ## the version that these nodes must have
+#    partitions: [0x10]           ## the partitions that their ports must be in
 
 ## Findings become info through that day, in UTC.
 #silences:

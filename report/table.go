@@ -134,7 +134,8 @@ func news(findings []health.Finding) string {
 
 func (r Report) heading(b *bufio.Writer, headline string) {
 	s, v := r.Snapshot, r.Verdict
-	paragraph(b, "%s: %s", r.paint(v.Status, v.Status.String()), headline)
+	// It is never wrapped, since a script or a mail's subject takes the first line for the whole.
+	fmt.Fprintf(b, "%s: %s\n", r.paint(v.Status, v.Status.String()), headline)
 	paragraph(b, "%s", describeFabric(v.Coverage, s.Simulated))
 	paragraph(b, "%s", describeRun(s.Source, s.Time))
 	if len(v.Subnets) > 1 {

@@ -303,3 +303,37 @@ func generalInfo(t *testing.T, c *mad.Client, lid mad.LID) mlx.GeneralInfo {
 func openAdapter(t *testing.T, c *mad.Client) (*mlx.Agent, error) {
 	return mlx.OpenAdapter(c, 2, generalInfo(t, c, 2))
 }
+
+// The registers are those that mstreg showed as 108.5 °C, with fans 1 to 12, of which 3 and 11 are too slow.
+func TestChassisIsAsMstregShowsIt(t *testing.T) {
+	type register struct {
+		ID    string `json:"register_id"`
+		Cases []struct{ Hex hexBytes }
+	}
+	registers := vectors[register](t, "chassis-registers.json")
+	c := connect(t, func(_ string, request mad.Packet) []byte {
+		if i := slices.IndexFunc(registers, func(r register) bool { return r.ID == fmt.Sprintf("%#x", request.Modifier()) }); i >= 0 {
+			return registers[i].Cases[0].Hex
+		}
+		return nil
+	})
+	info, err := mlx.GetGeneralInfo(t.Context(), c, 1)
+	agent, openErr := mlx.OpenSwitch(t.Context(), c, 1, info, nil)
+	if err := errors.Join(err, openErr); err != nil {
+		t.Fatal(err)
+	}
+	chassis, err := agent.Chassis(t.Context(), false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var slow []uint8
+	for _, fan := range chassis.Fans {
+		if fan.TooSlow && *fan.RPM == 900 {
+			slow = append(slow, fan.Number)
+		}
+	}
+	want := mlx.ChipTemperature{Celsius: 108.5, Peak: 113.5, Limit: 105}
+	if *chassis.Temperature != want || len(chassis.Fans) != 12 || !slices.Equal(slow, []uint8{3, 11}) || chassis.Supplies != nil {
+		t.Errorf("%+v, at %+v, with the slow fans %v", chassis, chassis.Temperature, slow)
+	}
+}

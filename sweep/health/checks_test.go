@@ -88,6 +88,11 @@ var stories = map[health.CheckName]story{
 	health.CheckSettings:     repaired("{match: leaf01/2, vls_code: 1}"),
 	health.CheckChassis:      repaired("{match: leaf01, chassis: {fan_rpm: {3: 0}}}"),
 
+	health.CheckIbdiagnet: adjusted(func(s *sweep.Snapshot, faulty bool) {
+		if s.Origin = sweep.FromDump; faulty {
+			s.Complaints = []sweep.Complaint{{Event: "SOMETHING_NEW", Summary: "It is wrong"}}
+		}
+	}),
 	health.CheckSaturated: afterNights(func(night int, s *sweep.Snapshot) {
 		if night == 1 { // It is cleared on record.
 			s.Prior.Apply(sweep.Clear{Port: target.NewIndex(s.Fabric).Matches(context.Background(), "leaf01/2")[0].Port.ID(), Time: s.Time, Counters: pma.Errors})
@@ -168,7 +173,7 @@ func TestDocsListEveryCheckAndReason(t *testing.T) {
 		t.Error("the table of checks is out of date; run this test with -update")
 	}
 	var names []string
-	reason := regexp.MustCompile(`(?:advice\{|badCable\(|staleTables\(|replaceModule\(pass, [\w.]+, |: \{|\n\t+)"([a-z]+(?:-[a-z]+)*)"(?:, (?:[A-Z][a-z]+, Part|"[A-Z]|fmt)|\))`)
+	reason := regexp.MustCompile(`(?:advice\{|badCable\(|misconfigured\(|staleTables\(|replaceModule\(pass, [\w.]+, |: \{|\n\t+)"([a-z]+(?:-[a-z]+)*)"(?:, (?:[A-Z][a-z]+, Part|"[A-Z]|fmt)|\))`)
 	for _, path := range must(filepath.Glob("*.go")) {
 		for _, m := range reason.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
 			if !strings.HasSuffix(path, "_test.go") {

@@ -134,10 +134,10 @@ func badAtThisEnd(pass *Pass, p *discover.Port) bool {
 	return (excesses(pass, p) != nil || ownLane) && !weakTransmitter(pass, p.Peer)
 }
 
-// describeCable returns what the registers add to any finding on a cable: who
+// describeCable returns what the registers add to a finding on a cable that no setting mends: who
 // dropped a link that went down, and which modules it has.
 func describeCable(pass *Pass, f Finding) string {
-	if f.At.Port == 0 || !pass.Has(sweep.SectionPHY) {
+	if f.At.Port == 0 || f.Remedy.Step == Configure || !pass.Has(sweep.SectionPHY) {
 		return ""
 	}
 	p := pass.Fabric.Port(f.At.ID())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -101,4 +102,32 @@ func TestWaitBorrowsTheDefaultStatesCablingAndSavesNothing(t *testing.T) {
 	if v := sweepOf(lost, SweepOptions{}); len(v.Findings) == 0 || !v.Findings[0].New {
 		t.Errorf("the next sweep: %+v", v)
 	}
+}
+
+func TestMonitorReadsTablesHourlyHoweverOftenALinkDrops(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, tables := watch(t, MonitorOptions{}), 0
+		w.Observe = func(_ *discover.Node, _ mad.Address, request mad.Packet) {
+			if request.Class().IsSMP() && (request.Attr() == smp.AttrForwardingTable || request.Attr() == smp.AttrPKeyTable) {
+				tables++
+			}
+		}
+		w.refresh()
+		atStart := tables
+		for _, cable := range [][2]string{{"leaf2/9", "spine1/3"}, {"leaf3/1", "node17"}} {
+			for range 5 {
+				w.unplug(w.port(cable[0]))
+				w.refresh()
+				w.plug(w.port(cable[0]), w.port(cable[1]), fullRate)
+				w.refresh()
+			}
+		}
+		if r, _ := w.refresh(); atStart == 0 || tables != atStart || r.Verdict.Routing == nil {
+			t.Errorf("%d queries at the start, %d after the drops, and the routing %v", atStart, tables, r.Verdict.Routing)
+		}
+		time.Sleep(DefaultWalkEvery)
+		if w.refresh(); tables != 2*atStart {
+			t.Errorf("%d queries after an hour, and %d at the start", tables, atStart)
+		}
+	})
 }
