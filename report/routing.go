@@ -26,6 +26,9 @@ func (r Report) routingLine() string {
 		return ""
 	}
 	text := "Routes: " + words.Count(routing.Pairs, "pair", "pairs") + " checked"
+	if routing.Pairs == 0 {
+		text = "Routes: none checked"
+	}
 	if routing.Broken > 0 {
 		text += fmt.Sprintf(", %d broken", routing.Broken)
 	}
