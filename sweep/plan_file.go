@@ -24,7 +24,8 @@ func (p *Prior) readPlan(r *documentReader, key string) error {
 	if key == "plan" {
 		add := appendTo(&p.Plan.Cables)
 		return readList(r, func(c plan.Cable) error {
-			printable(&c.From.Device, &c.From.Port, &c.To.Device, &c.To.Port, &c.Source, &c.Details)
+			printable(&c.From.Device, &c.From.Port, &c.To.Device, &c.To.Port, &c.Source, &c.Details,
+				&c.Label, &c.From.Rack, &c.From.Unit, &c.To.Rack, &c.To.Unit)
 			return add(c)
 		})
 	}

@@ -37,6 +37,7 @@ type Cable struct {
 	Source  string `json:"source"` // the file's name, and a workbook's sheet
 	Line    int    `json:"line"`
 	Details string `json:"details,omitempty"` // the other columns: "Label C52, Rack A3"
+	Label   string `json:"label,omitempty"`   // what is printed on the cable
 }
 
 // String returns the row with its place: "p2p.csv line 7: gpu01 mlx5_0 to leaf01 1/1/1, Rack A3".
@@ -53,6 +54,10 @@ type End struct {
 	Device string   `json:"device"`
 	Port   string   `json:"port,omitempty"`
 	GUID   mad.GUID `json:"guid,omitempty"` // if the plan has a column for it
+
+	// Where the device stands, as far as the row says.
+	Rack string `json:"rack,omitempty"`
+	Unit string `json:"unit,omitempty"`
 }
 
 // String returns "leaf01 port 7" or "gpu01 mlx5_0".
