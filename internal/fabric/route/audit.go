@@ -99,7 +99,7 @@ func Routable(p *discover.Port) bool {
 // proportion to switches times LIDs, since all traffic for one LID leaves a switch alike.
 func (q Question) Answer(f *discover.Fabric, tables Tables) (*Audit, Grounds) {
 	w := newWalk(f, tables, q.Changed)
-	senders := w.sendersOf(q.Adapters)
+	senders := w.sendersOf(lists.Filter(q.Adapters, func(p *discover.Port) bool { return !q.Changed[p] }))
 	a := &auditor{walk: w, Audit: &Audit{Hops: map[int]int{}}, faults: map[faultKey]*Fault{}}
 	for _, to := range q.destinations(f) {
 		if to.Node.Type == smp.Switch {
@@ -107,13 +107,7 @@ func (q Question) Answer(f *discover.Fabric, tables Tables) (*Audit, Grounds) {
 			a.record(w.from(w.index[q.Local.Peer.Node], false), 0)
 			continue
 		}
-		a.follow(to, senders)
-		if q.Local != nil && to.Node == q.Local.Node && to.GUID == q.Local.GUID {
-			w.aim(to, to.LID)
-			for at := range w.switches {
-				a.record(w.from(switchIndex(at), false), 0)
-			}
-		}
+		a.follow(to, senders, q.Local != nil && to.Node == q.Local.Node && to.GUID == q.Local.GUID)
 	}
 	for cables, pairs := range a.hops {
 		if pairs > 0 {
@@ -134,18 +128,26 @@ func (q Question) Answer(f *discover.Fabric, tables Tables) (*Audit, Grounds) {
 }
 
 // Confirmed returns a with only those faults that an earlier audit had too, and whether that is all of them.
+// They must name the same entries, since a manager that is rerouting may leave one hole after another in a table.
 func (a Audit) Confirmed(earlier *Audit) (confirmed *Audit, all bool) {
-	seen := map[faultKey]bool{}
+	seen := map[faultKey][]Step{}
 	for _, f := range earlier.Faults {
-		seen[faultKey{f.Switch, f.Outcome}] = true
+		seen[faultKey{f.Switch, f.Outcome}] = f.Way
 	}
-	found := len(a.Faults)
-	a.Faults = lists.Filter(a.Faults, func(f Fault) bool { return seen[faultKey{f.Switch, f.Outcome}] })
-	if a.CreditLoop != nil && earlier.CreditLoop == nil {
+	found := a.Faults
+	a.Faults = nil
+	for _, f := range found {
+		if slices.Equal(seen[faultKey{f.Switch, f.Outcome}], f.Way) {
+			a.Faults = append(a.Faults, f)
+		} else { // Its pairs are known neither to have a route nor to lack one.
+			a.Pairs, a.Broken = a.Pairs-f.Pairs, a.Broken-f.Pairs
+		}
+	}
+	if a.CreditLoop != nil && !slices.Equal(a.CreditLoop, earlier.CreditLoop) {
 		a.CreditLoop = nil
 		return &a, false
 	}
-	return &a, len(a.Faults) == found
+	return &a, len(a.Faults) == len(found)
 }
 
 // A sender is the adapters on one switch that have the same plane.
@@ -190,9 +192,9 @@ type auditor struct {
 	faults  map[faultKey]*Fault
 }
 
-// follow follows the routes from all senders to each LID of one adapter. A pair
-// counts once, by its base LID or else by the first that does not arrive.
-func (a *auditor) follow(to *discover.Port, senders []sender) {
+// follow follows the routes from all senders to each LID of one adapter and, if it is the local one,
+// from all switches to its base LID. A pair counts once, by the first LID that fares worst.
+func (a *auditor) follow(to *discover.Port, senders []sender, local bool) {
 	planes, own := to.Planes(), a.senderOf(to)
 	a.endings = slices.Grow(a.endings[:0], len(senders))[:len(senders)]
 	for lid := to.LID; to.Owns(lid); lid++ {
@@ -203,11 +205,17 @@ func (a *auditor) follow(to *discover.Port, senders []sender) {
 				continue
 			}
 			end := a.from(s.leaf, true)
-			if lid == to.LID || end.trouble != nil && a.endings[i].trouble == nil {
+			if lid == to.LID || end.worseThan(a.endings[i]) {
 				a.endings[i] = end
 				a.record(end, pairs)
 			} else {
 				a.record(end, 0)
+			}
+		}
+		// These come last, since a switch that has been visited notes no more waits.
+		if local && lid == to.LID {
+			for at := range a.switches {
+				a.record(a.from(switchIndex(at), false), 0)
 			}
 		}
 	}
@@ -249,10 +257,10 @@ func (a *auditor) count(end ending, pairs int) {
 
 // record adds the end of some pairs' route to its fault, if it has one.
 func (a *auditor) record(end ending, pairs int) {
-	t := end.trouble
-	if t == nil || t == notFollowed {
+	if !end.faulty() {
 		return
 	}
+	t := end.trouble
 	key := faultKey{t.way[0].Node, t.outcome}
 	f := a.faults[key]
 	if f == nil {
@@ -263,7 +271,7 @@ func (a *auditor) record(end ending, pairs int) {
 		f.LIDs, f.last = f.LIDs+1, a.lid
 		a.grounds.Destinations[a.to] = true
 		if blocks := a.grounds.Blocks; blocks == nil || blocks[len(blocks)-1] != BlockOf(a.lid) {
-			a.grounds.Blocks = append(blocks, BlockOf(a.lid))
+			a.grounds.Blocks = append(a.grounds.Blocks, BlockOf(a.lid))
 		}
 	}
 }

@@ -47,6 +47,13 @@ type ending struct {
 	trouble *trouble // nil if it is delivered
 }
 
+func (e ending) faulty() bool { return e.trouble != nil && e.trouble != notFollowed }
+
+// worseThan puts a fault before a route that was not followed, and that before one that arrives.
+func (e ending) worseThan(other ending) bool {
+	return e.faulty() && !other.faulty() || e.trouble != nil && other.trouble == nil
+}
+
 type trouble struct {
 	outcome Outcome
 	way     []Step // from the switch at fault
