@@ -63,7 +63,7 @@ func readRoutes(r *runner, into *SubnetReading) Outcome {
 		return kept.Subnet.Outcomes[SectionRoutes]
 	}
 	t := &tableReader{runner: r, question: r.routeQuestion(), tables: map[*discover.Node]*nodeState{}}
-	audit, grounds := t.read()
+	audit, grounds := t.read(t.switches(t.selected))
 	if audit == nil {
 		return TooLarge
 	}
@@ -72,7 +72,9 @@ func readRoutes(r *runner, into *SubnetReading) Outcome {
 		if !t.reread(grounds) {
 			return Outcome(Interrupted)
 		}
-		audit, grounds = t.answer()
+		if audit, grounds = t.read(nil); audit == nil { // New routes may cross other switches.
+			return TooLarge
+		}
 		if confirmed, all := audit.Confirmed(earlier); all {
 			break
 		} else if rereads == maxRereads {
@@ -93,10 +95,10 @@ func (t *tableReader) answer() (*route.Audit, route.Grounds) {
 	})
 }
 
-// read starts with the selected switches, and goes on to any other that the
+// read starts with some switches, and goes on to any other that the
 // routes turn out to cross. It returns nil if that would take too many queries.
-func (t *tableReader) read() (audit *route.Audit, grounds route.Grounds) {
-	blocks, switches := t.question.Blocks(t.snapshot.Fabric), t.switches(t.selected)
+func (t *tableReader) read(switches []*discover.Node) (audit *route.Audit, grounds route.Grounds) {
+	blocks := t.question.Blocks(t.snapshot.Fabric)
 	for audit == nil || switches != nil {
 		if (len(t.tables)+len(switches))*len(blocks) > MaxRouteQueries && !t.snapshot.Named(SectionRoutes) {
 			return nil, grounds
