@@ -17,9 +17,9 @@ import (
 // An Ibsim is a running ibsim, which ends with the test.
 type Ibsim struct {
 	Socket string // for IBSIM_SOCKNAME
+	Dir    string // where programs run, and OpenSM writes its dumps
 
 	t       testing.TB
-	dir     string
 	console io.Writer
 	replies *bufio.Scanner
 	manager *exec.Cmd
@@ -29,7 +29,7 @@ type Ibsim struct {
 // Clients attach at the file's first node unless SIM_HOST says otherwise.
 func StartIbsim(t testing.TB, netFile string) *Ibsim {
 	t.Helper()
-	s := &Ibsim{Socket: fmt.Sprintf("ibsweep%x", rand.Uint64()), t: t, dir: t.TempDir()}
+	s := &Ibsim{Socket: fmt.Sprintf("ibsweep%x", rand.Uint64()), t: t, Dir: t.TempDir()}
 	cmd := exec.Command(Program(t, "ibsim"), "-s", "-N", "8000", "-S", "1000", "-P", "50000", netFile)
 	cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME="+s.Socket)
 	var err error
@@ -84,14 +84,14 @@ func (s *Ibsim) Upstream(host, program string, args ...string) *exec.Cmd {
 		Absent(s.t, "ibsim's preload library (libumad2sim0)")
 	}
 	cmd := exec.Command(Program(s.t, program), args...)
-	cmd.Dir = s.dir // the library writes a fake sysfs there
-	cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME="+s.Socket, "SIM_HOST="+host, "LD_PRELOAD="+shims[0], "OSM_CACHE_DIR="+s.dir, "OSM_TMP_DIR="+s.dir)
+	cmd.Dir = s.Dir // the library writes a fake sysfs there
+	cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME="+s.Socket, "SIM_HOST="+host, "LD_PRELOAD="+shims[0], "OSM_CACHE_DIR="+s.Dir, "OSM_TMP_DIR="+s.Dir)
 	return cmd
 }
 
-// Manage starts OpenSM at host and returns when the subnet is up. Called again
-// after a change of cabling, it starts OpenSM afresh, which reroutes.
-func (s *Ibsim) Manage(host string) {
+// Manage starts OpenSM at host and returns its log when the subnet is up. Called
+// again after a change of cabling, it starts OpenSM afresh, which reroutes.
+func (s *Ibsim) Manage(host string, options ...string) string {
 	s.t.Helper()
 	if s.manager != nil {
 		_ = s.manager.Process.Kill() // it may have ended already
@@ -100,12 +100,14 @@ func (s *Ibsim) Manage(host string) {
 	}
 	log := filepath.Join(s.t.TempDir(), "opensm.log")
 	s.manager = s.Upstream(host, "opensm", "--config", os.DevNull, "--log_file", log, "--sweep", "0", "-d2", "--timeout", "10000")
+	s.manager.Args = append(s.manager.Args, options...)
 	s.start(s.manager)
 	var text []byte
 	for end := time.Now().Add(2 * time.Minute); time.Now().Before(end); time.Sleep(20 * time.Millisecond) {
 		if text, _ = os.ReadFile(log); strings.Contains(string(text), "SUBNET UP") {
-			return
+			return string(text)
 		}
 	}
 	s.t.Fatalf("OpenSM did not bring the subnet up:\n%s", text)
+	return ""
 }
