@@ -116,7 +116,8 @@ func withAdapterAsPort(e End) End {
 	if port.number > 1 {
 		adapter += "/" + e.Port
 	}
-	return End{Device: host, Port: adapter}
+	e.Device, e.Port = host, adapter
+	return e
 }
 
 func (b *binder) enrol(e *end) {

@@ -36,13 +36,16 @@ type Cable struct {
 
 	Source  string `json:"source"` // the file's name, and a workbook's sheet
 	Line    int    `json:"line"`
-	Details string `json:"details,omitempty"` // the other columns: "Label C52, Rack A3"
+	Details string `json:"details,omitempty"` // the other columns: "Length 3 m, Type AOC"
 	Label   string `json:"label,omitempty"`   // what is printed on the cable
 }
 
-// String returns the row with its place: "p2p.csv line 7: gpu01 mlx5_0 to leaf01 1/1/1, Rack A3".
+// String returns the row with its place: "p2p.csv line 7: gpu01 mlx5_0 to leaf01 1/1/1, Label C52, Length 3 m".
 func (c Cable) String() string {
 	text := fmt.Sprintf("%s line %d: %v to %v", c.Source, c.Line, c.From, c.To)
+	if c.Label != "" {
+		text += ", Label " + c.Label
+	}
 	if c.Details != "" {
 		text += ", " + c.Details
 	}

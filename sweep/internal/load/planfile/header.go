@@ -66,9 +66,17 @@ func (e endColumns) complete() bool {
 	return e[deviceRole] != 0 && (e[portRole] != 0 || e[adapterRole] != 0)
 }
 
+func (e endColumns) first() column {
+	return slices.Min(slices.DeleteFunc(e[:], func(c column) bool { return c == 0 }))
+}
+
+func (e endColumns) last() column { return slices.Max(e[:]) }
+
 // A layout is what a header says.
 type layout struct {
 	ends       [2]endColumns
+	places     [2]place
+	label      column
 	headings   []string
 	details    []column
 	protocols  []column
@@ -76,15 +84,19 @@ type layout struct {
 }
 
 func newLayout(ends [2]endColumns, header []string) *layout {
-	l := &layout{ends: ends}
+	l := &layout{ends: ends, places: findPlaces(ends, header)}
 	words := lists.Map(header, plan.Fold)
 	for _, cell := range header {
 		l.headings = append(l.headings, strings.TrimLeft(clean(cell), "# "))
 	}
 	l.discovered = slices.Contains(words, "peerguid") && slices.Contains(words, "simulated")
+	if !l.discovered {
+		l.label = findLabel(header)
+	}
+	taken := slices.Concat(ends[0][:], ends[1][:], []column{l.label, l.places[0].rack, l.places[0].unit, l.places[1].rack, l.places[1].unit})
 	for i, word := range words {
 		c := column(i + 1)
-		if slices.Contains(ends[0][:], c) || slices.Contains(ends[1][:], c) || l.discovered && slices.Contains(discoveredWords, word) {
+		if slices.Contains(taken, c) || l.discovered && slices.Contains(discoveredWords, word) {
 			continue
 		}
 		l.details = append(l.details, c)
@@ -97,7 +109,7 @@ func newLayout(ends [2]endColumns, header []string) *layout {
 
 // lastColumn returns the index of the last cell that a cable needs.
 func (l *layout) lastColumn() int {
-	return int(max(slices.Max(l.ends[0][:]), slices.Max(l.ends[1][:]))) - 1
+	return int(max(l.ends[0].last(), l.ends[1].last())) - 1
 }
 
 // A meaning is what a usual heading stands for.

@@ -89,7 +89,7 @@ Label,Source Rack,Source Device,Source Port,Dest Device,Dest Port,Protocol
 ,,spare,,LEAF01,2,
 8,,GPU001,eno1,tor1,3,Ethernet
 `)
-	const want = "p.csv line 4: GPU001 mlx5_0 to LEAF01 port 1/1/1, Label #7, Source Rack A3, Protocol IB"
+	const want = "p.csv line 4: GPU001 mlx5_0 to LEAF01 port 1/1/1, Label #7, Protocol IB"
 	if len(p.Cables) != 1 || p.Cables[0].String() != want {
 		t.Errorf("read %v", p.Cables)
 	}
@@ -125,7 +125,7 @@ func TestWorkbook(t *testing.T) {
 		t.Fatal(err)
 	}
 	slices.SortFunc(p.Cables, func(a, b plan.Cable) int { return strings.Compare(a.Source, b.Source) })
-	const first = "p.xlsx sheet Rail 0 line 5: gpu001 mlx5_0 to leaf01 port 1, Rack A3, U 22, Rack B1, U 40"
+	const first = "p.xlsx sheet Rail 0 line 5: gpu001 mlx5_0 to leaf01 port 1"
 	if !slices.Equal(cablesOf(p), twoCables) || p.Cables[0].String() != first {
 		t.Errorf("read %v", p.Cables)
 	}

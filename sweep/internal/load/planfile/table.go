@@ -50,7 +50,9 @@ func (t *table) add(line int, cells []string) error {
 	case len(t.plan.Cables) == maxCables:
 		return fmt.Errorf("more than the limit of %d cables", maxCables)
 	default:
-		t.plan.Cables = append(t.plan.Cables, plan.Cable{From: ends[0], To: ends[1], Source: t.source, Line: line, Details: t.details(cells)})
+		t.plan.Cables = append(t.plan.Cables, plan.Cable{
+			From: ends[0], To: ends[1], Source: t.source, Line: line, Label: t.layout.label.value(cells), Details: t.details(cells),
+		})
 		t.above = ends
 	}
 	return nil
@@ -100,7 +102,7 @@ func hasDigit(cell string) bool { return strings.ContainsAny(cell, "0123456789")
 // isComment is false for a row that merely begins with a label such as "#12".
 func (t *table) isComment(cells []string) bool {
 	first := column(1).of(cells)
-	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && !slices.Contains(t.layout.details, 1)
+	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && min(t.layout.ends[0].first(), t.layout.ends[1].first()) == 1
 }
 
 var placeholders = []string{"n/a", "na", "none", "spare", "empty", "unused", "free", "reserved", "tbd", "not connected"}
@@ -110,13 +112,18 @@ func isPlaceholder(cell string) bool {
 	return isRule || slices.Contains(placeholders, strings.ToLower(cell))
 }
 
-func (t *table) end(side int, cells []string) plan.End {
-	columns := t.layout.ends[side]
-	e := plan.End{Device: columns[deviceRole].of(cells), Port: columns[portRole].of(cells)}
-	if isPlaceholder(e.Port) {
-		e.Port = ""
+// value is the cell, or "" for a placeholder.
+func (c column) value(cells []string) string {
+	if cell := c.of(cells); !isPlaceholder(cell) {
+		return cell
 	}
-	if adapter := columns[adapterRole].of(cells); adapter != "" && !isPlaceholder(adapter) {
+	return ""
+}
+
+func (t *table) end(side int, cells []string) plan.End {
+	columns, at := t.layout.ends[side], t.layout.places[side]
+	e := plan.End{Device: columns[deviceRole].of(cells), Port: columns[portRole].value(cells), Rack: at.rack.value(cells), Unit: at.unit.value(cells)}
+	if adapter := columns[adapterRole].value(cells); adapter != "" {
 		e.Port = strings.TrimSuffix(adapter+"/"+e.Port, "/")
 	}
 	if guid := columns[guidRole].of(cells); guid != "" && e.GUID.UnmarshalText([]byte(strings.ToLower(guid))) == nil {
@@ -127,7 +134,8 @@ func (t *table) end(side int, cells []string) plan.End {
 		return plan.End{}
 	case e.Device == "" && e.Port != "":
 		// Of cells that are merged down a column, only the first has the name.
-		e.Device, e.GUID = t.above[side].Device, t.above[side].GUID
+		above := t.above[side]
+		e.Device, e.GUID, e.Rack, e.Unit = above.Device, above.GUID, cmp.Or(e.Rack, above.Rack), cmp.Or(e.Unit, above.Unit)
 	}
 	return e
 }
