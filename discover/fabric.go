@@ -26,6 +26,9 @@ type Fabric struct {
 	Nodes []*Node // by GUID
 	Start *Port   // where the walk began, if that is known
 	Gaps  []Gap   // what the walk could not learn
+
+	// Tagged, if set, finds what only a plan or a reading knows of the nodes and ports. Port 0 stands for a whole node.
+	Tagged func(tag Tag, value string) []PortID
 }
 
 // NewFabric returns the fabric of nodes, which it sorts. Unlike a [Builder],
@@ -242,4 +245,23 @@ func (id PortID) Compare(other PortID) int {
 // Settled reports whether discovery saw what is behind p, or that nothing is. p may be nil.
 func (p *Port) Settled() bool {
 	return p != nil && (p.Peer != nil || p.State != 0 && p.Phys != smp.LinkUp)
+}
+
+// A Tag is something by which nodes or ports are found, and which is no part of the graph.
+type Tag string
+
+// The tags.
+const (
+	Rack   Tag = "rack"
+	Serial Tag = "serial" // of a module
+)
+
+// WithTags returns a view of f, which may be nil, whose Tagged is that function.
+func (f *Fabric) WithTags(tagged func(Tag, string) []PortID) *Fabric {
+	if f == nil {
+		return nil
+	}
+	view := *f
+	view.Tagged = tagged
+	return &view
 }

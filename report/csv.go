@@ -69,6 +69,18 @@ func endCells(ends ...health.End) (cells []string) {
 	return cells
 }
 
+var placeHeadings = []string{
+	"cable_label", "rack", "unit", "label", "known_as", "serial", "peer_rack", "peer_unit", "peer_label", "peer_known_as", "peer_serial",
+}
+
+func placeCells(f health.Finding) []string {
+	cells := []string{f.CableLabel}
+	for _, e := range []health.End{f.At, f.Peer} {
+		cells = append(cells, e.Rack, e.Unit, e.Label, e.KnownAs, e.Serial)
+	}
+	return cells
+}
+
 func unlessZero[T comparable](v T) string {
 	if v == *new(T) {
 		return ""
@@ -81,6 +93,13 @@ func unlessNil[T any](v *T) string {
 		return ""
 	}
 	return fmt.Sprint(*v)
+}
+
+func timeCell(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339)
 }
 
 func decimal(v *float64) string {
@@ -109,17 +128,13 @@ func (r Report) csv(b *bufio.Writer) error {
 	}
 	headings := slices.Concat([]string{"severity", "check"}, endHeadings,
 		[]string{"counter", "value", "increase", "per_hour", "limit", "since", "message", "cause", "action"})
-	headings = arrange(headings, measured, "subnet")
+	headings = append(arrange(headings, measured, "subnet"), placeHeadings...)
 	return writeCSV(b, r.Snapshot.Simulated, headings, csvRows(r.Verdict.Findings, func(f health.Finding) []string {
-		since := ""
-		if !f.Since.IsZero() {
-			since = f.Since.Format(time.RFC3339)
-		}
 		cells := slices.Concat([]string{f.Severity.String(), string(f.Check)}, endCells(f.At, f.Peer), []string{
-			unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), since, f.Message, f.Cause, f.Action,
+			unlessNil(f.Counter), unlessNil(f.Value), unlessNil(f.Increase), decimal(f.PerHour), decimal(f.Limit), timeCell(f.Since), f.Message, f.Cause, f.Action,
 		})
-		return arrange(cells, []string{string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound)}, f.Subnet)
-	}), r.impliedColumns(measured...)...)
+		return append(arrange(cells, []string{string(f.Metric), unlessNil(f.Lane), unlessNil(f.Reading), unlessNil(f.Bound)}, f.Subnet), placeCells(f)...)
+	}), slices.Concat(r.impliedColumns(measured...), placeHeadings)...)
 }
 
 // portsCSV leaves the cell of a counter that is not known empty, never zero.

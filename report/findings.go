@@ -2,11 +2,13 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
 
@@ -88,14 +90,24 @@ func (r Report) writeAlone(b *bufio.Writer, e entry) {
 			writeIndented(b, text, screenWidth)
 		}
 	}
-	bothNamed := slices.ContainsFunc(e, func(f health.Finding) bool { return f.Wording.NamesBothEnds || f.At == e[0].Peer })
+	bothNamed := slices.ContainsFunc(e, func(f health.Finding) bool { return f.Wording.NamesBothEnds || f.At.ID() == e[0].Peer.ID() })
 	if e[0].Peer != (health.End{}) && !bothNamed {
 		writeIndented(b, "From "+e.ends(), screenWidth)
 	}
-	if e[0].LastDone != "" {
-		writeIndented(b, "Last time: "+e[0].LastDone, proseWidth)
+	writeFact(b, "  ", "Where", e.first(health.Finding.Where))
+	writeFact(b, "  ", "Modules", e.first(health.Finding.Modules))
+	writeFact(b, "  ", "Last time", e[0].LastDone)
+}
+
+// writeFact writes a named line, if it has a text.
+func writeFact(b *bufio.Writer, indent, name, text string) {
+	if text != "" {
+		writeLine(b, indent, len(indent), name+": "+text, screenWidth)
 	}
 }
+
+// first returns the text of the worst finding that has one.
+func (e entry) first(text func(health.Finding) string) string { return cmp.Or(lists.Map(e, text)...) }
 
 // ends names the entry's cable, or its node.
 func (e entry) ends() string {
@@ -114,12 +126,14 @@ func (r Report) writeTogether(b *bufio.Writer, g *group) {
 	r.writeHeading(b, g.severity, heading)
 	for _, e := range g.entries {
 		writeIndented(b, e.line()+r.marks(e[0]), screenWidth)
-		if own := e[0].Wording.Detail; own != "" && (r.All || len(g.entries) <= fewCables) {
-			writeLine(b, "    ", 4, own, screenWidth)
+		writeFact(b, "    ", "Where", e.first(health.Finding.Where))
+		if r.All || len(g.entries) <= fewCables {
+			if own := e[0].Wording.Detail; own != "" {
+				writeLine(b, "    ", 4, own, screenWidth)
+			}
+			writeFact(b, "    ", "Modules", e.first(health.Finding.Modules))
 		}
-		if e[0].LastDone != "" {
-			writeLine(b, "    ", 4, "Last time: "+e[0].LastDone, screenWidth)
-		}
+		writeFact(b, "    ", "Last time", e[0].LastDone)
 	}
 }
 
@@ -144,7 +158,7 @@ func (e entry) line() string {
 		switch {
 		case f.Wording.Brief == "":
 			parts = append(parts, f.Message)
-		case f.At == e[0].At:
+		case f.At.ID() == e[0].At.ID():
 			parts = append(parts, f.Wording.Brief)
 		default:
 			parts = append(parts, f.Wording.Brief+" at the far end")

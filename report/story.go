@@ -19,6 +19,7 @@ import (
 // A Story is the recorded history of some cables, as ibsweep history prints it.
 type Story struct {
 	Events    []history.Event // oldest first
+	Modules   []history.Stay  // of those that were asked for by their serial numbers
 	Time      time.Time
 	LastSweep time.Time // of the whole fabric, if there is one on record
 	Simulated bool
@@ -27,18 +28,45 @@ type Story struct {
 	All bool // list every cable and event in the table, however many
 }
 
-// Write renders s as Table or JSON.
+// Write renders s as Table, JSON or CSV.
 func (s Story) Write(w io.Writer, format Format) error {
-	return write(w, map[Format]func(Story, *bufio.Writer) error{Table: Story.table, JSON: Story.json}, format, s)
+	return write(w, map[Format]func(Story, *bufio.Writer) error{Table: Story.table, JSON: Story.json, CSV: Story.csv}, format, s)
+}
+
+func (s Story) csv(b *bufio.Writer) error {
+	headings := slices.Concat([]string{"time", "kind"}, endHeadings,
+		[]string{"since", "counter", "increase", "check", "severity", "metric", "lane", "reading", "serial", "did", "verdict", "message", "note", "user"})
+	return writeCSV(b, s.Simulated, headings, csvRows(s.Events, func(e history.Event) []string {
+		return slices.Concat([]string{timeCell(e.Time), string(e.Kind)}, endCells(e.At, e.Peer), []string{
+			timeCell(e.Since), e.Counter, unlessZero(e.Increase), string(e.Check), unlessZero(e.Severity), e.Metric, unlessNil(e.Lane), unlessNil(e.Reading),
+			e.Serial, string(e.Did), e.Verdict, e.Message, e.Note, e.User,
+		})
+	}))
+}
+
+// writeStay gives what a vendor asks for in a return.
+func writeStay(b *bufio.Writer, s history.Stay) {
+	fmt.Fprintf(b, "\nModule with serial %s\n", s.Serial)
+	place := s.At.String()
+	if s.Model != "" {
+		place += ", a " + s.Model
+	}
+	for _, fact := range [][2]string{
+		{"Vendor", s.Vendor}, {"Part number", s.Part}, {"Revision", s.Revision}, {"Firmware", s.Firmware}, {"Made on", s.Date},
+		{"Port", place}, {"First seen there", minuteText(s.Since)}, {"Replaced by", minuteText(s.Until)},
+	} {
+		writeFact(b, "  ", fact[0], fact[1])
+	}
 }
 
 func (s Story) json(b *bufio.Writer) error {
 	return writeJSON(b, struct {
 		header
 		LastSweep time.Time       `json:"last_sweep,omitzero"`
+		Modules   []history.Stay  `json:"modules,omitempty"`
 		Events    []history.Event `json:"events"`
 		Notes     []string        `json:"notes,omitempty"`
-	}{newHeader("events", s.Time, s.Simulated, ""), s.LastSweep, listOf(s.Events), s.Notes})
+	}{newHeader("events", s.Time, s.Simulated, ""), s.LastSweep, s.Modules, listOf(s.Events), s.Notes})
 }
 
 // A timeline is the events of one cable or node.
@@ -93,6 +121,9 @@ func (s Story) table(b *bufio.Writer) error {
 		paragraph(b, "No whole sweep is on record, so errors may be missing")
 	} else {
 		paragraph(b, "The last whole sweep was at %s", s.LastSweep.UTC().Format(timeLayout))
+	}
+	for _, stay := range s.Modules {
+		writeStay(b, stay)
 	}
 	room := maxEvents
 	switch {
@@ -153,7 +184,7 @@ func (c *timeline) describe(e history.Event) string {
 		text += " in " + words.Roughly(max(e.Time.Sub(e.Since), time.Minute))
 	}
 	oneEnd := slices.Contains([]history.Kind{history.Errors, history.Level, history.Module, history.Clear}, e.Kind)
-	if oneEnd && e.At != c.at {
+	if oneEnd && e.At.ID() != c.at.ID() {
 		text += ", at " + e.At.String()
 	}
 	return text

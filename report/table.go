@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,11 +26,16 @@ func entries(findings []health.Finding) []entry {
 		part health.Part
 	}
 	var all []entry
-	index := map[subject]int{}
+	index, cableAt := map[subject]int{}, map[discover.PortID]discover.PortID{}
 	for _, f := range findings {
-		key := subject{PortID: f.At.ID()}
-		if f.Peer.Port != 0 && f.Peer.ID().Compare(key.PortID) < 0 {
-			key.PortID = f.Peer.ID()
+		if f.Peer.Port != 0 && f.Peer.GUID != 0 {
+			cableAt[f.At.ID()], cableAt[f.Peer.ID()] = f.Cable(), f.Cable()
+		}
+	}
+	for _, f := range findings {
+		key := subject{PortID: f.Cable()}
+		if f.Peer.Port == 0 { // A port without a link has its cable only from another finding.
+			key.PortID = cmp.Or(cableAt[key.PortID], key.PortID)
 		}
 		if key.Port == 0 {
 			key.part = f.Remedy.Part

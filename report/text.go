@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -83,6 +84,14 @@ func size(bytes float64) string {
 }
 
 const timeLayout = "2006-01-02 15:04 MST"
+
+// minuteText returns "" for the zero time.
+func minuteText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(timeLayout)
+}
 
 // csvRows yields the cells of each item in turn, so that a large table is never whole in memory.
 func csvRows[T any](items []T, cells func(T) []string) iter.Seq[[]string] {

@@ -32,6 +32,9 @@ type Prior struct {
 	// Plan is the cabling that must be there, by name. It holds for the ports that it mentions.
 	Plan *plan.Plan
 
+	// Silences are those of the state directory. The thresholds may have more.
+	Silences []Silence
+
 	// Adapters are those that local hosts are known to have.
 	Adapters []Adapter
 

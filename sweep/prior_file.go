@@ -53,6 +53,9 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 	if len(p.Masters) > 0 {
 		writeList(w, "masters", slices.Values(p.Masters))
 	}
+	if len(p.Silences) > 0 {
+		writeList(w, "silences", slices.Values(p.Silences))
+	}
 	if len(p.Shape) > 0 {
 		writeList(w, "accepted_shape", slices.Values(p.Shape.Sorted()))
 	}
@@ -77,6 +80,11 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 		})
 	case "masters":
 		return readList(r, appendTo(&p.Masters))
+	case "silences":
+		return readList(r, func(s Silence) error {
+			s.Sanitize()
+			return appendTo(&p.Silences)(s)
+		})
 	case "accepted_shape":
 		var marks []shape.Mark
 		err := readList(r, appendTo(&marks))

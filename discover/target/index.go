@@ -15,6 +15,7 @@ import (
 
 // An Index finds the nodes of one fabric. It is safe for concurrent use.
 type Index struct {
+	fabric    *discover.Fabric
 	byName    map[string][]*discover.Node // in lower case, as the next two
 	byDisplay map[string][]*discover.Node // the display names that byName lacks, which no wildcard matches
 	devices   map[string]bool             // such as mlx5_0
@@ -27,6 +28,7 @@ type Index struct {
 func NewIndex(f *discover.Fabric) *Index {
 	const namesPerNode = 3
 	x := &Index{
+		fabric:    f,
 		byName:    make(map[string][]*discover.Node, namesPerNode*len(f.Nodes)),
 		byDisplay: map[string][]*discover.Node{},
 		devices:   map[string]bool{},
@@ -124,7 +126,8 @@ func (x *Index) addChassis(guid mad.GUID, asics []*discover.Node) {
 
 func isAddress(text string) bool {
 	_, isGUID := parseGUID(text)
-	return isGUID || strings.HasPrefix(strings.ToLower(text), "lid:")
+	_, _, isTag := CutTag(text)
+	return isGUID || isTag || strings.HasPrefix(strings.ToLower(text), "lid:")
 }
 
 func parseGUID(text string) (guid mad.GUID, ok bool) {
@@ -145,6 +148,9 @@ func (x *Index) nodes(text string) []Match {
 	}
 	if digits, ok := strings.CutPrefix(text, "lid:"); ok {
 		return x.withLID(digits)
+	}
+	if found := x.withTag(text); found != nil {
+		return found
 	}
 	nodes := x.named(text)
 	switch {
@@ -265,4 +271,31 @@ func NewNames(names []string) Names {
 // Matching returns the names that any of the targets matches.
 func (names Names) Matching(ctx context.Context, targets ...string) []string {
 	return lists.Map(names.index.Matches(ctx, targets...), func(m Match) string { return m.Node.Description })
+}
+
+// CutTag takes apart a target such as "rack:N1".
+func CutTag(text string) (tag discover.Tag, value string, ok bool) {
+	name, value, _ := strings.Cut(text, ":")
+	tag, value = discover.Tag(strings.ToLower(name)), strings.TrimSpace(value)
+	return tag, value, value != "" && (tag == discover.Rack || tag == discover.Serial)
+}
+
+// NamesRack reports whether a target, which may be a list, can only be found with a plan.
+func NamesRack(text string) bool {
+	return strings.Contains(strings.ToLower(text), string(discover.Rack)+":")
+}
+
+func (x *Index) withTag(text string) (found []Match) {
+	tag, value, ok := CutTag(text)
+	if !ok || x.fabric.Tagged == nil {
+		return nil
+	}
+	for _, id := range x.fabric.Tagged(tag, value) {
+		if n, p := x.fabric.Node(id.Node), x.fabric.Port(id); n != nil && id.Port == 0 {
+			found = append(found, Match{Node: n})
+		} else if p != nil {
+			found = append(found, Match{n, p})
+		}
+	}
+	return found
 }

@@ -1,6 +1,6 @@
 // Package target names nodes, and finds the nodes and ports that an operator means.
 //
-// A target is a node or port GUID, lid:N or a name, optionally followed by /PORT,
+// A target is rack:NAME, serial:NUMBER, or a node or port GUID, lid:N or a name, optionally followed by /PORT,
 // which is a number or a front-panel label such as 1/18/1. A node answers to its
 // alias, its description, its display name, its short name with or without a
 // domain and, for an adapter, host:device, in any letter case. Names may be Slurm
@@ -43,7 +43,7 @@ func (m Match) Ports() []*discover.Port {
 type Term struct {
 	Text     string
 	Wildcard bool    // nodes that are not known could match too
-	HasPort  bool    // it ends in /PORT
+	HasPort  bool    // it ends in /PORT, or is a module's serial number
 	Matches  []Match // by GUID
 }
 
@@ -175,6 +175,8 @@ func (x *Index) isPattern(text string) bool {
 func (x *Index) term(text string) Term {
 	t := Term{Text: text, Wildcard: x.isPattern(text), Matches: x.nodes(text)}
 	if t.Matches != nil {
+		tag, _, _ := CutTag(text)
+		t.HasPort = tag == discover.Serial && t.Matches[0].Port != nil
 		return t
 	}
 	// Both a name and a label may hold slashes. The longest name is tried first.

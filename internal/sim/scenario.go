@@ -46,6 +46,7 @@ type edit struct {
 	SMLID        *mad.LID          `yaml:"sm_lid"`
 	PortCaps     *smp.Capabilities `yaml:"port_capabilities"`
 	Unplug       bool              `yaml:"unplug"`
+	Disable      bool              `yaml:"disable"`       // this end, which takes the link down
 	Plug         string            `yaml:"plug"`          // a target: the port to cable this one to
 	State        smp.State         `yaml:"state"`         // of both ends
 	Width        smp.Width         `yaml:"width"`         // of both ends
@@ -194,8 +195,11 @@ func (e edit) applyToGraph(p *discover.Port) {
 		assign(&owner.SMLID, e.SMLID)
 		assign(&owner.Capabilities, e.PortCaps)
 	}
-	if e.Unplug && p.Number != 0 {
+	if (e.Unplug || e.Disable) && p.Number != 0 {
 		Unplug(p)
+	}
+	if e.Disable {
+		p.Phys = smp.Disabled
 	}
 	if p.Peer == nil {
 		return

@@ -16,7 +16,7 @@ import (
 const CheckPCIe CheckName = "pcie"
 
 var pcieCheck = Check{
-	Name: CheckPCIe, Doc: "A PCIe link between a local adapter and the root is worse than both its ends allow",
+	Name: CheckPCIe, Harm: harmSlow, Doc: "A PCIe link between a local adapter and the root is worse than both its ends allow",
 	Run: checkPCIe,
 	Recheck: func(pass *Pass, o Open) Answer {
 		return goneIf(slices.ContainsFunc(pass.Adapters, func(a sweep.Adapter) bool {

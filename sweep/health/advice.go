@@ -102,8 +102,9 @@ func word(pass *Pass, d draft) Finding {
 	if len(pass.Subnets) > 1 && f.Subnet != "" && f.At == (End{}) && f.Reason != subnetUnreached.reason {
 		f.Message = "on the subnet of " + f.Subnet + ", " + f.Message
 	}
+	locate(pass, &f)
 	w := &f.Wording
-	w.Cause, w.Detail = a.cause, sentences(w.Detail, describeCable(pass, f))
+	w.Cause, w.Detail = a.cause, sentences(w.Detail, describeLastDrop(pass, f))
 	f.Cause, f.Command = sentences(w.Cause, w.Detail), ""
 	switch p := pass.Fabric.Port(f.At.ID()); {
 	case a.command == "":

@@ -18,7 +18,7 @@ import (
 const CheckBER CheckName = "ber"
 
 var berCheck = Check{
-	Name: CheckBER, Doc: "A bit error rate is over a limit",
+	Name: CheckBER, Harm: harmRisk, Doc: "A bit error rate is over a limit",
 	Needs: sweep.SectionPHY, Run: checkBER, Recheck: recheckBER, Watch: WatchErrors,
 }
 

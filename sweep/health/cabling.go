@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -140,7 +141,12 @@ func (c *comparison) add(check CheckName, d draft, below ...*discover.Node) {
 			c.faulty[e.ID()] = true
 		}
 	}
-	d.Expected, d.explains = c.required, shapeSymptoms(c.pass, d, below...)
+	if p := disabledEnd(c.Got, d.At, d.Peer); p != nil && check == CheckMissing {
+		d.Severity, d.advice = Warning, c.orMeant(portDisabled)
+		d.Message = fmt.Sprintf("%v is disabled, so %s", p, d.Message)
+		d.explains = []symptom{{check: CheckState, at: p.ID()}}
+	}
+	d.Expected, d.explains = c.required, append(d.explains, shapeSymptoms(c.pass, d, below...)...)
 	if d.blamesHost() && (d.Severity > Info || d.impact == disables) && c.onRecabledLeaf(d.Peer) {
 		d.blame, d.advice.reason = blameNobody, "leaf-recabled"
 		d.advice.cause = "Nearly every host of that switch is out of place: the switch was recabled, or its ports are numbered differently than expected."

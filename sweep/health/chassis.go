@@ -16,7 +16,7 @@ import (
 const CheckChassis CheckName = "chassis"
 
 var chassisCheck = Check{
-	Name: CheckChassis, Doc: "A switch has a fan out of range or a power supply that does not read good, or a chip is over its temperature limit",
+	Name: CheckChassis, Harm: harmSlow, Doc: "A switch has a fan out of range or a power supply that does not read good, or a chip is over its temperature limit",
 	Needs: sweep.SectionChassis, Run: checkChassis, Recheck: recheckChassis,
 }
 

@@ -15,7 +15,7 @@ import (
 const CheckChronic CheckName = "chronic"
 
 var chronicCheck = Check{
-	Name: CheckChronic, Doc: "An error counter rose on four of the last seven nights, each time within its limit, but over it in sum",
+	Name: CheckChronic, Harm: harmRisk, Doc: "An error counter rose on four of the last seven nights, each time within its limit, but over it in sum",
 	Run: checkChronic, Recheck: recheckChronic, Watch: WatchErrors,
 }
 

@@ -13,7 +13,7 @@ import (
 const CheckCongestion CheckName = "congestion"
 
 var congestionCheck = Check{
-	Name: CheckCongestion, Doc: "With --traffic, the ten ports that waited longest to send",
+	Name: CheckCongestion, Harm: harmSlow, Doc: "With --traffic, the ten ports that waited longest to send",
 	Run:     rankCongestion,
 	Recheck: func(pass *Pass, _ Open) Answer { return goneIf(ranksCongestion(pass) && pass.sawEverything()) },
 }

@@ -22,7 +22,7 @@ const (
 
 var (
 	counterCheck = Check{
-		Name: CheckCounter, Doc: "An error counter is over a limit",
+		Name: CheckCounter, Harm: harmRisk, Doc: "An error counter is over a limit",
 		Run: checkCounters, Recheck: recheckCounter, Watch: WatchErrors,
 	}
 	saturatedCheck = Check{

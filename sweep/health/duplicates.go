@@ -16,11 +16,11 @@ const (
 
 var (
 	duplicateGUIDCheck = Check{
-		Name: CheckDuplicateGUID, Doc: "Two devices have one GUID",
+		Name: CheckDuplicateGUID, Harm: harmOutage, Doc: "Two devices have one GUID",
 		Run: eachSubnet(checkGUIDs), Recheck: recheckAddress, Watch: WatchUnseen,
 	}
 	duplicateLIDCheck = Check{
-		Name: CheckDuplicateLID, Doc: "Two ports of a subnet have one LID",
+		Name: CheckDuplicateLID, Harm: harmOutage, Doc: "Two ports of a subnet have one LID",
 		Run: eachSubnet(checkLIDs), Recheck: recheckAddress, Unsilenceable: true, Watch: WatchUnseen,
 	}
 )

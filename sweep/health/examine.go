@@ -86,7 +86,7 @@ func newPass(ctx context.Context, s *sweep.Snapshot, t *Thresholds) *Pass {
 	pass := &Pass{Snapshot: s, ctx: ctx, thresholds: t, results: map[any]any{}, note: func(string, ...any) {}}
 	pass.whole = pass
 	pass.limits = t.ForPorts(ctx, pass.names)
-	pass.silenced = t.SilencedPorts(ctx, s.Time, s.Prior.Cabling, s.Fabric)
+	pass.silenced = t.SilencesFor(s).Ports(ctx)
 	return pass
 }
 
@@ -137,6 +137,7 @@ func (e *Examination) Verdict(remarks []Remark) Verdict {
 	v.NotChecked = unchecked(e.pass, e.policy.Sections(extentOf(s), e.pass.thresholds))
 	v.Routing = routingOf(e.pass)
 	e.addRemarks(&v, remarks)
+	slices.SortFunc(v.Findings, Finding.compare)
 	for _, subnet := range s.Subnets {
 		v.Subnets = append(v.Subnets, SubnetVerdict{Source: subnet.Source, Coverage: CoverageOf(subnet)})
 	}

@@ -11,7 +11,7 @@ import (
 const CheckFEC CheckName = "fec"
 
 var fecCheck = Check{
-	Name: CheckFEC, Doc: "Forward error correction could not correct some blocks",
+	Name: CheckFEC, Harm: harmRisk, Doc: "Forward error correction could not correct some blocks",
 	Needs: sweep.SectionFEC, Run: checkFEC, Recheck: recheckFEC, Watch: WatchErrors,
 }
 

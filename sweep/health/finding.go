@@ -56,6 +56,13 @@ type End struct {
 
 	Label string `json:"label,omitempty"`        // on the front panel, if that is not the port's number
 	Shown string `json:"display_name,omitempty"` // the name for people, if that is not Name
+
+	// A finding's ends also have what helps to find them, as far as that is known.
+	Rack    string `json:"rack,omitempty"`
+	Unit    string `json:"unit,omitempty"`
+	KnownAs string `json:"known_as,omitempty"` // what tells a switch that has its factory name
+	Module  string `json:"module_part,omitempty"`
+	Serial  string `json:"module_serial,omitempty"`
 }
 
 // EndOf returns p as an End, or the zero End for nil.
@@ -102,6 +109,8 @@ type Finding struct {
 	At       End       `json:"at,omitzero"` // zero for the fabric as a whole
 	Peer     End       `json:"peer,omitzero"`
 	Subnet   string    `json:"subnet,omitempty"` // its source, if the run covered several
+
+	CableLabel string `json:"cable_label,omitempty"` // from the plan
 
 	// Section says what was not read, if that is not the counters.
 	Section sweep.Section `json:"section,omitempty"`
@@ -193,13 +202,6 @@ func (f Finding) ID() FindingID {
 		id.lane = int(*f.Lane) + 1
 	}
 	return id
-}
-
-func (f Finding) compare(other Finding) int {
-	return cmp.Or(
-		cmp.Compare(other.Severity, f.Severity), cmp.Compare(f.Rank, other.Rank), f.At.compare(other.At), cmp.Compare(f.Check, other.Check),
-		cmp.Compare(*cmp.Or(f.Counter, new(pma.Counter)), *cmp.Or(other.Counter, new(pma.Counter))),
-		cmp.Compare(f.Metric, other.Metric), cmp.Compare(f.Message, other.Message), cmp.Compare(f.Subnet, other.Subnet))
 }
 
 // Failing reports whether f is a fault, even one that is silenced.

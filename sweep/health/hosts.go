@@ -148,7 +148,7 @@ var hostFindings = shared(func(pass *Pass) (found []draft) {
 
 // silencedHosts has the silences that name an asked host as a whole.
 var silencedHosts = shared(func(pass *Pass) map[string]string {
-	return pass.thresholds.SilencedHosts(pass.ctx, pass.Time, slices.AppendSeq(slices.Clone(pass.Absent), maps.Keys(pass.asked.byName)))
+	return pass.thresholds.SilencesFor(pass.Snapshot).Hosts(pass.ctx, slices.AppendSeq(slices.Clone(pass.Absent), maps.Keys(pass.asked.byName)))
 })
 
 // recheckHost answers for a finding about a host as a whole, which must be present with all its rails.

@@ -19,16 +19,16 @@ const (
 
 var (
 	stateCheck = Check{
-		Name: CheckState, Doc: "A port has a link but is not Active, or a host that is being qualified has too few Active ports",
-		Run: checkStates, Recheck: recheckState,
+		Name: CheckState, Doc: "A port has a link but is not Active, or has a cable but is disabled; or a host that is being qualified has too few Active ports",
+		Run: checkStates, Recheck: recheckState, Harm: harmOutage,
 	}
 	widthCheck = Check{
 		Name: CheckWidth, Doc: "A link is narrower than is required, or than both its ends have enabled",
-		Run: eachCable(judgeWidth), Recheck: recheckCable(judgeWidth), Watch: WatchLink,
+		Run: eachCable(judgeWidth), Recheck: recheckCable(judgeWidth), Watch: WatchLink, Harm: harmSlow,
 	}
 	speedCheck = Check{
 		Name: CheckSpeed, Doc: "A link is slower than is required, or than both its ends have enabled",
-		Run: eachCable(judgeSpeed), Recheck: recheckCable(judgeSpeed), Watch: WatchLink,
+		Run: eachCable(judgeSpeed), Recheck: recheckCable(judgeSpeed), Watch: WatchLink, Harm: harmSlow,
 	}
 )
 
@@ -100,6 +100,7 @@ func checkStates(whole *Pass) {
 			pass.report(onCable(p, Unknown, noLocalLink).saying("the local port, %v, is down, so no fabric was seen", p))
 		}
 	}
+	checkDisabled(whole)
 	whole.reportOwn(CheckState, hostFindings.of(whole))
 }
 
@@ -107,6 +108,9 @@ func recheckState(pass *Pass, o Open) Answer {
 	switch {
 	case o.Finding.Reason == noVerbs.reason || o.Finding.Reason == functionInactive.reason:
 		return recheckFunction(pass, o)
+	case o.Finding.Reason == portDisabled.reason:
+		p := pass.Fabric.Port(o.Finding.At.ID())
+		return goneIf(p != nil && p.State != 0 && (p.Phys != smp.Disabled || pass.Reading(p).Outcome(sweep.SectionPHY) == sweep.WasRead))
 	case o.Finding.At.Port == 0:
 		return recheckHost(pass, o)
 	}

@@ -16,7 +16,7 @@ import (
 const CheckSM CheckName = "sm"
 
 var managerCheck = Check{
-	Name: CheckSM, Doc: "A subnet has no working master subnet manager, or several; or the master moved, or its last standby went",
+	Name: CheckSM, Harm: harmOutage, Doc: "A subnet has no working master subnet manager, or several; or the master moved, or its last standby went",
 	Run: eachSubnet(checkManager), Recheck: recheckManager,
 }
 

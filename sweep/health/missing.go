@@ -17,7 +17,7 @@ import (
 const CheckMissing CheckName = "missing"
 
 var missingCheck = Check{
-	Name: CheckMissing, Doc: "A switch, an adapter, a cable or a host that should be there is not",
+	Name: CheckMissing, Harm: harmOutage, Doc: "A switch, an adapter, a cable or a host that should be there is not",
 	Run: func(pass *Pass) {
 		pass.reportOwn(CheckMissing, cablingChanges.of(pass).findings)
 		pass.reportOwn(CheckMissing, hostFindings.of(pass))
@@ -35,7 +35,7 @@ var (
 		"Its cables are in, so the plan or the device may have the wrong name.", "Correct the name, or give --node-name-map.", ""}
 	silentNode = advice{"no-answer", Retest, PartDevice,
 		"It is hung or booting, or wants an M_Key.", "Run again; if it still does not answer, restart the device.", ""}
-	cableLost = advice{"link-down", Reseat, PartCable, "The cable is unplugged or dead, or a port was disabled.", "Reseat or replace the cable.", ""}
+	cableLost = advice{"link-down", Reseat, PartCable, "The cable is unplugged or dead.", "Reseat or replace the cable.", ""}
 	deadRail  = advice{"rail-down", Reseat, PartCable, "The host is running, so the cable is out or dead, or the adapter has failed.",
 		"Reseat the cable, and look for the adapter in the host's dmesg.", ""}.orAccept()
 )

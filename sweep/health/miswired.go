@@ -13,7 +13,7 @@ import (
 const CheckMiswired CheckName = "miswired"
 
 var miswiredCheck = Check{
-	Name: CheckMiswired, Doc: "A cable leads elsewhere than it should, or a device was replaced",
+	Name: CheckMiswired, Harm: harmOutage, Doc: "A cable leads elsewhere than it should, or a device was replaced",
 	Run:     func(pass *Pass) { pass.reportOwn(CheckMiswired, cablingChanges.of(pass).findings) },
 	Recheck: recheckCabling,
 }

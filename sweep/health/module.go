@@ -18,7 +18,7 @@ import (
 const CheckModule CheckName = "module"
 
 var moduleCheck = Check{
-	Name: CheckModule, Doc: "A module's light, bias, temperature or voltage is beyond a limit, its light is fading, or the firmware blames it",
+	Name: CheckModule, Harm: harmRisk, Doc: "A module's light, bias, temperature or voltage is beyond a limit, its light is fading, or the firmware blames it",
 	Needs: sweep.SectionPHY, Run: checkModules, Recheck: recheckModule, Watch: WatchLink,
 }
 

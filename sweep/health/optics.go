@@ -8,7 +8,6 @@ import (
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/smp"
-	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // Both ends of a cable are in view here, which is what tells a fibre from a module.
@@ -134,21 +133,13 @@ func badAtThisEnd(pass *Pass, p *discover.Port) bool {
 	return (excesses(pass, p) != nil || ownLane) && !weakTransmitter(pass, p.Peer)
 }
 
-// describeCable returns what the registers add to a finding on a cable that no setting mends: who
-// dropped a link that went down, and which modules it has.
-func describeCable(pass *Pass, f Finding) string {
-	if f.At.Port == 0 || f.Remedy.Step == Configure || !pass.Has(sweep.SectionPHY) {
-		return ""
-	}
+// describeLastDrop is describeDrop for a finding on a link that went down, and else "".
+func describeLastDrop(pass *Pass, f Finding) string {
 	p := pass.Fabric.Port(f.At.ID())
-	if p == nil {
-		return ""
+	if p != nil && p.Number != 0 && (f.Counter != nil && *f.Counter == pma.LinkDownedCounter || p.State == smp.Down) {
+		return describeDrop(pass, p)
 	}
-	var drop string
-	if f.Counter != nil && *f.Counter == pma.LinkDownedCounter || p.State == smp.Down {
-		drop = describeDrop(pass, p)
-	}
-	return sentences(drop, describeModules(pass, p))
+	return ""
 }
 
 // describeDrop says which end last took p's link down, and why. An end that
@@ -181,19 +172,4 @@ func describeDrop(pass *Pass, p *discover.Port) string {
 		}
 	}
 	return ""
-}
-
-func describeModules(pass *Pass, p *discover.Port) string {
-	near, far := pass.phyOf(p).Module, pass.phyOf(p.Peer).Module
-	switch {
-	case near == nil && far == nil:
-		return ""
-	case near == nil:
-		return fmt.Sprintf("Module: %v in %v.", far, p.Peer)
-	case far == nil:
-		return fmt.Sprintf("Module: %v in %v.", near, p)
-	case near.String() == far.String():
-		return fmt.Sprintf("Cable: %v.", near)
-	}
-	return fmt.Sprintf("Modules: %v in %v, and %v in %v.", near, p, far, p.Peer)
 }

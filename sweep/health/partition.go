@@ -17,7 +17,7 @@ import (
 const CheckPartition CheckName = "partition"
 
 var partitionCheck = Check{
-	Name: CheckPartition, Doc: "A host's P_Keys differ from its switch port's, its other rails' or a rule's; hosts cannot talk; or packets had a wrong key",
+	Name: CheckPartition, Harm: harmOutage, Doc: "A host's P_Keys differ from its switch port's, its other rails' or a rule's; hosts cannot talk; or packets had a wrong key",
 	Run: checkPartitions, Recheck: recheckPartition,
 }
 

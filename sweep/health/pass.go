@@ -34,6 +34,8 @@ type Check struct {
 	Unsilenceable bool
 
 	Watch Watch
+	// Harm places its findings among others of their severity. One with a measurement may do more.
+	Harm Harm
 }
 
 // A Pass is what a check sees of one snapshot.
@@ -69,7 +71,7 @@ func (r *result[T]) of(pass *Pass) T {
 }
 
 var (
-	nameIndex = shared(func(pass *Pass) *target.Index { return target.NewIndex(pass.Fabric) })
+	nameIndex = shared(func(pass *Pass) *target.Index { return target.NewIndex(pass.Tagged(pass.Fabric)) })
 	asics     = shared(func(pass *Pass) map[mad.GUID][]*discover.Node { return pass.Fabric.ASICs() })
 
 	portsRead = shared(func(pass *Pass) []portReading {

@@ -98,7 +98,7 @@ func (c *comparison) seekTargets() {
 	if c.pass.Scope == sweep.WholeFabric {
 		return
 	}
-	index := target.NewIndex(c.Want)
+	index := target.NewIndex(sweep.Tagged(c.Want, c.pass.Prior.Plan, c.pass.WithSerial))
 	for _, text := range c.pass.Targets {
 		terms, _ := index.Find(text) // It was found valid when the snapshot was taken.
 		for _, term := range terms {

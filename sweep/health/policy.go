@@ -1,10 +1,12 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/sweep"
 )
@@ -152,9 +154,23 @@ func (policy Policy) apply(pass *Pass, d *draft) {
 	}
 	for _, name := range names {
 		if name, _, _ = strings.Cut(name, "."); discover.IsHostname(name) { // Schedulers leave out the domain.
-			d.Hosts = append(d.Hosts, name)
+			d.Hosts = append(d.Hosts, cmp.Or(hostsAsTyped.of(pass)[strings.ToLower(name)], name))
 		}
 	}
 	slices.Sort(d.Hosts)
 	d.Hosts = slices.Compact(d.Hosts)
 }
+
+// hostsAsTyped has the targets' spelling of each host name, by its lower case. Targets
+// match in any letter case, but a scheduler knows a host by only one.
+var hostsAsTyped = shared(func(pass *Pass) map[string]string {
+	typed := map[string]string{}
+	for _, text := range pass.Targets {
+		terms, _ := pass.names().Find(text) // It was found valid when the snapshot was taken.
+		for _, term := range terms {
+			name, _, _ := strings.Cut(target.HostOf(term.Text), ".")
+			typed[strings.ToLower(name)] = name
+		}
+	}
+	return typed
+})

@@ -16,7 +16,7 @@ import (
 const CheckRestart CheckName = "restart"
 
 var restartCheck = Check{
-	Name: CheckRestart, Doc: "The neighbours of a host or a switch counted drops that it has forgotten",
+	Name: CheckRestart, Harm: harmSlow, Doc: "The neighbours of a host or a switch counted drops that it has forgotten",
 	Run: checkRestarts, Recheck: recheckRestart,
 }
 

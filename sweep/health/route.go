@@ -13,7 +13,7 @@ import (
 const CheckRoute CheckName = "route"
 
 var routeCheck = Check{
-	Name: CheckRoute, Doc: "The forwarding tables do not deliver some packets, or can deadlock",
+	Name: CheckRoute, Harm: harmOutage, Doc: "The forwarding tables do not deliver some packets, or can deadlock",
 	Run: checkRoutes, Recheck: recheckRoute,
 }
 

@@ -17,7 +17,7 @@ import (
 const CheckSettings CheckName = "settings"
 
 var settingsCheck = Check{
-	Name: CheckSettings, Doc: "The ends of a cable differ in MTU or virtual lanes, an adapter's MTU is below the others', or a subnet has several prefixes",
+	Name: CheckSettings, Harm: harmSlow, Doc: "The ends of a cable differ in MTU or virtual lanes, an adapter's MTU is below the others', or a subnet has several prefixes",
 	Run: checkSettings, Recheck: recheckSettings,
 }
 

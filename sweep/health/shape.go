@@ -13,7 +13,7 @@ import (
 const CheckShape CheckName = "shape"
 
 var shapeCheck = Check{
-	Name: CheckShape, Doc: "A switch or a host is cabled differently from a clear majority of the others of its kind",
+	Name: CheckShape, Harm: harmSlow, Doc: "A switch or a host is cabled differently from a clear majority of the others of its kind",
 	Needs: sweep.SectionShape, Run: checkShape, Recheck: recheckShape,
 }
 

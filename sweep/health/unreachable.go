@@ -12,7 +12,7 @@ import (
 const CheckUnreachable CheckName = "unreachable"
 
 var unreachableCheck = Check{
-	Name: CheckUnreachable, Doc: "Discovery could not see a node, or what lies behind a port",
+	Name: CheckUnreachable, Harm: harmOutage, Doc: "Discovery could not see a node, or what lies behind a port",
 	Run: checkUnreachable, Recheck: recheckUnreachable, Unsilenceable: true, Watch: WatchUnseen,
 }
 

@@ -18,7 +18,7 @@ import (
 const CheckUnread CheckName = "unread"
 
 var unreadCheck = Check{
-	Name: CheckUnread, Doc: "Something that should have been read was not",
+	Name: CheckUnread, Harm: harmRisk, Doc: "Something that should have been read was not",
 	Run: checkUnread, Recheck: recheckUnread, Unsilenceable: true, Watch: WatchUnseen,
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
 )
@@ -110,6 +111,7 @@ type Query struct {
 	// Names too. A cable is found from either end, and across a replaced device.
 	Targets []string
 	Names   target.NameMap
+	Places  *plan.Plan // for targets that are racks
 
 	// Paths adds the cables and switches on the shortest paths between the targets' hosts.
 	Paths bool
@@ -137,3 +139,24 @@ type Entry struct {
 
 // Repairs are the steps that can be put on record.
 var Repairs = []health.Step{health.Reseat, health.Clean, health.Replace}
+
+// A Stay is the time that one module has spent in one port. What is not on record is empty.
+type Stay struct {
+	At       health.End `json:"at"`
+	Model    string     `json:"model,omitempty"` // of the device that held it
+	Serial   string     `json:"serial"`
+	Vendor   string     `json:"vendor,omitempty"`
+	Part     string     `json:"part,omitempty"`
+	Revision string     `json:"revision,omitempty"`
+	Firmware string     `json:"firmware,omitempty"`
+	Date     string     `json:"date,omitempty"` // of manufacture
+
+	Since time.Time `json:"since,omitzero"` // when it was first seen there
+	Until time.Time `json:"until,omitzero"` // when another was first seen in its place
+}
+
+// Covers reports whether e is about the stay's port, at a time when the module was there.
+func (s Stay) Covers(e Event) bool {
+	here := e.At.ID() == s.At.ID() || e.Peer.ID() == s.At.ID()
+	return here && !e.Time.Before(s.Since) && (s.Until.IsZero() || !e.Time.After(s.Until))
+}

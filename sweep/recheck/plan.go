@@ -13,6 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad/mlx"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -101,18 +102,19 @@ func otherErrors(s *sweep.Snapshot, t *health.Thresholds) []health.Finding {
 
 // Plan returns the cables of s that have a counter stuck, over its total limit
 // or over a limit on its increase, those with other errors that can be watched,
-// and those of the ports in regardless. Unread and silenced ports come with a
+// and those of the ports in regardless. Unread ports, and silenced ones that are not in regardless, come with a
 // Problem, and will not be cleared.
 func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port) []*Cable {
 	tripped := trippedEitherWay(s, t)
-	taken := map[discover.PortID]bool{}
+	taken, silenced := map[discover.PortID]bool{}, t.SilencesFor(s).Ports(context.Background())
 	for _, p := range regardless {
 		taken[p.ID()] = true
+		delete(silenced, p.ID())
+		delete(silenced, health.EndOf(p.Peer).ID())
 	}
 	for _, f := range otherErrors(s, t) {
 		taken[f.At.ID()] = true
 	}
-	silenced := t.SilencedPorts(context.Background(), s.Time, s.Prior.Cabling, s.Fabric)
 	var cables []*Cable
 	planned := map[*discover.Port]bool{}
 	for p := range s.Fabric.Ports() {
@@ -127,7 +129,7 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 			}
 			end := &End{Port: port, Tripped: tripped[port.ID()], faulty: tripped[port.ID()], Before: r.Values}
 			if silence := silenced[port.ID()]; silence != "" {
-				end.Problem = "it is silenced " + silence
+				end.Problem = "it is silenced " + silence + "; name it with /PORT to clear it anyway"
 			} else if r.Unread != "" {
 				end.Problem = "it could not be read (" + string(r.Unread) + ")"
 			}
@@ -214,4 +216,15 @@ func Summarize(before health.Verdict, cables []*Cable) health.Verdict {
 		v.Findings = append(v.Findings, f)
 	}
 	return v.With()
+}
+
+// SpareDown keeps a recheck from clearing the one end that it can see of a link that is down. There is nothing to watch.
+func SpareDown(cables []*Cable) {
+	for _, c := range cables {
+		for _, e := range c.Ends {
+			if e.Port.State == smp.Down {
+				e.Problem = "its link is down; restore it first, and then recheck"
+			}
+		}
+	}
 }

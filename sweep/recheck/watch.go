@@ -48,7 +48,7 @@ func Watch(ctx context.Context, c *mad.Client, s *sweep.Snapshot, t *health.Thre
 	second := sweep.Read(reading, c, s.Fabric, opts)
 
 	eachEnd(watched, func(e *End) error { return e.review(reading, c, first, second) })
-	back := findReturns(second, t)
+	back := findReturns(second, t.WithoutSilences())
 	for _, cable := range watched {
 		cable.Watched = second.Time.Sub(began)
 		cable.measure(second)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/base/pool"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
@@ -80,6 +81,9 @@ func (s *Surveyor) clear(ctx context.Context, opts ClearOptions, wait *time.Dura
 		plans[i] = recheck.Plan(part, s.opts.Thresholds, o.chosen.singlePorts(part.Fabric)...)
 	}
 	result.Cables = slices.Concat(plans...)
+	if wait != nil {
+		recheck.SpareDown(result.Cables)
+	}
 	tooMany := opts.checkCount(len(result.Cables))
 	switch {
 	case opts.DryRun:
@@ -136,7 +140,7 @@ func (opts ClearOptions) choose(f, cabling *discover.Fabric) (selection, error) 
 				chassis[n.Chassis()], switches = true, append(switches, n.GUID)
 			}
 		}
-		if !term.Wildcard && len(switches) > 1 {
+		if _, _, tagged := target.CutTag(term.Text); !tagged && !term.Wildcard && len(switches) > 1 {
 			return chosen, fmt.Errorf("%q names %d switches; give the GUID of one, such as %v", term.Text, len(switches), switches[0])
 		}
 	}

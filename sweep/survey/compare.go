@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/internal/load"
@@ -55,4 +56,10 @@ func loadBaseline(path string, simulated bool, now time.Time) (prior sweep.Prior
 		prior.Cabling = old.Fabric
 	}
 	return prior, nil
+}
+
+// ReadPlaces reads the plans that c expects, for [Options].
+func ReadPlaces(c Comparison) (*plan.Plan, error) {
+	prior, err := load.Expected(sweep.Prior{}, c.Expect, c.Columns)
+	return prior.Plan, err
 }

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,7 @@ func (s *Surveyor) named(q history.Query) history.Query {
 	if q.Names == nil {
 		q.Names = s.opts.Names
 	}
+	q.Places = cmp.Or(q.Places, s.opts.Places)
 	return q
 }
 
@@ -89,6 +91,7 @@ func (s *Surveyor) openClearLog(opts ClearOptions) (*clearLog, error) {
 	if l.prior, err = store.Peek(l.path); err != nil {
 		return nil, fmt.Errorf("nothing was cleared: %w", err)
 	}
+	l.prior.Silences = s.silencesIn(l.path)
 	return l, nil
 }
 
@@ -144,4 +147,13 @@ func (s *Surveyor) RecentPast(opts SweepOptions, r *Result) []history.Event {
 	}
 	events, _ := s.History(opts.State, history.Query{Since: r.Snapshot.Time.AddDate(0, 0, -recentDays), Newest: recentEvents})
 	return events
+}
+
+// Modules returns where the modules have been that a query names by their serial numbers.
+func (s *Surveyor) Modules(dir string, q history.Query) ([]history.Stay, error) {
+	path, err := s.host.JournalDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return store.Stays(path, s.named(q))
 }

@@ -70,6 +70,7 @@ func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool,
 	if err != nil {
 		return nil, err
 	}
+	prior.Silences = s.silencesIn(s.stateDir(opts))
 	from, err := open(ctx)
 	if err != nil {
 		return nil, err

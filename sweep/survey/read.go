@@ -82,7 +82,8 @@ func (s *Surveyor) readSubnets(ctx context.Context, c *connection, subnets []sub
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := req.choose(fabric, prior.Cabling)
+	rows, withSerial := cmp.Or(prior.Plan, s.opts.Places), s.serialFinder(ctx, subnets, prior)
+	chosen, err := req.choose(sweep.Tagged(fabric, rows, withSerial), sweep.Tagged(prior.Cabling, rows, withSerial))
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Com
 }
 
 func restrict(snapshot *sweep.Snapshot, sel Selection) error {
-	chosen, err := sel.require(snapshot.Fabric, snapshot.Prior.Cabling)
+	chosen, err := sel.require(snapshot.Tagged(snapshot.Fabric), snapshot.Tagged(snapshot.Prior.Cabling))
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/access"
 	"github.com/ibsweep/ibsweep/internal/base/clock"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/recheck"
@@ -35,6 +36,8 @@ type Options struct {
 
 	Thresholds *health.Thresholds
 	Names      target.NameMap
+	// Places, from [ReadPlaces], says where devices stand, to the jobs that compare no cabling.
+	Places *plan.Plan
 
 	// Deadline bounds each reading of the fabric. What is not read by then is unknown.
 	Deadline time.Duration

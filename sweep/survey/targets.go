@@ -76,6 +76,9 @@ func (sel Selection) require(f, cabling *discover.Fabric) (selection, error) {
 		return s, nil
 	}
 	hint := "ibsweep discover --format table lists the names"
+	if tag, _, tagged := target.CutTag(s.absent[0]); tagged {
+		hint = tagHints[tag]
+	}
 	if !f.Complete() {
 		hint = "part of the fabric could not be seen: " + f.Describe(f.Gaps[0])
 	}
@@ -193,4 +196,9 @@ func (sel Selection) resolve(f *discover.Fabric) (selection, error) {
 	slices.Sort(s.absent)
 	s.absent = slices.Compact(s.absent)
 	return s, nil
+}
+
+var tagHints = map[discover.Tag]string{
+	discover.Rack:   "racks come from the plan that --expect names",
+	discover.Serial: "ibsweep history finds a module that has been pulled",
 }

@@ -102,10 +102,7 @@ func newWorkItem(findings []findingRow) *workItem {
 // anchorOf names a cable by its lower end, whichever end the finding is at, and a
 // node's job by the part to mend. A finding without a place is named by its reason.
 func anchorOf(f *health.Finding) string {
-	id := f.At.ID()
-	if f.Peer.Port != 0 && f.Peer.ID().Compare(id) < 0 {
-		id = f.Peer.ID()
-	}
+	id := f.Cable()
 	if id.Node == 0 {
 		sum := fnv.New32a()
 		fmt.Fprint(sum, f.ID(), f.Reason, f.Subnet)

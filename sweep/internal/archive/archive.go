@@ -24,7 +24,7 @@ var storyView string
 
 const (
 	applicationID = 0x69627377 // "ibsw"
-	formatVersion = 2          // 2 added events.did
+	formatVersion = 2          // 2 added events.did and modules
 )
 
 // A Tx is one transaction. Its first failure makes every later step do nothing
@@ -46,6 +46,9 @@ func Update(path string, timeout time.Duration, change func(*Tx)) error {
 			t.script(fmt.Sprintf("PRAGMA application_id = %d;\n%s", applicationID, schema))
 		} else if t.version == 1 {
 			t.script("ALTER TABLE events ADD COLUMN did TEXT; DROP VIEW story;")
+		}
+		if t.err == nil && !t.hasModules() {
+			_, t.err = t.tx.Exec(modulesTable + "INSERT INTO modules " + earlierModules)
 		}
 		change(t)
 	})

@@ -34,6 +34,7 @@ func (t *Tx) SetCount(at health.End, c pma.Counter, last Count) {
 // Levels are a port's module, and the last value on record of each thing measured there.
 type Levels struct {
 	Serial string             `json:"serial,omitempty"`
+	Module string             `json:"module,omitempty"` // its part and firmware, once the table of modules has them
 	Values map[string]float64 `json:"values,omitempty"`
 }
 

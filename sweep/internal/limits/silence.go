@@ -9,33 +9,60 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
-func (s silence) String() string {
-	return strings.TrimSuffix("until "+s.until.Format(time.DateOnly)+": "+s.reason, ": ")
+// Silences are those in force for one snapshot, from the thresholds and from the state directory.
+type Silences struct {
+	snapshot *sweep.Snapshot
+	rules    []silenceRule // later ones win
 }
 
-func (t *Thresholds) silencesAt(now time.Time) []silence {
-	return slices.DeleteFunc(slices.Clone(t.orBuiltIn().silences), func(s silence) bool { return !now.Before(s.until.AddDate(0, 0, 1)) })
+type silenceRule struct {
+	match       []string
+	description string
 }
 
-// SilencedPorts returns the ports of some fabrics that a silence covers at a time, each
-// with the silence's description. Port 0 stands for a whole node. A fabric may be nil.
-func (t *Thresholds) SilencedPorts(ctx context.Context, now time.Time, fabrics ...*discover.Fabric) map[discover.PortID]string {
-	silenced, rules := map[discover.PortID]string{}, t.silencesAt(now)
-	for _, f := range fabrics {
-		if f == nil || len(rules) == 0 {
+// SilencesFor returns those in force when s was taken.
+func (t *Thresholds) SilencesFor(s *sweep.Snapshot) Silences {
+	all := Silences{snapshot: s}
+	for _, own := range t.orBuiltIn().silences {
+		if s.Time.Before(own.until.AddDate(0, 0, 1)) {
+			all.rules = append(all.rules, silenceRule{own.match, strings.TrimSuffix("until "+own.until.Format(time.DateOnly)+": "+own.reason, ": ")})
+		}
+	}
+	for _, typed := range s.Prior.Silences {
+		if typed.Holds(s.Time) {
+			all.rules = append(all.rules, silenceRule{typed.Match, typed.String()})
+		}
+	}
+	return all
+}
+
+// WithoutSilences returns the same limits, with no silence.
+func (t *Thresholds) WithoutSilences() *Thresholds {
+	bare := *t.orBuiltIn()
+	bare.silences = nil
+	return &bare
+}
+
+// Ports returns the ports of the fabric and of its prior cabling that a silence covers, each
+// with the silence's description. Port 0 stands for a whole node.
+func (all Silences) Ports(ctx context.Context) map[discover.PortID]string {
+	s, silenced := all.snapshot, map[discover.PortID]string{}
+	for _, f := range []*discover.Fabric{s.Prior.Cabling, s.Fabric} {
+		if f == nil || all.rules == nil {
 			continue
 		}
-		index := target.NewIndex(f)
-		for _, rule := range rules {
-			found, text := index.Matches(ctx, rule.match...), rule.String()
+		index := target.NewIndex(s.Tagged(f))
+		for _, rule := range all.rules {
+			found := index.Matches(ctx, rule.match...)
 			for p := range cablesOf(found) {
-				silenced[p.ID()] = text
+				silenced[p.ID()] = rule.description
 			}
 			for _, m := range found {
 				if m.Port == nil || m.Node.Type != smp.Switch && len(m.Node.Ports) == 1 {
-					silenced[discover.PortID{Node: m.Node.GUID}] = text
+					silenced[discover.PortID{Node: m.Node.GUID}] = rule.description
 				}
 			}
 		}
@@ -43,18 +70,17 @@ func (t *Thresholds) SilencedPorts(ctx context.Context, now time.Time, fabrics .
 	return silenced
 }
 
-// SilencedHosts returns those of some hosts that a silence names as a whole, each with
+// Hosts returns those of some hosts that a silence names as a whole, each with
 // the silence's description. A silence on a single adapter does not count.
-func (t *Thresholds) SilencedHosts(ctx context.Context, now time.Time, hosts []string) map[string]string {
-	silenced, rules := map[string]string{}, t.silencesAt(now)
-	if len(rules) == 0 {
+func (all Silences) Hosts(ctx context.Context, hosts []string) map[string]string {
+	silenced := map[string]string{}
+	if all.rules == nil {
 		return silenced
 	}
 	names := target.NewNames(hosts)
-	for _, rule := range slices.Backward(rules) {
-		text := rule.String()
+	for _, rule := range slices.Backward(all.rules) {
 		for _, host := range names.Matching(ctx, rule.match...) {
-			silenced[host] = text
+			silenced[host] = rule.description
 		}
 	}
 	return silenced

@@ -48,9 +48,9 @@ func (m *Memory) Accept(s *sweep.Snapshot) (*sweep.Snapshot, []health.Accepted, 
 	old := cmp.Or(m.cabling.Fabric, &discover.Fabric{})
 	a := &acceptance{ports: map[discover.PortID]bool{}, shape: shape.Accepted{}}
 	diff := cabling.Diff(old, s.Fabric)
-	lost := lostSwitches(diff, matching(old, s.Targets))
+	lost := lostSwitches(diff, matching(s.Tagged(old), s.Targets))
 	list := a.addCables(s, diff, lost)
-	list = append(list, a.addShape(s, old, m.cabling.Shape, lost, matching(s.Fabric, s.Targets))...)
+	list = append(list, a.addShape(s, old, m.cabling.Shape, lost, matching(s.Tagged(s.Fabric), s.Targets))...)
 	if s.Scope != sweep.WholeFabric {
 		list = append(list, a.addLight(s)...)
 		accepted.Prior.Past = a.withoutLight(s.Prior.Past)

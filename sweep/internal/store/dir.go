@@ -25,10 +25,12 @@ const (
 	findingsFile = "findings.json"
 	journalFile  = "journal.jsonl"
 	historyFile  = "history.sqlite"
+	silencesFile = "silences.json"
 
-	sweepLock   = "lock"         // held throughout a whole sweep
-	writeLock   = "write.lock"   // held while a folder's baselines and findings are replaced
-	journalLock = "journal.lock" // held while the journal is rotated
+	sweepLock    = "lock"         // held throughout a whole sweep
+	writeLock    = "write.lock"   // held while a folder's baselines and findings are replaced
+	journalLock  = "journal.lock" // held while the journal is rotated
+	silencesLock = "silences.lock"
 )
 
 // How long a run waits for another that is writing. A prolog has only seconds in all.

@@ -11,8 +11,10 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/route"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
 	"github.com/ibsweep/ibsweep/sweep/internal/archive"
@@ -21,7 +23,7 @@ import (
 // Events returns what the history in dir holds, oldest first. It needs no
 // fabric, takes no lock of a sweep, and records nothing.
 func Events(dir string, q history.Query) ([]history.Event, error) {
-	known, err := loadKnownNodes(dir, q.Names)
+	known, err := loadKnownNodes(dir, q)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func LastSweep(dir string) (last time.Time, err error) {
 // Annotate records a note or a repair on each cable of the query's targets, at now.
 func Annotate(dir string, q history.Query, by history.Signature, now time.Time) error {
 	const mostCables = 1024
-	known, err := loadKnownNodes(dir, q.Names)
+	known, err := loadKnownNodes(dir, q)
 	if err != nil {
 		return err
 	}
@@ -78,7 +80,15 @@ func Annotate(dir string, q history.Query, by history.Signature, now time.Time) 
 	if err != nil {
 		return err
 	}
+	for _, stay := range chosen.stays { // A note on a module that has been replaced would go to its successor.
+		if p := known.Port(stay.At.ID()); p != nil && stay.Until.IsZero() {
+			chosen.add(p)
+		}
+	}
 	subjects := chosen.cables(known.Fabric)
+	if subjects == nil {
+		return errors.New("that module is in no port now; name the cable that it was on")
+	}
 	if len(subjects) > mostCables {
 		return fmt.Errorf("this would be recorded for %d cables, more than %d; name fewer", len(subjects), mostCables)
 	}
@@ -113,14 +123,15 @@ func ofAnotherCable(e history.Event, ends []discover.PortID, f *discover.Fabric)
 // knownNodes are all the nodes that a state directory has heard of, cabled as they are remembered.
 type knownNodes struct {
 	*discover.Fabric
+	dir     string
 	pending []history.Event // of the journal, and not yet in the history
 }
 
-func loadKnownNodes(dir string, names target.NameMap) (knownNodes, error) {
+func loadKnownNodes(dir string, q history.Query) (knownNodes, error) {
 	if _, err := os.Stat(dir); err != nil {
 		return knownNodes{}, fmt.Errorf("there is no history: %w; give the --state of the sweeps", err)
 	}
-	var a knownNodes
+	a := knownNodes{dir: dir}
 	var graph discover.Builder
 	var journalErr error
 	recorded := false
@@ -147,7 +158,10 @@ func loadKnownNodes(dir string, names target.NameMap) (knownNodes, error) {
 	}
 	a.Fabric, err = graph.Fabric()
 	if err == nil {
-		names.Apply(a.Fabric)
+		q.Names.Apply(a.Fabric)
+		a.Fabric = sweep.Tagged(a.Fabric, q.Places, func(serial string) []discover.PortID {
+			return lists.Map(a.stays(serial), func(s history.Stay) discover.PortID { return s.At.ID() })
+		})
 	}
 	return a, err
 }
@@ -201,6 +215,7 @@ func (a knownNodes) named(e health.End) health.End {
 type choice struct {
 	asked map[discover.PortID]bool
 	near  map[discover.PortID]bool // their present peers, and the switches on their paths
+	stays []history.Stay           // of the modules that were asked for
 }
 
 func (a knownNodes) choose(q history.Query) (choice, error) {
@@ -215,6 +230,10 @@ func (a knownNodes) choose(q history.Query) (choice, error) {
 		for _, term := range terms {
 			if len(term.Matches) == 0 {
 				return c, fmt.Errorf("%q matches no node or port that the history knows", term.Text)
+			}
+			if tag, serial, _ := target.CutTag(term.Text); tag == discover.Serial {
+				c.stays = append(c.stays, a.stays(serial)...)
+				continue
 			}
 			for _, match := range term.Matches {
 				c.near[discover.PortID{Node: match.Node.GUID}] = true
@@ -249,13 +268,15 @@ func (c choice) add(p *discover.Port) {
 }
 
 func (c choice) ports() []discover.PortID {
-	return slices.AppendSeq(slices.Collect(maps.Keys(c.asked)), maps.Keys(c.near))
+	ports := lists.Map(c.stays, func(s history.Stay) discover.PortID { return s.At.ID() })
+	return slices.AppendSeq(slices.AppendSeq(ports, maps.Keys(c.asked)), maps.Keys(c.near))
 }
 
 // takes reports whether e is about a port that was asked for, or about its cable before a device was replaced.
 func (c choice) takes(e history.Event, f *discover.Fabric) bool {
 	at, peer := e.At.ID(), e.Peer.ID()
-	return c.asked[at] || c.asked[peer] || c.near[at] && !ofAnotherCable(e, []discover.PortID{at}, f) || c.near[peer] && !ofAnotherCable(e, []discover.PortID{peer}, f)
+	return slices.ContainsFunc(c.stays, func(s history.Stay) bool { return s.Covers(e) }) ||
+		c.asked[at] || c.asked[peer] || c.near[at] && !ofAnotherCable(e, []discover.PortID{at}, f) || c.near[peer] && !ofAnotherCable(e, []discover.PortID{peer}, f)
 }
 
 // cables returns one end of each cable that was asked for or, if none has a cable, the ports themselves.
@@ -274,4 +295,32 @@ func (c choice) cables(f *discover.Fabric) (ends []*discover.Port) {
 		return bare
 	}
 	return ends
+}
+
+// KnownNodes returns all the nodes that dir has heard of, for looking up the targets of q.
+func KnownNodes(dir string, q history.Query) (*discover.Fabric, error) {
+	known, err := loadKnownNodes(dir, q)
+	return known.Fabric, err
+}
+
+// Stays returns where the modules have been that q names by their serial numbers.
+func Stays(dir string, q history.Query) ([]history.Stay, error) {
+	known, err := loadKnownNodes(dir, q)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := known.choose(q)
+	return chosen.stays, err
+}
+
+func (a knownNodes) stays(serial string) (stays []history.Stay) {
+	// The history has just been read, so a failure now is rare, and shows as a target that matches nothing.
+	_ = archive.Read(filepath.Join(a.dir, historyFile), longTimeout, func(tx *archive.Tx) { stays = tx.Stays(serial) })
+	for i := range stays {
+		stays[i].At = a.named(stays[i].At)
+		if n := a.Node(stays[i].At.GUID); n != nil {
+			stays[i].Model = n.Device.String()
+		}
+	}
+	return stays
 }

@@ -191,6 +191,6 @@ func printable(texts ...*string) {
 
 func printableEnds(ends ...*health.End) {
 	for _, end := range ends {
-		printable(&end.Name, &end.Label, &end.Shown)
+		printable(&end.Name, &end.Label, &end.Shown, &end.Rack, &end.Unit, &end.KnownAs, &end.Module, &end.Serial)
 	}
 }

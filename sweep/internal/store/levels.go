@@ -53,16 +53,18 @@ func recordLevels(tx *archive.Tx, p *discover.Port, s *sweep.Snapshot) {
 }
 
 func (r *levelRecorder) module(m *mlx.Module) {
-	if m.Serial == "" || m.Serial == r.Serial {
+	described := m.Part + " " + m.Firmware
+	if m.Serial == "" || m.Serial == r.Serial && described == r.Module {
 		return
 	}
-	if r.Serial != "" {
+	if r.Serial != "" && r.Serial != m.Serial {
 		e := r.about
 		e.Kind, e.Serial = history.Module, m.Serial
 		e.Message = fmt.Sprintf("the module is now %v; it was serial %s", m, r.Serial)
 		r.tx.Add(e)
 	}
-	r.Serial, r.changed = m.Serial, true
+	r.tx.SetModule(r.about.At, m, r.about.Time)
+	r.Serial, r.Module, r.changed = m.Serial, described, true
 }
 
 func (r *levelRecorder) light(light sweep.Light, m *mlx.Module) {

@@ -53,7 +53,7 @@ func restore(f *health.Finding) {
 	if f.Reason == "" {
 		f.Reason, f.Remedy = health.Reason(f.Check), health.Remedy{Step: health.Inspect, Part: health.PartFabric}
 	}
-	printable(&f.Message, &f.Cause, &f.Action, &f.Command, &f.LastDone, &f.Silenced, &f.Subnet, (*string)(&f.Check), (*string)(&f.Metric),
+	printable(&f.Message, &f.Cause, &f.Action, &f.Command, &f.LastDone, &f.Silenced, &f.Subnet, &f.CableLabel, (*string)(&f.Check), (*string)(&f.Metric),
 		(*string)(&f.Reason), (*string)(&f.Remedy.Step), (*string)(&f.Remedy.Part))
 	printableEnds(&f.At, &f.Peer)
 }

@@ -102,6 +102,7 @@ func (j *clearJob) register(cmd *cobra.Command) {
 	registerDid(cmd, &j.opts.Did)
 	j.output.register(cmd, report.Table, report.JSON, report.CSV, report.Line)
 	registerExtras(flags, &j.opts.Extras, sweep.PerPort)
+	j.registerPlaces(flags)
 	j.surveyFlags.register(flags)
 }
 

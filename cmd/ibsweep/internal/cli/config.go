@@ -33,7 +33,7 @@ const (
 const configuredState = "configured"
 
 // onlyTyped are the flags that change a record or a run's purpose. In a file they would do so at every run.
-var onlyTyped = []string{"accept-cabling", "did", "note", "history", "config", "help"}
+var onlyTyped = []string{"accept-cabling", "did", "note", "history", "for", "from", "reason", "list", "end", "config", "help"}
 
 // rivals lists, for a key of the configuration, the flags that cancel it on the command line.
 var rivals = map[string][]string{
@@ -196,6 +196,8 @@ func appliesTo(cmd *cobra.Command, targets []string, key, value string) bool {
 		return !ownPorts
 	case "sl":
 		return !ownPorts || !strings.EqualFold(value, "sa")
+	case "until":
+		return cmd.Name() != "silence"
 	case "paths":
 		return len(targets) > 0
 	case "all-subnets":

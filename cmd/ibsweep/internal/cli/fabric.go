@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,7 @@ type surveyFlags struct {
 	deadline            time.Duration
 	port, retries, pkey int
 	thresholds, nameMap string
+	places              survey.Comparison
 }
 
 // register adds all the flags.
@@ -45,6 +47,12 @@ func (f *surveyFlags) registerThresholds(flags *pflag.FlagSet) {
 
 func (f *surveyFlags) registerNameMap(flags *pflag.FlagSet) {
 	flags.StringVar(&f.nameMap, "node-name-map", "", "`FILE` of node names (default "+defaultNameMap+", if it exists)")
+}
+
+// registerPlaces gives --expect to a command that compares no cabling.
+func (f *surveyFlags) registerPlaces(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.places.Expect, "expect", nil, "a plan `FILE`, for targets such as rack:N1; may be repeated")
+	flags.StringSliceVar(&f.places.Columns, "columns", nil, columnsHelp)
 }
 
 func (f *surveyFlags) registerFabric(flags *pflag.FlagSet) {
@@ -85,6 +93,12 @@ func (f *surveyFlags) options(cmd *cobra.Command) (opts survey.Options, err erro
 	}
 	if cmd.Flags().Lookup("thresholds") != nil {
 		if opts.Thresholds, err = readOptional(f.thresholds, defaultThresholds, health.ReadThresholds); err != nil {
+			return opts, err
+		}
+	}
+	// Only a rack needs the plan, which may take seconds to read.
+	if slices.ContainsFunc(cmd.Flags().Args(), target.NamesRack) {
+		if opts.Places, err = survey.ReadPlaces(f.places); err != nil {
 			return opts, err
 		}
 	}

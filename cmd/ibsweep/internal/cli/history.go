@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,10 +32,11 @@ func historyCommand() *cobra.Command {
 		Long: `Print what the state directory has on record: errors, findings, clears, rechecks,
 repairs, notes, and changes of cabling, modules and light. It needs no fabric.
 
-A TARGET is a GUID or a name, optionally followed by /PORT, as for sweep. A TIME
+A TARGET is as for sweep; serial:NUMBER also finds a module that was pulled. A TIME
 is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h or 7d.`,
 		Example: `  ibsweep history leaf05/9
   ibsweep history leaf05/9 --did replace --note INC4711
+  ibsweep history serial:MT2246FT01234 --format csv
   ibsweep history 'gpu[001-064]' --paths --since 2027-01-14T22:00 --until 2027-01-15T06:00`,
 		RunE: j.run,
 	}
@@ -49,7 +48,8 @@ is 2027-01-15, "2027-01-15 22:30" (both local), RFC 3339, or an age such as 36h 
 	flags.StringVar(&j.note, "note", "", "first add this `TEXT` to the history of the targets' cables")
 	registerDid(cmd, &j.did)
 	flags.BoolVar(&j.all, "all", false, "list every cable and event in the table, however many")
-	j.output.register(cmd, report.Table, report.JSON)
+	j.output.register(cmd, report.Table, report.JSON, report.CSV)
+	j.registerPlaces(flags)
 	j.registerNameMap(flags)
 	j.registerFabric(flags) // --sim and --ibsim change the default state directory.
 	hideFabricFlags(cmd)
@@ -72,6 +72,10 @@ func (j *historyJob) run(cmd *cobra.Command, targets []string) error {
 		if err != nil {
 			return err
 		}
+		story.Modules, err = s.Modules(j.state, q)
+		if err != nil {
+			return err
+		}
 		story.LastSweep, err = s.LastSweep(j.state)
 		if err != nil {
 			return err
@@ -85,48 +89,14 @@ func (j *historyJob) run(cmd *cobra.Command, targets []string) error {
 
 func (j *historyJob) query(targets []string, now time.Time) (q history.Query, err error) {
 	q = history.Query{Targets: targets, Paths: j.paths, Newest: maxEvents}
-	if q.Since, err = parseTime(j.since, now, false); err != nil {
+	if q.Since, err = parsePast(j.since, now, false); err != nil {
 		return q, fmt.Errorf("--since: %w", err)
 	}
-	if q.Until, err = parseTime(j.until, now, true); err != nil {
+	if q.Until, err = parsePast(j.until, now, true); err != nil {
 		return q, fmt.Errorf("--until: %w", err)
 	}
 	if !q.Until.IsZero() && q.Until.Before(q.Since) {
 		return q, errors.New("--until is before --since")
 	}
 	return q, nil
-}
-
-// parseTime reads a time as people, sacct and this program write it, or an age.
-// With endOfDay a bare date stands for its last second. Empty text is the zero time.
-func parseTime(text string, now time.Time, endOfDay bool) (time.Time, error) {
-	text = strings.TrimSpace(text)
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if age, ok := parseAge(strings.ToLower(text)); ok {
-		return now.Add(-age), nil
-	}
-	if date, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
-		if endOfDay {
-			return date.AddDate(0, 0, 1).Add(-time.Second), nil
-		}
-		return date, nil
-	}
-	stamp := strings.Replace(strings.Replace(strings.ToUpper(text), " UTC", "Z", 1), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if t, err := time.ParseInLocation(layout, stamp, time.Local); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("%q is not a time such as 2027-01-15 or 2027-01-15T22:30, nor an age such as 36h or 7d", text)
-}
-
-func parseAge(text string) (time.Duration, bool) {
-	if digits, inDays := strings.CutSuffix(text, "d"); inDays {
-		days, err := strconv.ParseUint(digits, 10, 16)
-		return time.Duration(days) * 24 * time.Hour, err == nil
-	}
-	age, err := time.ParseDuration(text)
-	return age, err == nil && age >= 0
 }

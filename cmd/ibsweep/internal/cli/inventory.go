@@ -42,6 +42,7 @@ A module that is outside its limits is a finding.
 	cmd.Flags().BoolVar(&j.all, "all", false, "list every node in the table too")
 	cmd.Flags().BoolVar(&j.opts.Cables, "cables", false, "list the cables and their modules in place of the nodes")
 	registerTypes(cmd.Flags(), &j.opts.Selection)
+	j.registerPlaces(cmd.Flags())
 	j.register(cmd.Flags())
 	return cmd
 }

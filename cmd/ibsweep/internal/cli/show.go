@@ -27,11 +27,13 @@ and exits 3 only if something could not be read.
 ` + targetHelp,
 		Example: `  ibsweep show leaf05/20
   ibsweep show node042
+  ibsweep show serial:MT2246FT01234
   ibsweep show lid:17 --format json`,
 		Args: cobra.ExactArgs(1),
 		RunE: j.run,
 	}
 	j.output.register(cmd, report.Table, report.JSON)
+	j.registerPlaces(cmd.Flags())
 	j.registerNameMap(cmd.Flags())
 	j.registerFabric(cmd.Flags())
 	return cmd

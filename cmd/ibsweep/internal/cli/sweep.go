@@ -12,8 +12,10 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
-const targetHelp = `A TARGET is a GUID, lid:N or a name, optionally followed by /PORT. Names may be
-Slurm hostlists (gpu[001-064]) and hold the wildcards * and ?.`
+const targetHelp = `A TARGET is a GUID, lid:N or a name, optionally followed by /PORT, or else rack:NAME
+or serial:NUMBER. Names may be Slurm hostlists (gpu[001-064]) and hold * and ?.`
+
+const columnsHelp = "a plan's headings for device, port, device and port, as `A,B,C,D`"
 
 func sweepCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -97,7 +99,7 @@ func registerOneRun(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 func registerComparison(flags *pflag.FlagSet, c *survey.Comparison) {
 	flags.StringVar(&c.Baseline, "baseline", "", "judge the increase since this snapshot or ibdiagnet dump `FILE`")
 	flags.StringArrayVar(&c.Expect, "expect", nil, "the cabling that should be there: a plan, topology, snapshot or dump `FILE`; may be repeated")
-	flags.StringSliceVar(&c.Columns, "columns", nil, "a plan's headings for device, port, device and port, as `A,B,C,D`")
+	flags.StringSliceVar(&c.Columns, "columns", nil, columnsHelp)
 	flags.BoolVar(&c.Shape, "shape", false, "compare the rails, uplinks and tiers of similar devices, even with targets or --quick")
 }
 

@@ -11,8 +11,8 @@ func FuzzParseTime(f *testing.F) {
 	}
 	now := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, text string) {
-		begin, err := parseTime(text, now, false)
-		end, endErr := parseTime(text, now, true)
+		begin, err := parsePast(text, now, false)
+		end, endErr := parsePast(text, now, true)
 		if (err == nil) != (endErr == nil) || end.Before(begin) || end.Sub(begin) > 49*time.Hour {
 			t.Errorf("%q is from %v (%v) to %v (%v)", text, begin, err, end, endErr)
 		}
