@@ -102,7 +102,8 @@ func (r Report) writeAlone(b *bufio.Writer, e entry) {
 // writeFact writes a named line, if it has a text.
 func writeFact(b *bufio.Writer, indent, name, text string) {
 	if text != "" {
-		writeLine(b, indent, len(indent), name+": "+text, screenWidth)
+		head := indent + name + ": "
+		writeLine(b, head, len(head), text, screenWidth)
 	}
 }
 
