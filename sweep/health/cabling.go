@@ -202,5 +202,5 @@ func (c *comparison) wantedEnd(n *discover.Node) End {
 	if c.OnlyNamed(n) {
 		return End{Name: n.Name()}
 	}
-	return nodeEnd(n)
+	return NodeEnd(n)
 }

@@ -24,7 +24,7 @@ func (d *device) end() End {
 	if d.isHost() {
 		return End{GUID: d.nodes[0].GUID, Name: d.name}
 	}
-	return nodeEnd(d.nodes[0])
+	return NodeEnd(d.nodes[0])
 }
 
 // deviceID is [discover.Node.DeviceID] with all that the pass knows of whose an adapter is.

@@ -72,7 +72,7 @@ func onOwnLink(p *discover.Port, severity Severity, a advice) draft {
 }
 
 // onNode begins a finding about a node as a whole.
-func onNode(n *discover.Node, severity Severity, a advice) draft { return at(nodeEnd(n), severity, a) }
+func onNode(n *discover.Node, severity Severity, a advice) draft { return at(NodeEnd(n), severity, a) }
 
 // onFabric begins a finding that has no place.
 func onFabric(severity Severity, a advice) draft { return at(End{}, severity, a) }

@@ -70,13 +70,14 @@ func EndOf(p *discover.Port) End {
 	if p == nil {
 		return End{}
 	}
-	e := nodeEnd(p.Node)
+	e := NodeEnd(p.Node)
 	e.Port = p.Number
 	e.Label = p.Label()
 	return e
 }
 
-func nodeEnd(n *discover.Node) End {
+// NodeEnd returns the End that stands for all of n.
+func NodeEnd(n *discover.Node) End {
 	e := End{GUID: n.GUID, Name: n.Name()}
 	if shown := n.DisplayName(); shown != e.Name {
 		e.Shown = shown

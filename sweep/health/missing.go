@@ -105,7 +105,7 @@ func (c *comparison) reportSwitchGone(absent cabling.Change) {
 	if n.IsASIC() && c.pass.asicsOf(n) == nil { // All its ASICs are gone.
 		name = cmp.Or(n.ShortName(), name)
 	}
-	d := c.sharedLoss(nodeEnd(n), c.orMeant(switchGone)).saying("switch %s is gone%s%s", name, whatLiesBehind(absent), c.quoteRows(n.Ports...))
+	d := c.sharedLoss(NodeEnd(n), c.orMeant(switchGone)).saying("switch %s is gone%s%s", name, whatLiesBehind(absent), c.quoteRows(n.Ports...))
 	d.Severity = Critical
 	c.add(CheckMissing, d, c.below(absent)...)
 }

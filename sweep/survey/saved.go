@@ -11,16 +11,24 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/internal/store"
 )
 
-// Review judges a saved snapshot, a dump of ibdiagnet or its folder, or a topology file, and needs
-// no fabric. A snapshot holds the baseline and the cabling that the live run had, unless c gives others.
-func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Comparison) (*Result, error) {
+// Load reads a saved snapshot, a dump of ibdiagnet or its folder, or a topology file, and names its nodes.
+func (s *Surveyor) Load(path string) (*sweep.Snapshot, error) {
 	snapshot, err := load.ToJudge(path)
 	if err != nil {
 		return nil, err
 	}
-	s.opts.Names.Apply(snapshot.Fabric)
-	for _, subnet := range snapshot.Subnets {
-		s.opts.Names.Apply(subnet.Fabric)
+	for _, part := range append(slices.Clone(snapshot.Subnets), snapshot) {
+		s.opts.Names.Apply(part.Fabric)
+	}
+	return snapshot, nil
+}
+
+// Review judges what [Surveyor.Load] reads, and needs no fabric.
+// A snapshot holds the baseline and the cabling that the live run had, unless c gives others.
+func (s *Surveyor) Review(ctx context.Context, path string, sel Selection, c Comparison) (*Result, error) {
+	snapshot, err := s.Load(path)
+	if err != nil {
+		return nil, err
 	}
 	if c.Shape {
 		snapshot.AddSections(sweep.SectionShape)

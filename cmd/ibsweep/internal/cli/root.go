@@ -126,7 +126,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 	root.AddCommand(
 		sweepCommand(), demoCommand(), qualifyCommand(), clearCommand(), recheckCommand(),
 		discoverCommand(), reportCommand(), showCommand(), routeCommand(), inventoryCommand(), localCommand(),
-		historyCommand(), silenceCommand(), serveCommand(), thresholdsCommand(), compatCommand(),
+		historyCommand(), silenceCommand(), impactCommand(), diffCommand(), serveCommand(), thresholdsCommand(), compatCommand(),
 	)
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false
