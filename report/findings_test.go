@@ -52,14 +52,14 @@ func TestFewFindingsAreAllShownWhateverTheirActions(t *testing.T) {
 	}
 }
 
-func TestWorstAndWorseningComeFirst(t *testing.T) {
+func TestWorstComesFirst(t *testing.T) {
 	r := reportOn(t, scenarioFabric(smallTree+`edits: [{match: node001, counters: {SymbolErrorCounter: 20}}, {match: node002, counters: {SymbolErrorCounter: 900}},
 		{match: node003, counters: {SymbolErrorCounter: 30}}, {match: node004, counters: {SymbolErrorCounter: 40}}, {match: node009, width: 1x}]`), nil)
 	for i, f := range r.Verdict.Findings {
 		r.Verdict.Findings[i].Worsening = f.At.Name == "node003 mlx5_0"
 	}
 	mail := mailOf(t, r)
-	if !strings.Contains(mail, "1 worsening;") || !strings.Contains(mail, " ibsweep recheck node003/1 node002/1 node004/1 node001/1\n") ||
+	if !strings.Contains(mail, "1 worsening;") || !strings.Contains(mail, " ibsweep recheck node002/1 node004/1 node003/1 node001/1\n") ||
 		strings.Index(mail, "node009") > strings.Index(mail, "node003") {
 		t.Error(mail)
 	}

@@ -50,7 +50,7 @@ func (im Impact) table(b *bufio.Writer) error {
 		}
 	}
 	writeSome(b, "Pulling a module, unlike disabling a port, also takes out:", lists.Map(im.Twins, impact.Twin.String))
-	writeSome(b, "These get no command, since no switch at their ends can be reached from here without them:", lists.Map(im.NoCommand, impact.Cable.String))
+	writeSome(b, "This host reaches these only across the cables themselves. For their commands, run impact on another:", lists.Map(im.NoCommand, impact.Cable.String))
 	for _, step := range []struct {
 		verb     string
 		commands []string
@@ -73,7 +73,7 @@ func (im Impact) headline() string {
 	text := "Taking out " + words.Count(len(im.Cables), "cable", "cables")
 	switch {
 	case len(im.CutOff) > 0:
-		text += " costs " + words.Count(len(im.CutOff), "host", "hosts") + " a rail or more"
+		text += " cuts off " + words.Count(len(im.Rails), "rail", "rails") + " of " + words.Count(len(im.CutOff), "host", "hosts")
 	case im.Unseen != "":
 		text += " cuts off no host that could be seen"
 	case im.Detours != nil:

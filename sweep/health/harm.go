@@ -24,7 +24,9 @@ func (f Finding) excess() Harm {
 	switch count := cmp.Or(f.Increase, f.Value); {
 	case f.Check == CheckBER && f.Reading != nil && f.Bound != nil && *f.Bound > 0:
 		return Harm(*f.Reading / *f.Bound)
-	case f.Reading != nil && f.Bound != nil: // Decibels and degrees have no ratio.
+	case f.Reading != nil && f.Bound != nil && (f.Metric == metricRxPower || f.Metric == metricTxPower):
+		return Harm(math.Pow(10, math.Abs(*f.Reading-*f.Bound)/10))
+	case f.Reading != nil && f.Bound != nil: // Degrees have no ratio.
 		return Harm(1 + math.Abs(*f.Reading-*f.Bound))
 	case count != nil && f.Limit != nil:
 		return Harm(float64(*count) / max(*f.Limit, 1))
@@ -45,23 +47,13 @@ func (f Finding) reach() int {
 	return 0
 }
 
-func (f Finding) novelty() int {
-	switch {
-	case f.Worsening:
-		return 2
-	case f.New:
-		return 1
-	}
-	return 0
-}
-
 // compare is the one order of findings, in every format: the worst first.
 func (f Finding) compare(other Finding) int {
 	if order := cmp.Or(cmp.Compare(other.Severity, f.Severity), cmp.Compare(f.Rank, other.Rank), cmp.Compare(other.harm(), f.harm())); order != 0 {
 		return order
 	}
 	return cmp.Or(
-		cmp.Compare(other.reach(), f.reach()), cmp.Compare(other.excess(), f.excess()), cmp.Compare(other.novelty(), f.novelty()),
+		cmp.Compare(other.reach(), f.reach()), cmp.Compare(other.excess(), f.excess()),
 		f.At.compare(other.At), cmp.Compare(f.Check, other.Check),
 		cmp.Compare(*cmp.Or(f.Counter, new(pma.Counter)), *cmp.Or(other.Counter, new(pma.Counter))),
 		cmp.Compare(f.Metric, other.Metric), cmp.Compare(f.Message, other.Message), cmp.Compare(f.Subnet, other.Subnet))

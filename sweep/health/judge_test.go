@@ -62,8 +62,8 @@ func TestOneReading(t *testing.T) {
 overrides:
   - {match: [node002, "node00[3]", nobody], counters: {PortRcvErrors: 50}}
   - {match: "node003:mlx5_0", counters: {PortRcvErrors: 30}}`, `
-			warning counter: PortRcvErrors is 40 on leaf01 port 3 (limit 30)
-			warning counter: PortRcvErrors is 40 on leaf01 port 4 (limit 10)`,
+			warning counter: PortRcvErrors is 40 on leaf01 port 4 (limit 10)
+			warning counter: PortRcvErrors is 40 on leaf01 port 3 (limit 30)`,
 		},
 		"silences last through their day": {
 			`{match: "node00[2-3]", counters: {PortRcvErrors: 40}}`,

@@ -174,7 +174,7 @@ func TestPhysicalFindings(t *testing.T) {
 					t.Fatal(diff)
 				}
 				for _, want := range c.advice {
-					if f := v.Findings[0]; !strings.Contains(f.Cause+" "+f.Action, want) {
+					if f := v.Findings[0]; !strings.Contains(f.Cause+" "+f.Action+" "+f.Modules(), want) {
 						t.Errorf("%q is not in: %s %s", want, f.Cause, f.Action)
 					}
 				}
@@ -335,8 +335,8 @@ func TestEachPlaneIsJudgedAndItsModuleOnce(t *testing.T) {
 edits: [{match: node002, phy: {temperature: 75}}, {match: node002/3, phy: {raw_ber: 1e-4}}]`)
 	v := health.Judge(readPHY(lab, sweep.Options{}), nil)
 	want := []string{
-		"warning module: the module in node002 mlx5_0 port 1 is at 75 C (limit 70)",
 		"warning ber: raw BER is 1e-4 on node002 mlx5_0 port 3 in the 24 h since its last clear (limit 1e-5)",
+		"warning module: the module in node002 mlx5_0 port 1 is at 75 C (limit 70)",
 	}
 	if diff := cmp.Diff(want, simtest.Lines(v.Findings)); diff != "" || v.Coverage.PHYRead != v.Coverage.Ports {
 		t.Errorf("%+v\n%s", v.Coverage, diff)

@@ -55,14 +55,14 @@ func TestQualifyRemote(t *testing.T) {
 		"two adapters":               {second, "qualify: {ports: 2}", missing},
 		"one of two gone":            {second + "{match: leaf02/1, unplug: true}", "qualify: {ports: 2}", "critical state: node009 has 1 of 2 required ports Active\n" + missing},
 		"one of two hidden":          {second + "{match: leaf02, dead_sma: true}", "qualify: {ports: 2}", "unknown unreachable: node009 has 1 of 2 required ports Active\n" + hidden},
-		"silent, perhaps on the way": {edits: "{match: node009, dead_pma: true}", want: "unknown unread: node009 mlx5_0 port 1 does not answer counter queries\n" + missing},
+		"silent, perhaps on the way": {edits: "{match: node009, dead_pma: true}", want: missing + "unknown unread: node009 mlx5_0 port 1 does not answer counter queries"},
 		"one adapter's silence is not the host's": {"", "{qualify: {ports: 2}, silences: [{match: 'node009:mlx5_0', until: 2030-01-01}]}",
 			"critical state: node009 has 1 of 2 required ports Active\n" + missing},
 		"the host's is": {"", "{qualify: {ports: 2}, silences: [{match: 'node*', until: 2030-01-01}]}", `
 			info state: node009 has 1 of 2 required ports Active
 			info missing: node999 is not on the fabric`},
 		"its leaf is silent too": {edits: "{match: 'node009,leaf03', dead_pma: true}",
-			want: "unknown unread: no counter query was answered, so check the P_Key, the SL and the keys: 2 ports not read\n" + missing},
+			want: missing + "unknown unread: no counter query was answered, so check the P_Key, the SL and the keys: 2 ports not read"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package impact
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -69,7 +70,7 @@ func (w way) command(p *discover.Port, verb string) string {
 
 // addCommands acts on one switch end of each link: the named one if it can be reached. An
 // adapter's port is never disabled, since only its own host could enable it again.
-func (im *Impact) addCommands(f *discover.Fabric, named []*discover.Port, taken func(*discover.Port) bool, locals []Local) {
+func (im *Impact) addCommands(f *discover.Fabric, named []*discover.Port, taken, isCut func(*discover.Port) bool, locals []Local) {
 	ways, done, lacking := waysAround(f, taken, locals), map[*discover.Port]bool{}, map[discover.PortID]bool{}
 	im.Disable, im.Enable = []string{}, []string{}
 	for _, p := range slices.Concat(named, lists.Filter(slices.Collect(f.Ports()), taken)) {
@@ -83,7 +84,9 @@ func (im *Impact) addCommands(f *discover.Fabric, named []*discover.Port, taken 
 		}
 		w, reached := ways[end.Node]
 		if !reached {
-			if !lacking[p.CableID()] {
+			// A host's cable on a switch that is cut off needs no command.
+			isolated := !slices.ContainsFunc([]*discover.Port{p, cmp.Or(p.Peer, p)}, func(end *discover.Port) bool { return !isCut(end) })
+			if !isolated && !lacking[p.CableID()] {
 				lacking[p.CableID()], im.NoCommand = true, append(im.NoCommand, cableAt(p))
 			}
 			continue

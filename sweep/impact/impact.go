@@ -93,7 +93,7 @@ func Of(s *sweep.Snapshot, named []*discover.Port, locals []Local) *Impact {
 	im.Uplinks, im.Detours = uplinksLeft(before, after, isCut), detours(before, after, isCut)
 	im.addManagers(s, isCut)
 	im.addTwins(s, taken)
-	im.addCommands(f, named, taken, locals)
+	im.addCommands(f, named, taken, isCut, locals)
 	if !f.Complete() {
 		im.Unseen = f.Describe(f.Gaps[0])
 	}

@@ -102,11 +102,13 @@ func otherErrors(s *sweep.Snapshot, t *health.Thresholds) []health.Finding {
 
 // Plan returns the cables of s that have a counter stuck, over its total limit
 // or over a limit on its increase, those with other errors that can be watched,
-// and those of the ports in regardless. Unread ports, and silenced ones that are not in regardless, come with a
-// Problem, and will not be cleared.
+// and those of the ports in regardless. A silenced cable is left out unless it is among
+// those. Unread ports come with a Problem, and will not be cleared.
 func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port) []*Cable {
-	tripped := trippedEitherWay(s, t)
 	taken, silenced := map[discover.PortID]bool{}, t.SilencesFor(s).Ports(context.Background())
+	bare := *s
+	bare.Prior.Silences = nil
+	tripped := trippedEitherWay(&bare, t.WithoutSilences())
 	for _, p := range regardless {
 		taken[p.ID()] = true
 		delete(silenced, p.ID())
@@ -118,7 +120,7 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 	var cables []*Cable
 	planned := map[*discover.Port]bool{}
 	for p := range s.Fabric.Ports() {
-		if planned[p] || s.Reading(p) == nil || tripped[p.ID()] == 0 && !taken[p.ID()] {
+		if planned[p] || silenced[p.ID()] != "" || s.Reading(p) == nil || tripped[p.ID()] == 0 && !taken[p.ID()] {
 			continue
 		}
 		cable := &Cable{Outcome: Planned}
@@ -128,9 +130,7 @@ func Plan(s *sweep.Snapshot, t *health.Thresholds, regardless ...*discover.Port)
 				continue
 			}
 			end := &End{Port: port, Tripped: tripped[port.ID()], faulty: tripped[port.ID()], Before: r.Values}
-			if silence := silenced[port.ID()]; silence != "" {
-				end.Problem = "it is silenced " + silence + "; name it with /PORT to clear it anyway"
-			} else if r.Unread != "" {
+			if r.Unread != "" {
 				end.Problem = "it could not be read (" + string(r.Unread) + ")"
 			}
 			cable.Ends = append(cable.Ends, end)

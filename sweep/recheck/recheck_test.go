@@ -137,15 +137,25 @@ func TestRateIsHeldToTheLimitOnIncreasesIfItHasNone(t *testing.T) {
 	})
 }
 
+func TestASilenceYieldsOnlyToANamedPort(t *testing.T) {
+	lab := simtest.Tree(t, faulty)
+	s, limits := lab.Sweep(sweep.Options{}), simtest.Thresholds(t, "silences: [{match: node002, until: 2100-01-01}]")
+	if cables := recheck.Plan(s, limits); cables != nil {
+		t.Error("a silenced cable was chosen")
+	}
+	cables := recheck.Plan(s, limits, s.Fabric.Port(lab.At("node002").ID()))
+	if len(cables) != 1 || cables[0].Ends[0].Tripped|cables[0].Ends[1].Tripped != pma.Of(pma.SymbolErrorCounter) {
+		t.Error(cables)
+	}
+}
+
 func TestNoSet(t *testing.T) {
 	for name, tc := range map[string]struct {
-		thresholds string
-		sabotage   func(*simtest.Lab)
-		recordErr  error
-		message    string
+		sabotage  func(*simtest.Lab)
+		recordErr error
+		message   string
 	}{
 		"the journal fails": {recordErr: errors.New("disk full"), message: "could not be recorded: disk full"},
-		"silenced":          {thresholds: "silences: [{match: node002, until: 2030-01-01}]", message: "it is silenced until 2030-01-01"},
 		"the LIDs have moved": {message: "no longer belongs to it", sabotage: func(lab *simtest.Lab) {
 			for _, pair := range [][2]string{{"leaf01", "leaf02"}, {"node002", "node003"}} {
 				a, b := lab.At(pair[0]), lab.At(pair[1])
@@ -156,7 +166,7 @@ func TestNoSet(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lab := simtest.Tree(t, faulty)
 			s := lab.Sweep(sweep.Options{})
-			cables := recheck.Plan(s, simtest.Thresholds(t, tc.thresholds), s.Fabric.Port(lab.At("leaf01/2").ID()))
+			cables := recheck.Plan(s, nil, s.Fabric.Port(lab.At("leaf01/2").ID()))
 			if tc.sabotage != nil {
 				tc.sabotage(lab)
 			}

@@ -217,7 +217,7 @@ func TestServeGoesOnWithoutItsDirectory(t *testing.T) {
 			t.Fatal(err)
 		}
 		w, warnings := watch(t, MonitorOptions{Sweep: SweepOptions{State: file}}), 0
-		w.monitor.surveyor.opts.Warn = func(error) { warnings++ }
+		w.monitor.warn = func(error) { warnings++ }
 		w.refresh()
 		w.count(w.port("leaf2/3"), pma.SymbolErrorCounter, 9000)
 		w.refresh()

@@ -21,7 +21,7 @@ func (s *Surveyor) Impact(ctx context.Context, targets ...string) (*sweep.Snapsh
 	defer c.close()
 	var named []discover.PortID
 	o, err := s.observe(ctx, c, sweep.Prior{}, request{
-		options: sweep.Options{NoCounters: true, Uncabled: true, Sections: []sweep.Section{sweep.SectionPHY, sweep.SectionManagers}},
+		options: sweep.Options{WantedOnly: true, Uncabled: true, Sections: []sweep.Section{sweep.SectionPHY, sweep.SectionManagers}},
 		choose: func(f, _ *discover.Fabric) (selection, error) {
 			chosen, err := Selection{Targets: targets}.require(f, nil)
 			if err != nil {

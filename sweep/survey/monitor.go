@@ -49,6 +49,7 @@ type Monitor struct {
 	names      target.NameMap
 
 	memory      *memory
+	warn        func(error)
 	warned      map[string]bool // trouble with the state is told once, not at every refresh
 	last        *observation    // nil if the next refresh must walk everything
 	walked      time.Time
@@ -73,7 +74,7 @@ func (s *Surveyor) Monitor(opts MonitorOptions) *Monitor {
 		surveyor: *s, opts: opts, thresholds: s.opts.Thresholds, names: s.opts.Names,
 		unsettled: map[discover.PortID]time.Time{}, spotChecks: spotChecks{}, tables: map[string]keptTables{},
 	}
-	m.memory.Warn = m.warnOnce
+	m.memory.Warn, m.surveyor.opts.Warn, m.warn = m.warnOnce, m.warnOnce, s.warn
 	return m
 }
 
@@ -83,7 +84,7 @@ func (m *Monitor) Close() error { return m.memory.Close() }
 func (m *Monitor) warnOnce(err error) {
 	if !m.warned[err.Error()] {
 		m.warned[err.Error()] = true
-		m.surveyor.warn(err)
+		m.warn(err)
 	}
 }
 

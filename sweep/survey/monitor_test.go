@@ -198,7 +198,8 @@ func gist(v health.Verdict) []string {
 func TestMonitorFindsWhatASweepFinds(t *testing.T) {
 	for seed := range *monitorSeeds {
 		synctest.Test(t, func(t *testing.T) {
-			w, r := watch(t, MonitorOptions{}), rand.New(rand.NewPCG(seed, 0))
+			opts := SweepOptions{Extras: Extras{Skip: []sweep.Section{sweep.SectionRoutes}}} // A monitor reads those only by the clock.
+			w, r := watch(t, MonitorOptions{Sweep: opts}), rand.New(rand.NewPCG(seed, 0))
 			w.refresh()
 			var history []string
 			for range 8 {
@@ -213,7 +214,7 @@ func TestMonitorFindsWhatASweepFinds(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				cold, err := s.observe(t.Context(), c, got.Snapshot.Prior, s.sweepRequest(SweepOptions{}))
+				cold, err := s.observe(t.Context(), c, got.Snapshot.Prior, s.sweepRequest(opts))
 				c.close()
 				if err != nil {
 					t.Fatal(err)

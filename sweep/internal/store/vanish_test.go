@@ -26,7 +26,7 @@ func TestPartialRunsTakeNoNews(t *testing.T) {
 	s.gives(s.after(2*time.Hour).qualify(nil, fault...), "resolved counter leaf01 port 1")
 	s.gives(s.after(time.Hour).sweepWith(s.options("leaf0[1-2]"), fault...), "warning missing leaf02 port 5 new")
 
-	s.gives(s.after(11*time.Hour).sweep(fault...), "warning counter leaf01 port 1 new [node001]", "warning missing leaf02 port 5 new")
+	s.gives(s.after(11*time.Hour).sweep(fault...), "warning missing leaf02 port 5 new", "warning counter leaf01 port 1 new [node001]")
 	// All saw the errors, and the history has them once, from when they were first seen.
 	s.tells(s.events("node001"), "Mar 1 errors 100", "Mar 2 finding 1")
 }

@@ -13,7 +13,8 @@ import (
 )
 
 const targetHelp = `A TARGET is a GUID, lid:N or a name, optionally followed by /PORT, or else rack:NAME
-or serial:NUMBER. Names may be Slurm hostlists (gpu[001-064]) and hold * and ?.`
+or serial:NUMBER. Names may be Slurm hostlists (gpu[001-064]) and hold the
+wildcards * and ?.`
 
 const columnsHelp = "a plan's headings for device, port, device and port, as `A,B,C,D`"
 

@@ -95,7 +95,7 @@ func TestRealFolder(t *testing.T) {
 		t.Error(v.Notes, v.NotChecked)
 	}
 	i := slices.IndexFunc(v.Findings, func(f health.Finding) bool { return f.Value != nil && *f.Value == 1436771 })
-	if i < 0 || !strings.Contains(v.Findings[i].Cause, "serial G24") {
+	if i < 0 || !strings.Contains(v.Findings[i].Modules(), "serial G24") {
 		t.Error("the worst cable is not named with its modules")
 	}
 }
