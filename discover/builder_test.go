@@ -94,7 +94,7 @@ func TestMergeJoinsCablesAndKeepsRoutes(t *testing.T) {
 	cables[0].Gaps = []discover.Gap{{Kind: discover.Interrupted}}
 	cables[1].Gaps = []discover.Gap{{Kind: discover.Interrupted}}
 	f := merged(cables...)
-	want := []string{"node001 mlx5_0 port 1 - leaf01/U1 port 1", "node001 mlx5_0 port 2 - leaf01/U2 port 1"}
+	want := []string{"node001 mlx5_0 port 1 - leaf01/U1 port 1 (sw1p1)", "node001 mlx5_0 port 2 - leaf01/U2 port 1 (sw1p1)"}
 	if !slices.Equal(linksOf(f), want) || len(f.Start.Planes()) != 2 || len(f.Gaps) != 1 {
 		t.Fatal(linksOf(f), f.Start.Planes(), f.Gaps)
 	}

@@ -109,6 +109,7 @@ func differInLast(nodes []*Node, digits int) bool {
 // Label returns the front panel's name for p where that is not its number, and
 // else "". On a Quantum-2 it is ASIC, cage and port, as in "1/18/1". A switch
 // that is set up for split cables adds the half: "1/18/1/2", or "18/2" on a Quantum.
+// On a Q3400 it is cage and port, as in "sw72p1".
 // A model whose panel is not known gets no label.
 func (p *Port) Label() string {
 	n := p.Node

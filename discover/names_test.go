@@ -59,7 +59,10 @@ func TestLabels(t *testing.T) {
 		{0x2c9, 0xd2f0, 41, 3, "", ""},
 		{0x2c9, 0xd2f0, 81, 3, "MF0;core:MCS8500/L01/U1", ""},
 		{0x2c9, 0xd2f2, 41, 3, "", ""},
-		{0x2c9, 0xd2f4, 149, 3, "", ""},
+		{0x2c9, 0xd2f4, 149, 3, "", "sw2p1"},
+		{0x2c9, 0xd2f4, 149, 144, "MF0;leaf:Q3400_RA/U3", "sw72p2"},
+		{0x2c9, 0xd2f4, 149, 145, "", ""},
+		{0x2c9, 0xd2f4, 37, 3, "", ""},
 		{0x1175, 0xd2f2, 64, 3, "", ""},
 	} {
 		n := &discover.Node{Type: smp.Switch, Device: smp.Device{Vendor: c.vendor, ID: c.device}, NumPorts: c.ports, Description: c.description}

@@ -12,11 +12,14 @@ const (
 	quantum3 = 0xd2f4
 )
 
+// q3400Panel is how many ports of each ASIC are on a Q3400's panel. The rest are inside the box.
+const q3400Panel = 144
+
 // IsMultiPlane reports whether d is an ASIC of a switch that has one for each plane.
 func (d Device) IsMultiPlane() bool { return d.ID == quantum3 }
 
-// PanelLabel returns the front panel's name for a port of a one-chip switch that
-// reports so many ports. It is "" if that name is the number, or is not known.
+// PanelLabel returns the front panel's name for a port of a switch, not a director,
+// that reports so many ports. It is "" if that name is the number, or is not known.
 func (d Device) PanelLabel(ports, port mad.PortNum) string {
 	// An aggregation node's port makes the count odd, and is not on the panel.
 	panel := ports &^ 1
@@ -34,6 +37,9 @@ func (d Device) PanelLabel(ports, port mad.PortNum) string {
 		whole, half := inPairs(port)
 		cage, side := inPairs(whole)
 		return fmt.Sprintf("1/%d/%d/%d", cage, side, half)
+	case d.ID == quantum3 && panel >= q3400Panel && port <= q3400Panel:
+		cage, side := inPairs(port)
+		return fmt.Sprintf("sw%dp%d", cage, side)
 	}
 	return ""
 }

@@ -151,7 +151,7 @@ func TestHostPortsByOtherNames(t *testing.T) {
 
 func TestPlanesAreOneCable(t *testing.T) {
 	f := simtest.New(t, "fattree: {leaves: 2, spines: 1, hosts: 2, uplinks: 1, planes: 4}").Sweep(sweep.Options{}).Fabric
-	b := bind(t, f, "node002,mlx5_0,leaf01,2\nleaf01,3,spine01,1")
+	b := bind(t, f, "node002,mlx5_0,leaf01,2\nleaf01,sw2p1,spine01,SW1P1")
 	links := 0
 	for range b.Fabric.Links() {
 		links++

@@ -86,10 +86,10 @@ func (all panels) number(n *discover.Node, p switchPort) mad.PortNum {
 // can be split, the label of a whole port stands for its first half.
 func panelOf(n *discover.Node) map[string]mad.PortNum {
 	ports := map[string]mad.PortNum{}
-	if n.Device.IsMultiPlane() {
-		return ports // its cages have two ports, but their order is not known
-	}
 	first := n.Device.PanelLabel(n.NumPorts, 1)
+	if first == "" && n.Device.IsMultiPlane() {
+		return ports // "1/2" would be a cage's port, and the cages are not known
+	}
 	hasASIC := strings.Count(first, "/") > 1
 	splits := first == "1/1" || first == "1/1/1/1"
 	short := map[string]mad.PortNum{}
@@ -102,7 +102,7 @@ func panelOf(n *discover.Node) map[string]mad.PortNum {
 		case label == "":
 			continue
 		case !hasASIC:
-			label = "1/" + label
+			label = "1/" + switchPort{numbers: numbersIn(label)}.label()
 		}
 		spellings := []string{label}
 		if whole, isFirstHalf := strings.CutSuffix(label, "/1"); splits && isFirstHalf {
