@@ -81,6 +81,9 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 		return regexp.MustCompile(`(?m)^`).ReplaceAllString(samples()[form], "login-1: ")
 	}
 	for _, c := range [][2]string{
+		{"Switch: 0x1 s:\n 1  1/1/1[  ] ==( 4X 106.25 Gbps Active/  LinkUp)==>  2  1[  ] \"a\" ( )", "f:2: this is ibdiagnet's .iblinkinfo"},
+		{"Switch: 0x1 s:\n 1  sw1p1[  ] ==(  Down/ Polling)==>  [  ] \"\" ( )", "f:2: this is ibdiagnet's .iblinkinfo"},
+		{"CA: a:\n 0x2 2  1[  ] ==( 4X 106.25 Gbps Active/  LinkUp)==>  1  1/1/1[  ] \"s\" ( )", "f:2: this is ibdiagnet's .iblinkinfo"},
 		{"# a comment\n{ CA Ports:02 SystemGUID:01 NodeGUID:01 {a} LID:0005 PN:01 } { SW Ports:24 } PHY=4x", "f:2: this is a .lst file"},
 		{"{ SW-SM Ports:24 SystemGUID:01", ".lst"},
 		{"START_NODES\nNodeDesc,NumPorts\n", ".db_csv"},

@@ -23,7 +23,8 @@ const (
 
 var (
 	linkHeading = lazy.Regexp(`(?i)^(?:switch:?\s+0x([0-9a-f]{1,16})|(ca|router):)(.*):$`)
-	linkStart   = lazy.Regexp(`(?i)^(0x[0-9a-f]+\s+(".*)?)?\d+\s+\d+\s*\[[\s\d]*\]`)
+	linkStart   = lazy.Regexp(`(?i)^(0x[0-9a-f]+\s+(".*)?)?\d+\s+(\d+\s*\[[\s\d]*\]|[\w/]+\s*\[\s*\]\s*==)`)
+	linkLabel   = lazy.Regexp(`(?i)\d\s+\w*[a-z/][\w/]*\s*\[\s*\]\s*(==\(|")`)
 	linkLine    = lazy.Regexp(`(?i)^` + linkGUID + `(?:"(.*?)"\s+)?` + linkPlace + `==\((.*?)\)\s*==>\s*(.*)$`)
 	linkPeer    = lazy.Regexp(`(?i)^` + linkGUID + linkPlace + `"(.*)"\s*\([^"]*\)$`)
 	linkNoPeer  = lazy.Regexp(`(?i)^\[\s*\]\s*""\s*\(\s*\)$`)
@@ -70,7 +71,7 @@ func (p *parser) linkInfoLine(text string) error {
 	m := linkLine().FindStringSubmatch(text)
 	switch {
 	case m == nil:
-		return errors.New("the port's line is cut short or damaged")
+		return unreadableLink(text)
 	case len(l.entries) == discover.MaxPorts:
 		return discover.ErrTooLarge
 	}
@@ -96,10 +97,17 @@ func (p *parser) linkInfoLine(text string) error {
 	case strings.EqualFold(far, `"Port not available"`):
 		p.incomplete = true
 	case !linkNoPeer().MatchString(far):
-		err = errors.New("the port's line is cut short or damaged")
+		err = unreadableLink(text)
 	}
 	l.entries = append(l.entries, e)
 	return err
+}
+
+func unreadableLink(text string) error {
+	if linkLabel().MatchString(text) {
+		return errors.New("this is ibdiagnet's .iblinkinfo, which has labels in place of port numbers; " + besideIt)
+	}
+	return errors.New("the port's line is cut short or damaged")
 }
 
 // parseLinkRate leaves unknown what an old iblinkinfo prints as "undefined".
