@@ -148,10 +148,11 @@ func (s *invocation) destination(kind addressKind, args []string) (mad.LID, erro
 	return to.LID, err
 }
 
+// parsePath ignores the first element, as upstream does: it stands for the local port.
 func parsePath(text string) (path mad.Path, err error) {
 	for i, word := range strings.Split(strings.TrimSuffix(text, ","), ",") {
 		exit, err := strconv.ParseUint(strings.TrimSpace(word), 10, 8)
-		if err != nil || i == 0 && exit != 0 || i > mad.MaxHops {
+		if err != nil || i > mad.MaxHops {
 			return path, fmt.Errorf("%q is not a directed route: want 0 and up to %d ports, as in 0,1,5", text, mad.MaxHops)
 		}
 		if i > 0 {
@@ -161,10 +162,12 @@ func parsePath(text string) (path mad.Path, err error) {
 	return path, nil
 }
 
-// routeText is how headings name a destination.
-func routeText(to mad.Route) string {
+// addressText is how headings name a destination that was given as text. They repeat
+// the first element of a directed route, though it has no effect.
+func addressText(to mad.Route, text string) string {
 	if to.LID != 0 {
 		return fmt.Sprintf("Lid %d", to.LID)
 	}
-	return "DR path slid 65535; dlid 65535; " + to.Path.String()
+	first, _, _ := strings.Cut(text, ",")
+	return "DR path slid 65535; dlid 65535; " + strings.TrimSpace(first) + strings.TrimPrefix(to.Path.String(), "0")
 }

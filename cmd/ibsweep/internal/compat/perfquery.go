@@ -254,7 +254,7 @@ var counterStyle = hexStyle("CounterSelect CounterSelect2", nil)
 
 func (q *perfQuery) print(port mad.PortNum, data []byte) {
 	caps, fields := q.agent.Capabilities, q.attr.Layout()
-	where := fmt.Sprintf("%s port %d", routeText(q.route()), port)
+	where := fmt.Sprintf("Lid %d port %d", q.agent.LID, port)
 	switch q.attr {
 	case pma.PortCounters:
 		q.printf("# Port counters: %s (CapMask: 0x%02X)\n", where, uint16(caps))

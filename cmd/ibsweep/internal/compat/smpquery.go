@@ -17,6 +17,7 @@ type smpQuery struct {
 	*invocation
 	operation string
 	to        mad.Route
+	address   string // as headings give it
 	port      mad.PortNum
 	extended  bool
 }
@@ -55,6 +56,7 @@ func smpquery(s *invocation) func([]string) error {
 		if q.to, err = s.route(*kind, args[1]); err != nil {
 			return err
 		}
+		q.address = addressText(q.to, args[1])
 		return run(q)
 	}
 }
@@ -72,7 +74,7 @@ func (q *smpQuery) nodeInfo() error {
 	if err != nil {
 		return q.unanswered(err, "node info")
 	}
-	q.printf("# Node info: %s\n", routeText(q.to))
+	q.printf("# Node info: %s\n", q.address)
 	q.dump(info.Layout(), info[:], nodeInfoStyle)
 	return nil
 }
@@ -96,7 +98,7 @@ func (q *smpQuery) switchInfo() error {
 	if err != nil {
 		return q.unanswered(err, "switch info")
 	}
-	q.printf("# Switch info: %s\n", routeText(q.to))
+	q.printf("# Switch info: %s\n", q.address)
 	q.dump(info.Layout(), info[:], hexStyle("MulticastFDBTop", nil))
 	return nil
 }
@@ -106,7 +108,7 @@ func (q *smpQuery) portInfo() error {
 	if err != nil {
 		return q.unanswered(err, "port info")
 	}
-	q.printf("# Port info: %s port %d\n", routeText(q.to), q.port)
+	q.printf("# Port info: %s port %d\n", q.address, q.port)
 	var usual, xdr mad.Layout
 	for _, f := range info.Layout() {
 		if strings.HasPrefix(f.Name, "LinkSpeedExt") && strings.HasSuffix(f.Name, "2") {
@@ -156,7 +158,7 @@ func (q *smpQuery) portInfoExtended() error {
 	if err != nil {
 		return q.unanswered(err, "port info extended")
 	}
-	q.printf("# Port info Extended: %s port %d\n", routeText(q.to), q.port)
+	q.printf("# Port info Extended: %s port %d\n", q.address, q.port)
 	q.dump(info.Layout(), info[:], hexStyle(`CapMask FDRFECModeSupported FDRFECModeEnabled EDRFECModeSupported EDRFECModeEnabled
 		HDRFECModeSupported HDRFECModeEnabled NDRFECModeSupported NDRFECModeEnabled`, nil))
 	return nil
@@ -167,7 +169,7 @@ func (q *smpQuery) mlnxExtPortInfo() error {
 	if err != nil {
 		return q.unanswered(err, "Mellanox ext port info")
 	}
-	q.printf("# MLNX ext Port info: %s port %d\n", routeText(q.to), q.port)
+	q.printf("# MLNX ext Port info: %s port %d\n", q.address, q.port)
 	q.dump(info.Layout(), info[:], hexStyle("StateChangeEnable LinkSpeedSupported LinkSpeedEnabled LinkSpeedActive", nil))
 	return nil
 }

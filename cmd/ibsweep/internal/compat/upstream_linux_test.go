@@ -114,6 +114,7 @@ const readingLines = `
 	iblinkinfo --switches-only
 	iblinkinfo --cas-only
 	iblinkinfo -D 0,1,5
+	iblinkinfo -D 1,1,5
 	iblinkinfo -S 0x77
 	iblinkinfo -D 0,1,5,6,1
 	iblinkinfo --load-cache /nonexistent
@@ -180,6 +181,8 @@ const readingLines = `
 	ibqueryerrors -t 0
 	smpquery nodeinfo 21
 	smpquery -D NI 0,1,5,7
+	smpquery -D NI 1,1
+	smpquery -D portinfo 3,1 5
 	smpquery -G nodeinfo 0x0002c90300c30041
 	smpquery nodedesc 2
 	smpquery nd 1 --node-name-map MAP
