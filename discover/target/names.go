@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"strconv"
@@ -21,8 +22,12 @@ const maxNameMap = 16 * textfile.MB
 // line, and # comments. The first entry for a GUID wins. Errors begin with
 // name and the line.
 func ReadNameMap(r io.Reader, name string) (NameMap, error) {
+	text, err := textfile.ReadAll(r, name, maxNameMap)
+	if err != nil {
+		return nil, err
+	}
 	names := NameMap{}
-	err := textfile.EachLine(r, name, maxNameMap, func(_ int, line string) error {
+	err = textfile.EachLine(bytes.NewReader(text), name, int64(len(text)), func(_ int, line string) error {
 		return names.add(strings.TrimSpace(line))
 	})
 	if err != nil {

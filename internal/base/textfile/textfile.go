@@ -1,16 +1,12 @@
 // Package textfile is the one place that knows how people's files are saved:
-// byte order marks, line ends and compression. It also enforces limits of size.
+// encodings, line ends and compression. It also enforces limits of size.
 package textfile
 
 import (
 	"bufio"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -31,13 +27,19 @@ func NewReader(r io.Reader, limit int64) io.Reader {
 	return transform.NewReader(&limitedReader{source: r, limit: limit}, decoder)
 }
 
-// ReadAll returns all that [NewReader] gives. Errors begin with name.
+// ReadAll returns all that [NewReader] gives, decoded if it is in a legacy encoding. Errors begin with name.
 func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
-	text, err := io.ReadAll(NewReader(r, limit))
+	text, _, err := ReadAndGuess(r, name, limit)
+	return text, err
+}
+
+// ReadAndGuess is [ReadAll], and also reports whether the encoding had to be guessed.
+func ReadAndGuess(r io.Reader, name string, limit int64) (text []byte, guessed bool, err error) {
+	data, err := io.ReadAll(NewReader(r, limit))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, false, fmt.Errorf("%s: %w", name, err)
 	}
-	return text, nil
+	return decode(data, name)
 }
 
 // EachLine calls do with each line of r, without its end, and its number from 1.
@@ -62,65 +64,6 @@ func EachLine(r io.Reader, name string, limit int64, do func(number int, line st
 		return fmt.Errorf("%s:%d: %w", name, number, err)
 	}
 	return nil
-}
-
-// Compressed reports whether a file's name says that it is gzipped.
-func Compressed(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gz") }
-
-// Open returns the bytes of a file, decompressed if its name ends in .gz. One that
-// is past limit is refused here, since parsing that far can take a minute.
-func Open(path string, limit int64) (io.ReadCloser, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	content, err := contentOf(file, limit)
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
-	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{content, file}, nil
-}
-
-func contentOf(file *os.File, limit int64) (io.Reader, error) {
-	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case info.Size() > limit:
-		return nil, TooLargeError(limit)
-	case !Compressed(file.Name()):
-		return file, nil
-	case expandsPast(limit, file, info.Size()):
-		return nil, TooLargeError(limit)
-	}
-	return gzip.NewReader(file)
-}
-
-// expandsPast leaves other faults to the parser, which knows the line.
-func expandsPast(limit int64, compressed io.ReaderAt, size int64) bool {
-	const maxRatio = 1032 // that deflate can reach
-	if size*maxRatio <= limit {
-		return false
-	}
-	r, err := gzip.NewReader(io.NewSectionReader(compressed, 0, size))
-	if err == nil {
-		_, err = io.CopyN(io.Discard, r, limit+1)
-	}
-	return err == nil
-}
-
-// Load opens the file at path and has read parse it.
-func Load[T any](path string, limit int64, read func(r io.Reader, name string) (T, error)) (T, error) {
-	file, err := Open(path, limit)
-	if err != nil {
-		var none T
-		return none, err
-	}
-	defer file.Close()
-	return read(file, path)
 }
 
 type limitedReader struct {

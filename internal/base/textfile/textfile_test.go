@@ -60,3 +60,25 @@ func TestCompressedFileIsMeasuredBeforeItIsParsed(t *testing.T) {
 		t.Errorf("past the limit: %v", err)
 	}
 }
+
+func TestEncodings(t *testing.T) {
+	const header = "Source Device,Source Port,Dest Device,Dest Port\n"
+	rows := strings.Repeat("node001,1,leaf01,1\n", 1000)
+	for saved, want := range map[string]string{
+		header + "\x96,L\xe4nge":        header + "–,Länge",
+		header + rows + "\x96,L\xe4nge": header + rows + "–,Länge",
+		header + "–":                    header + "–",
+		header + rows + "Länge":         header + rows + "Länge",
+	} {
+		got, guessed, err := textfile.ReadAndGuess(strings.NewReader(saved), "f", textfile.MB)
+		if err != nil || string(got) != want || guessed != (saved != want) {
+			t.Errorf("%q gives %q, guessed %v, %v", saved[len(saved)-9:], got[max(0, len(got)-9):], guessed, err)
+		}
+	}
+	for _, saved := range []string{header + "\x81\x96,", header + strings.Repeat("ä", 20) + "\xe4,"} {
+		_, err := textfile.ReadAll(strings.NewReader(saved), "f", textfile.MB)
+		if err == nil || !strings.HasPrefix(err.Error(), "f:2: the text cannot be decoded") {
+			t.Errorf("%q: %v", saved, err)
+		}
+	}
+}

@@ -71,7 +71,7 @@ func readTable(r io.Reader, name string) (table, error) {
 // Resembles reports whether data, the beginning of a text file, looks like a key
 // file. Another parser's errors would quote such a file, and so reveal a key.
 func Resembles(data []byte) bool {
-	text, err := textfile.ReadAll(bytes.NewReader(data), "", int64(len(data)))
+	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(data), int64(len(data))))
 	if err != nil {
 		return false
 	}
