@@ -102,12 +102,13 @@ func (p *Plan) Bind(f *discover.Fabric) (*Binding, error) {
 }
 
 func portsOf(source string) string { return "the ports in " + source }
+func cellsOf(source string) string { return "the cells of " + source }
 func rowsOf(source string) string  { return "the rows of " + source }
 
 func (b *binder) subjects() (subjects []string) {
 	for i, r := range b.rows {
 		if i == 0 || r.Source != b.rows[i-1].Source {
-			subjects = append(subjects, portsOf(r.Source), rowsOf(r.Source))
+			subjects = append(subjects, portsOf(r.Source), cellsOf(r.Source), rowsOf(r.Source))
 		}
 	}
 	for _, d := range b.devices {
@@ -123,13 +124,14 @@ func (b *binder) subjects() (subjects []string) {
 	return subjects
 }
 
-// usableRows leaves out the rows with a name that fits several devices, or a port that cannot be.
+// usableRows leaves out the rows with a cell that cannot be read, a name that fits several devices, or a port that cannot be.
 func (b *binder) usableRows() (usable []*row, problems []Problem) {
 	var badPorts []*row
 	var causes []string
 	said := map[string]bool{}
 	ambiguous := map[*device][]*row{}
-	for _, r := range b.rows {
+	readable, problems := readableRows(b.rows)
+	for _, r := range readable {
 		i := slices.IndexFunc(r.ends[:], func(e end) bool { return e.device.namesakes != nil })
 		if i >= 0 {
 			ambiguous[r.ends[i].device] = append(ambiguous[r.ends[i].device], r)

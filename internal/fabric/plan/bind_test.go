@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -176,6 +177,24 @@ func TestNearestName(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: nearest %q, want %q", row, got, want)
+		}
+	}
+}
+
+func TestUnreadableCellsAreNoMissingDevices(t *testing.T) {
+	f := rails(t)
+	for _, end := range []plan.End{
+		{Device: "#N/A"}, {Device: "#REF!"}, {Device: "#NV"}, {Device: "#¿NOMBRE?"}, {Device: "#DIV/0!"}, {Device: "Err:502"}, {Device: "####"},
+		{Device: "=A2"}, {Device: "0"}, {Device: "gpu001", Port: "#N/A"}, {Device: "gpu001Â", Guessed: true},
+	} {
+		end.Port = cmp.Or(end.Port, "mlx5_0")
+		p := plan.Plan{Cables: []plan.Cable{{From: end, To: plan.End{Device: "leaf01", Port: "1"}, Source: "p.csv", Line: 7}}}
+		b, err := p.Bind(f)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(b.Problems) != 1 || !strings.Contains(b.Problems[0].Message, "cannot be read are left out (p.csv line 7)") || len(b.Fabric.Nodes) != 0 {
+			t.Errorf("%v: %v, with %d nodes", end, b.Problems, len(b.Fabric.Nodes))
 		}
 	}
 }

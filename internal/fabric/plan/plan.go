@@ -58,6 +58,9 @@ type End struct {
 	Port   string   `json:"port,omitempty"`
 	GUID   mad.GUID `json:"guid,omitempty"` // if the plan has a column for it
 
+	// Guessed says that Device is not ASCII, and was decoded by a guess at its file's encoding.
+	Guessed bool `json:"guessed,omitempty"`
+
 	// Where the device stands, as far as the row says.
 	Rack string `json:"rack,omitempty"`
 	Unit string `json:"unit,omitempty"`

@@ -90,7 +90,7 @@ func (b *binder) recogniseSwitches() {
 
 // recognise returns the switch that d's cables leave no doubt about, or nil.
 func (b *binder) recognise(d *device, fewestCables int) *discover.Node {
-	if d.nodes != nil {
+	if d.nodes != nil || IsErrorValue(d.name) {
 		return nil
 	}
 	var votes identity.Votes

@@ -11,41 +11,8 @@ import (
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 )
 
-// A role is what a column says about one end of a cable.
-type role int
-
-const (
-	deviceRole role = iota
-	portRole
-	adapterRole // a host's adapter, beside its port or in place of it
-	guidRole
-	roleCount
-)
-
-// The usual headings, as [plan.Fold] leaves them. Of those for one role, the earlier is preferred.
-var (
-	roleWords = [roleCount][]string{
-		deviceRole: {
-			"devicename", "nodename", "hostname", "switchname", "systemname", "servername", "name", "device", "deviceid", "node", "host",
-			"switch", "system", "server", "equipment", "leaf", "spine", "core", "leafswitch", "spineswitch", "nodedesc", "nodedescription", "",
-		},
-		portRole: {
-			"port", "portnumber", "portnum", "portno", "portname", "portid", "deviceport", "nodeport", "hostport", "switchport", "serverport",
-			"leafport", "spineport", "coreport", "hcaport", "nicport", "ibport", "interface", "termination", "portlabel",
-		},
-		adapterRole: {"hca", "adapter", "nic", "hcaname"},
-		guidRole:    {"guid", "nodeguid", "portguid"},
-	}
-	sideWords = [2][]string{
-		{"start", "source", "src", "from", "origin", "local", "near", "left", "a", "aend", "enda", "aside", "sidea", "1"},
-		{"end", "destination", "dest", "dst", "to", "target", "remote", "far", "peer", "neighbor", "neighbour", "right", "connected", "connectedto",
-			"b", "bend", "endb", "bside", "sideb", "z", "zend", "endz", "zside", "sidez", "2"},
-	}
-	protocolWords = []string{"protocol", "network", "fabric", "linktype", "type", "cabletype"}
-
-	// discoveredWords are the further columns of ibsweep's own CSV, which help nobody to find a cable.
-	discoveredWords = []string{"type", "peertype", "state", "width", "speed", "simulated", "label", "peerlabel"}
-)
+// discoveredWords are the further columns of ibsweep's own CSV, which help nobody to find a cable.
+var discoveredWords = []string{"type", "peertype", "state", "width", "speed", "simulated", "label", "peerlabel"}
 
 var errSideBySide = errors.New("the header has more than two ends of a cable; name the four columns with --columns")
 
@@ -100,9 +67,9 @@ func newLayout(ends [2]endColumns, header []string) *layout {
 			continue
 		}
 		l.details = append(l.details, c)
-		if slices.Contains(protocolWords, word) {
-			l.protocols = append(l.protocols, c)
-		}
+	}
+	for _, word := range protocolWords {
+		l.protocols = append(l.protocols, lists.Filter(l.details, func(c column) bool { return words[c-1] == word })...)
 	}
 	return l
 }
@@ -112,65 +79,28 @@ func (l *layout) lastColumn() int {
 	return int(max(l.ends[0].last(), l.ends[1].last())) - 1
 }
 
-// A meaning is what a usual heading stands for.
-type meaning struct {
-	side int // an index of sideWords, or noSide
-	role role
-	rank int // its index among roleWords
-}
-
-const noSide = 2
-
-// meaningOf passes over a remark in brackets, unless that is the side, as in "Port (A)".
-func meaningOf(heading string) (meaning, bool) {
-	m, ok := meaningOfWord(plan.Fold(heading))
-	if before, _, hasRemark := strings.Cut(heading, "("); hasRemark && !ok {
-		return meaningOfWord(plan.Fold(before))
-	}
-	return m, ok
-}
-
-func meaningOfWord(word string) (meaning, bool) {
-	const longest = 32
-	if word == "" || len(word) > longest {
-		return meaning{}, false
-	}
-	if m, ok := roleOf(word, noSide); ok {
-		return m, true
-	}
-	for side, marks := range sideWords {
-		for _, mark := range marks {
-			for _, rest := range []string{strings.TrimPrefix(word, mark), strings.TrimSuffix(word, mark)} {
-				// "Source" alone names a device, but "A" or "1" is too likely to be something else.
-				if m, ok := roleOf(rest, side); ok && (rest != "" || len(mark) > 1) {
-					return m, true
-				}
-			}
-		}
-	}
-	return meaning{}, false
-}
-
-func roleOf(word string, side int) (meaning, bool) {
-	for r, words := range roleWords {
-		if rank := slices.Index(words, word); rank >= 0 {
-			return meaning{side, role(r), rank}, true
-		}
-	}
-	return meaning{}, false
+// A heading is a column with a usual name.
+type heading struct {
+	meaning
+	at column
 }
 
 // usualLayout returns nil unless cells are a header with the usual names.
 func usualLayout(cells []string) (*layout, error) {
+	const mostHeadings = 200 // it bounds the work of pairing them
+	var headings []heading
 	var sides [noSide + 1]endColumns
 	var ranks [noSide + 1][roleCount]int
-	var inOrder []endColumns // for headings that name no side, each device begins an end
 	repeated := false
 	for i, cell := range cells {
 		m, ok := meaningOf(cell)
 		if !ok {
 			continue
 		}
+		if len(headings) == mostHeadings {
+			return nil, errSideBySide
+		}
+		headings = append(headings, heading{m, column(i + 1)})
 		best, rank := &sides[m.side][m.role], &ranks[m.side][m.role]
 		switch {
 		case *best == 0 || m.rank < *rank:
@@ -178,25 +108,77 @@ func usualLayout(cells []string) (*layout, error) {
 		case m.rank == *rank && m.side != noSide && m.role == portRole:
 			repeated = true
 		}
-		if m.role == deviceRole {
-			inOrder = append(inOrder, endColumns{})
-		}
-		if len(inOrder) > 0 && inOrder[len(inOrder)-1][m.role] == 0 {
-			inOrder[len(inOrder)-1][m.role] = column(i + 1)
-		}
 	}
-	inOrder = slices.DeleteFunc(inOrder, func(e endColumns) bool { return !e.complete() })
+	ends := endsByDevice(headings)
 	switch {
-	case len(inOrder) > 2 && (repeated || !sides[1].complete()):
+	case len(ends) > 2 && (repeated || !sides[1].complete()):
 		return nil, errSideBySide
 	case sides[0].complete() && sides[1].complete():
 		return newLayout([2]endColumns{sides[0], sides[1]}, cells), nil
 	case sides[noSide].complete() && sides[1].complete():
 		return newLayout([2]endColumns{sides[noSide], sides[1]}, cells), nil
-	case len(inOrder) == 2:
-		return newLayout([2]endColumns(inOrder), cells), nil
+	case len(ends) == 2:
+		return newLayout([2]endColumns(ends), cells), nil
 	}
 	return nil, nil
+}
+
+// endsByDevice gives each other heading to a device's, by its name or else by its position.
+func endsByDevice(headings []heading) []endColumns {
+	devices := lists.Filter(headings, func(h heading) bool { return h.role == deviceRole })
+	ends := lists.Map(devices, func(d heading) endColumns { return endColumns{deviceRole: d.at} })
+	give := func(device int, h heading) {
+		if device >= 0 && ends[device][h.role] == 0 {
+			ends[device][h.role] = h.at
+		}
+	}
+	var unnamed []heading
+	for _, h := range headings {
+		isRepeated := slices.ContainsFunc(headings, func(other heading) bool { return other.meaning == h.meaning && other.at != h.at })
+		if owner := h.owner(devices); owner >= 0 && !isRepeated {
+			give(owner, h)
+		} else {
+			unnamed = append(unnamed, h)
+		}
+	}
+	ports := lists.Filter(unnamed, func(h heading) bool { return h.role == portRole })
+	switch {
+	case len(devices) != 2:
+	case len(ports) == 1 && ends[0].complete():
+		if !ends[1].complete() {
+			give(1, ports[0])
+		}
+	case len(ports) == 1 && ends[1].complete():
+		give(0, ports[0])
+	// Two ports behind both devices, as in "Port" and "Port Label", may be those of one.
+	case len(ports) == 2 && (ports[0].at < devices[1].at || ports[0].rank == ports[1].rank):
+		if !ends[0].complete() && !ends[1].complete() {
+			give(0, ports[0])
+			give(1, ports[1])
+		}
+	}
+	for _, h := range unnamed {
+		isGiven := slices.ContainsFunc(ends, func(e endColumns) bool { return e[h.role] == h.at })
+		if !isGiven {
+			give(len(lists.Filter(devices, func(d heading) bool { return d.at < h.at }))-1, h)
+		}
+	}
+	return lists.Filter(ends, endColumns.complete)
+}
+
+// owner returns the index of the only device that h is named after, or -1.
+func (h heading) owner(devices []heading) int {
+	for _, fits := range []func(d heading) bool{
+		func(d heading) bool { return h.side != noSide && d.side == h.side },
+		func(d heading) bool { return h.kind != "" && strings.HasPrefix(d.kind, h.kind) },
+		func(d heading) bool { return h.isOfSwitch() && d.isOfSwitch() || h.isOfHost() && d.isOfHost() },
+		func(d heading) bool { return h.isOfSwitch() && !d.isOfHost() || h.isOfHost() && !d.isOfSwitch() },
+	} {
+		if len(lists.Filter(devices, fits)) == 1 {
+			return slices.IndexFunc(devices, fits)
+		}
+	}
+	return -1
 }
 
 // named returns the layout of a header that has all of c, or nil. A heading

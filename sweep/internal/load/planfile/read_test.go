@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -43,29 +44,80 @@ var twoCables = []string{"gpu001 mlx5_0 > leaf01 port 1", "gpu001 mlx5_1 > leaf0
 func TestPlansAsTheyAreDelivered(t *testing.T) {
 	const usual = "Source Device,Source Port,Dest Device,Dest Port\n"
 	for name, text := range map[string]string{
-		"plain":               usual + twoRows,
-		"a commented header":  "#StartDevice,StartPort,EndDevice,EndPort\n" + twoRows,
-		"from and to":         "FROM_DEVICE,FROM_PORT,TO_DEVICE,TO_PORT\n" + twoRows,
-		"A and Z":             "A-Node Name,A-Port,Z-Node Name,Z-Port\n" + twoRows,
-		"sides behind":        "Device A,Termination A,Device B,Termination B\n" + twoRows,
-		"host and switch":     "Host,HCA,Switch,Port\n" + twoRows,
-		"two header rows":     "Source,,Destination,\nName,HCA/Port,Name,Port\n" + twoRows,
-		"semicolons":          "\ufeffsep=;\r\nPod 1, hall 2;;;\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(usual+twoRows),
-		"tabs, to the right":  "\t\t" + strings.NewReplacer(",", "\t", "\n", "\n\t\t").Replace(usual+twoRows),
-		"padded":              strings.NewReplacer(",", " ,\u00a0 ", "\n", "\r").Replace(usual + twoRows),
-		"merged cells":        usual + "gpu001,mlx5_0,leaf01,1\n,mlx5_1,leaf02,1\n",
-		"another order":       "Dest Port,Dest Device,Source Port,Source Device\n1,leaf01,mlx5_0,gpu001\n1,leaf02,mlx5_1,gpu001\n",
-		"notes and remarks":   usual + "gpu001,mlx5_0,leaf01,1,3\" tray,\"two\nlines\"\nRack 2,,,\n#gpu009,mlx5_0,leaf05,1\n,,,\ngpu001,mlx5_1,leaf02,1",
-		"remarks in headings": "Source Device (hostname),Source Port (HCA),Dest Device (hostname),Dest Port (number)\n" + twoRows,
-		"connected to":        "Device,Port,Connected To,Connected Port\n" + twoRows,
-		"a wiki's table":      "|" + strings.NewReplacer(",", " | ", "\n", "|\n|").Replace(usual+"---,:--,--:,---\n"+twoRows),
-		"sides repeated":      "Source,,Destination,\nName,Port,Name,Port\n" + twoRows + "Source,,Destination,\n",
-		"other networks":      usual + "gpu001,eno1,tor1,3\ngpu001,gpu001 BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
-		"two tables":          usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
+		"plain":                 usual + twoRows,
+		"a commented header":    "#StartDevice,StartPort,EndDevice,EndPort\n" + twoRows,
+		"from and to":           "FROM_DEVICE,FROM_PORT,TO_DEVICE,TO_PORT\n" + twoRows,
+		"A and Z":               "A-Node Name,A-Port,Z-Node Name,Z-Port\n" + twoRows,
+		"sides behind":          "Device A,Termination A,Device B,Termination B\n" + twoRows,
+		"host and switch":       "Host,HCA,Switch,Port\n" + twoRows,
+		"two header rows":       "Source,,Destination,\nName,HCA/Port,Name,Port\n" + twoRows,
+		"semicolons":            "\ufeffsep=;\r\nPod 1, hall 2;;;\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(usual+twoRows),
+		"tabs, to the right":    "\t\t" + strings.NewReplacer(",", "\t", "\n", "\n\t\t").Replace(usual+twoRows),
+		"padded":                strings.NewReplacer(",", " ,\u00a0 ", "\n", "\r").Replace(usual + twoRows),
+		"merged cells":          usual + "gpu001,mlx5_0,leaf01,1\n,mlx5_1,leaf02,1\n",
+		"another order":         "Dest Port,Dest Device,Source Port,Source Device\n1,leaf01,mlx5_0,gpu001\n1,leaf02,mlx5_1,gpu001\n",
+		"notes and remarks":     usual + "gpu001,mlx5_0,leaf01,1,3\" tray,\"two\nlines\"\nRack 2,,,\n#gpu009,mlx5_0,leaf05,1\n,,,\ngpu001,mlx5_1,leaf02,1",
+		"remarks in headings":   "Source Device (hostname),Source Port (HCA),Dest Device (hostname),Dest Port (number)\n" + twoRows,
+		"connected to":          "Device,Port,Connected To,Connected Port\n" + twoRows,
+		"a wiki's table":        "|" + strings.NewReplacer(",", " | ", "\n", "|\n|").Replace(usual+"---,:--,--:,---\n"+twoRows),
+		"sides repeated":        "Source,,Destination,\nName,Port,Name,Port\n" + twoRows + "Source,,Destination,\n",
+		"other networks":        usual + "gpu001,eno1,tor1,3\ngpu001,gpu001 BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
+		"a marker":              ",rack #,U height,#Fields:StartDevice,StartPort,EndDevice,EndPort\n,R1,4,gpu001,mlx5_0,leaf01,1\n,,,gpu001,mlx5_1,leaf02,1",
+		"text as a formula":     usual + `="gpu001",mlx5_0,leaf01,="1"` + "\n" + `gpu001,mlx5_1,leaf02,"=""1"""`,
+		"a quote in the title":  "\"Pod 1\" cabling,,,\n\"draft\n" + usual + twoRows,
+		"headings of two lines": "Pod 1\n\"Source\nDevice\",\"Source\nPort\",Dest Device,Dest Port\n" + twoRows,
+		"Windows-1252":          usual + "gpu001\xa0,mlx5_0,leaf01,1,L\xe4nge\n\x96,\x96,leaf01,2\ngpu001,mlx5_1,leaf02,1",
+		"below a spare":         usual + twoRows + "spare,,leaf01,2\n,mlx5_2,leaf01,3",
+		"two tables":            usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
 	} {
 		if got := cablesOf(read(t, text)); !slices.Equal(got, twoCables) {
 			t.Errorf("%s: read %q", name, got)
 		}
+	}
+}
+
+func TestHeadingsInAnyOrder(t *testing.T) {
+	const devicesFirst, inTurn = "gpu001,leaf01,mlx5_0,7", "gpu001,mlx5_0,leaf01,7"
+	for header, row := range map[string]string{
+		"Host,Switch,Host Port,Switch Port":                               devicesFirst,
+		"Host,Switch,Port,Port":                                           devicesFirst,
+		"Host,Switch,HCA,Port":                                            devicesFirst,
+		"Node,Leaf,HCA,Switch Port":                                       devicesFirst,
+		"From,To,From Port,To Port":                                       devicesFirst,
+		"Server Name,Leaf Switch,Leaf Port,Server Interface":              "gpu001,leaf01,7,mlx5_0",
+		"Host,Switch,Port,HCA":                                            "gpu001,leaf01,7,mlx5_0",
+		"Port,Host,Port,Switch":                                           "mlx5_0,gpu001,7,leaf01",
+		"Host,Port,Port,Switch":                                           "gpu001,mlx5_0,7,leaf01",
+		"Switch Port,Host Port,Hostname,Switch Name":                      "7,mlx5_0,gpu001,leaf01",
+		"Host,Port,Port Label,Switch,Port":                                "gpu001,mlx5_0,x,leaf01,7",
+		"GPU Node,Host HCA,IB Switch,Switch Port No.":                     inTurn,
+		"Source Hostname,Source Port Number,Dest Switch,Dest Switch Port": inTurn,
+		"Switch,Switch Port,Spine,Switch Port":                            inTurn,
+		"Name,Port,Name.1,Port.1":                                         inTurn,
+	} {
+		if got := cablesOf(read(t, header+"\n"+row)); !slices.Equal(got, []string{"gpu001 mlx5_0 > leaf01 port 7"}) {
+			t.Errorf("%s: read %q", header, got)
+		}
+	}
+}
+
+func TestOnlyOtherNetworksAreLeftOut(t *testing.T) {
+	for cells, isCompared := range map[string]bool{
+		",NDR/400GbE AOC": true, ",NDR AOC low power": true, ",low-power": true, ",200GbE or HDR200": true, ",IB/ETH": true, ",Serial no. 12": true, "IB,400GbE DAC": true,
+		"Ethernet,NDR/400GbE AOC": false, ",400GbE DAC": false, ",Cat6": false, ",Power cord": false, ",Serial console": false,
+	} {
+		p := read(t, "Host,Port,Switch,Port,Protocol,Cable Type\n"+twoRows+"a,1,b,2,"+cells)
+		if (len(p.Cables) == 3) != isCompared || (p.Notes == nil) != isCompared {
+			t.Errorf("%s: %d cables, notes %q", cells, len(p.Cables), p.Notes)
+		}
+	}
+}
+
+func TestEveryRowIsACableOrInANote(t *testing.T) {
+	p := read(t, "Pod 1\ngpu009,mlx5_0,leaf05,1\nHost,Port,Switch,Port\n#N/A,1,leaf01,2\n#gpu009,mlx5_0,leaf05,1\n\nRack 2\n\"A\" side,1,leaf01,3")
+	want := []string{"Rows above the header are not compared: p.csv line 2.", "Comments and rows that name no cable are not compared: p.csv lines 5, 7, 8."}
+	if !slices.Equal(cablesOf(p), []string{"#N/A port 1 > leaf01 port 2"}) || !slices.Equal(p.Notes, want) {
+		t.Errorf("read %q, notes %q", cablesOf(p), p.Notes)
 	}
 }
 
@@ -134,22 +186,57 @@ func TestWorkbook(t *testing.T) {
 	}
 }
 
-func TestFormulaWithoutAValueIsRefused(t *testing.T) {
-	for kind, refused := range map[string]bool{"": true, "str": false} {
-		f := excelize.NewFile()
-		err := errors.Join(
-			f.SetSheetRow("Sheet1", "A1", &[]string{"From", "From Port", "To", "To Port"}),
-			f.SetSheetRow("Sheet1", "A2", &[]string{"gpu001", "mlx5_0", "leaf01", "1"}),
-			f.SetCellFormula("Sheet1", "A3", `IF(B3="","",A2)`),
-		)
-		data, writeErr := f.WriteToBuffer()
-		if err := errors.Join(err, writeErr); err != nil {
-			t.Fatal(err)
+// readSheet reads a workbook with a header, one cable, and then the XML in rest.
+func readSheet(t *testing.T, rest string) (*plan.Plan, error) {
+	t.Helper()
+	f := excelize.NewFile()
+	err := errors.Join(
+		f.SetSheetRow("Sheet1", "A1", &[]string{"From", "From Port", "To", "To Port"}),
+		f.SetSheetRow("Sheet1", "A2", &[]string{"gpu001", "mlx5_0", "leaf01", "1"}),
+	)
+	data, writeErr := f.WriteToBuffer()
+	if err := errors.Join(err, writeErr); err != nil {
+		t.Fatal(err)
+	}
+	return planfile.Read(bytes.NewReader(replaceInArchive(t, data.Bytes(), "</sheetData>", rest)), "p.xlsx", planfile.Columns{})
+}
+
+const secondRail = `<c r="B3" t="str"><v>mlx5_1</v></c><c r="C3" t="str"><v>leaf02</v></c>`
+
+func TestFormulaWithoutAValue(t *testing.T) {
+	for cell, want := range map[string]string{
+		`<c r="A3"><f>A2</f></c>`:                    "the formula in A3",
+		`<c r="A3"><f>A2</f><v/></c>`:                "the formula in A3",
+		`<c r="A3" t="str"><f>A2</f></c>`:            "the formula in A3",
+		`<c><f t="shared" si="0"/></c>`:              "the formula in A3",
+		`<c r="A3" t="str"><f>Z2</f><v></v></c>`:     "=Z2 mlx5_1 > leaf02",
+		`<c r="A3" t="str"><f>Z2</f><v>gpu2</v></c>`: "gpu2 mlx5_1 > leaf02",
+	} {
+		p, err := readSheet(t, `<row r="3">`+cell+secondRail+`</row></sheetData>`)
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = cablesOf(p)[1]
 		}
-		_, err = planfile.Read(bytes.NewReader(replaceInArchive(t, data.Bytes(), `r="A3" t="str"`, `r="A3" t="`+kind+`"`)), "p.xlsx", planfile.Columns{})
-		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "the formula in A3") {
-			t.Errorf("with the type %q: %v", kind, err)
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: %s, want %s", cell, got, want)
 		}
+	}
+}
+
+func TestMergedAndFarCellsTakeLittleMemory(t *testing.T) {
+	rest := `<row r="3">` + secondRail + `</row>`
+	for row := 4; row < 200; row++ {
+		rest += fmt.Sprintf(`<row r="%d"><c r="XFD%[1]d" s="0"/></row>`, row)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	p, err := readSheet(t, rest+`</sheetData><mergeCells><mergeCell ref="D2:D9"/><mergeCell ref="F1:XFD1048576"/></mergeCells>`)
+	runtime.ReadMemStats(&after)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if megabytes := (after.TotalAlloc - before.TotalAlloc) >> 20; megabytes > 50 || !slices.Equal(cablesOf(p), twoCables) || p.Notes != nil {
+		t.Errorf("read %q in %d MB, notes %q", cablesOf(p), megabytes, p.Notes)
 	}
 }
 
@@ -186,8 +273,11 @@ func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"a,b,c,d\n" + twoRows: "none of the first 100 rows",
 		header:                "no row below the header",
-		header + "a,1,b,1,\"open\n" + twoRows + "a,2,b,2,x\n":  "p:2: a quotation mark is not closed",
-		"Name,Port,Name,Port,,Name,Port,Name,Port\n" + twoRows: "p:1: the header has more than two ends",
+		header + "a,1,b,1,\"open\n" + twoRows + "a,2,b,2,x\n":         "p:2: a quotation mark is not closed",
+		"Name,Port,Name,Port,,Name,Port,Name,Port\n" + twoRows:        "p:1: the header has more than two ends",
+		header + "a,1,b,1\ngpu\ufffd,1,b,2":                           "p:3: the text \"gpu\ufffd\" cannot be decoded",
+		header + strings.Repeat(",", 20_000):                          "p:2: more than the limit of 16384 cells in a row",
+		header + strings.Repeat(strings.Repeat(",", 9999)+"\n", 2000): "p:2001: more than the limit of 20000000 cells",
 		"\xd0\xcf\x11\xe0":        "save it as plain xlsx",
 		string(workbook(t)[:900]): "cut short",
 		bomb.String():             "larger than the limit of 64 MB",

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/ibsweep/ibsweep/internal/base/lazy"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -16,12 +18,17 @@ type table struct {
 	plan    *plan.Plan
 	source  string
 	columns Columns
+	guessed bool    // the file's encoding
 	layout  *layout // nil above the header
 
 	previous []string    // the last row above the header
 	above    [2]plan.End // the last cable's ends
-	oneEnded []int       // lines
-	foreign  []int       // lines of cables that are not InfiniBand
+
+	// The lines that are not compared.
+	early    []int // above the header, and too full for a title
+	remarks  []int
+	oneEnded []int
+	foreign  []int // cables that are not InfiniBand
 }
 
 func newTable(p *plan.Plan, source string, columns Columns) *table {
@@ -29,31 +36,75 @@ func newTable(p *plan.Plan, source string, columns Columns) *table {
 }
 
 func (t *table) add(line int, cells []string) error {
+	for len(cells) > 0 && strings.TrimSpace(cells[len(cells)-1]) == "" {
+		cells = cells[:len(cells)-1]
+	}
+	if len(cells) == 0 {
+		return nil
+	}
 	if t.layout == nil || !t.layout.hasNumberedPort(cells) {
 		isHeader, err := t.readHeader(cells)
-		if err != nil || isHeader || t.layout == nil {
+		if err != nil || isHeader {
 			return err
 		}
 	}
-	if t.isComment(cells) {
+	switch {
+	case t.layout == nil:
+		if couldBeCable(cells) {
+			t.early = append(t.early, line)
+		}
+		return nil
+	case t.isComment(cells):
+		t.remarks = append(t.remarks, line)
 		return nil
 	}
+	if err := t.layout.checkDecoded(cells); err != nil {
+		return err
+	}
+	return t.addCable(line, cells)
+}
+
+func (t *table) addCable(line int, cells []string) error {
 	ends := [2]plan.End{t.end(0, cells), t.end(1, cells)}
 	switch {
-	case ends[0].Port == "" && ends[1].Port == "" && !namesTwoDevices(ends): // a blank row, or a heading within the table
+	case ends[0].Port == "" && ends[1].Port == "" && !namesTwoDevices(ends):
+		if slices.ContainsFunc(cells, hasWord) {
+			t.remarks = append(t.remarks, line)
+		}
+		return nil
 	case ends[0].Device == "" || ends[1].Device == "":
 		t.oneEnded = append(t.oneEnded, line)
-		t.above = [2]plan.End{cmp.Or(ends[0], t.above[0]), cmp.Or(ends[1], t.above[1])}
 	case t.layout.isForeign(cells, ends):
 		t.foreign = append(t.foreign, line)
-		t.above = ends
 	case len(t.plan.Cables) == maxCables:
 		return fmt.Errorf("more than the limit of %d cables", maxCables)
 	default:
 		t.plan.Cables = append(t.plan.Cables, plan.Cable{
 			From: ends[0], To: ends[1], Source: t.source, Line: line, Label: t.layout.label.value(cells), Details: t.details(cells),
 		})
-		t.above = ends
+	}
+	for side, e := range ends {
+		// The empty cells below "spare" are spare too.
+		if e.Device != "" || t.layout.ends[side][deviceRole].of(cells) != "" {
+			t.above[side] = e
+		}
+	}
+	return nil
+}
+
+func couldBeCable(cells []string) bool {
+	return len(lists.Filter(cells, hasWord)) >= 4 && len(lists.Filter(cells, hasDigit)) >= 2
+}
+
+// checkDecoded fails for a device or a port that was damaged when the file was saved or decoded.
+func (l *layout) checkDecoded(cells []string) error {
+	isDamage := func(r rune) bool { return r == unicode.ReplacementChar || unicode.IsControl(r) && r > unicode.MaxASCII }
+	for _, end := range l.ends {
+		for _, c := range end {
+			if c != 0 && int(c) <= len(cells) && strings.ContainsFunc(cells[c-1], isDamage) {
+				return fmt.Errorf("the text %.40q cannot be decoded; correct it, and save the file as UTF-8", cells[c-1])
+			}
+		}
 	}
 	return nil
 }
@@ -68,21 +119,23 @@ func namesTwoDevices(ends [2]plan.End) bool {
 
 // readHeader takes cells as the header if they are one. A further table below the first has its own.
 func (t *table) readHeader(cells []string) (isHeader bool, err error) {
-	found := t.columns.named(cells)
+	headings := lists.Map(cells, withoutMarker)
+	found := t.columns.named(headings)
 	ends, lettered := t.columns.lettered()
 	switch {
 	case found != nil:
 	case lettered && t.layout != nil:
-		return true, nil
+		return slices.Equal(cells, t.previous), nil
 	case lettered:
 		// The table begins at its first cable, with whatever is above that as its header.
 		if l := newLayout(ends, t.previous); l.hasNumberedPort(cells) && ends[0][deviceRole].of(cells) != "" && ends[1][deviceRole].of(cells) != "" {
 			t.layout = l
+		} else {
+			t.previous = slices.Clone(cells)
 		}
-		t.previous = slices.Clone(cells)
 		return false, nil
 	default:
-		found, err = usualLayout(cells)
+		found, err = usualLayout(headings)
 	}
 	if found != nil {
 		t.layout, t.above = found, [2]plan.End{}
@@ -99,16 +152,23 @@ func (l *layout) hasNumberedPort(cells []string) bool {
 
 func hasDigit(cell string) bool { return strings.ContainsAny(cell, "0123456789") }
 
-// isComment is false for a row that merely begins with a label such as "#12".
+func hasWord(cell string) bool {
+	return strings.ContainsFunc(cell, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+}
+
+// isComment is false for a row that merely begins with a label such as "#12", or with "#N/A".
 func (t *table) isComment(cells []string) bool {
 	first := column(1).of(cells)
-	return strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && min(t.layout.ends[0].first(), t.layout.ends[1].first()) == 1
+	if !strings.HasPrefix(first, "#") || plan.IsErrorValue(first) {
+		return false
+	}
+	return strings.HasPrefix(first, "# ") || min(t.layout.ends[0].first(), t.layout.ends[1].first()) == 1
 }
 
 var placeholders = []string{"n/a", "na", "none", "spare", "empty", "unused", "free", "reserved", "tbd", "not connected"}
 
 func isPlaceholder(cell string) bool {
-	isRule := cell != "" && strings.Trim(cell, "-–—:=") == ""
+	isRule := cell != "" && strings.Trim(cell, "-‐‑‒–—―−:=") == ""
 	return isRule || slices.Contains(placeholders, strings.ToLower(cell))
 }
 
@@ -123,7 +183,11 @@ func (c column) value(cells []string) string {
 func (t *table) end(side int, cells []string) plan.End {
 	columns, at := t.layout.ends[side], t.layout.places[side]
 	e := plan.End{Device: columns[deviceRole].of(cells), Port: columns[portRole].value(cells), Rack: at.rack.value(cells), Unit: at.unit.value(cells)}
-	if adapter := columns[adapterRole].value(cells); adapter != "" {
+	e.Guessed = t.guessed && utf8.RuneCountInString(e.Device) < len(e.Device)
+	switch adapter := columns[adapterRole].value(cells); {
+	case plan.IsErrorValue(adapter):
+		e.Port = adapter
+	case adapter != "" && !plan.IsErrorValue(e.Port):
 		e.Port = strings.TrimSuffix(adapter+"/"+e.Port, "/")
 	}
 	if guid := columns[guidRole].of(cells); guid != "" && e.GUID.UnmarshalText([]byte(strings.ToLower(guid))) == nil {
@@ -133,34 +197,12 @@ func (t *table) end(side int, cells []string) plan.End {
 	case isPlaceholder(e.Device) && e.GUID == 0:
 		return plan.End{}
 	case e.Device == "" && e.Port != "":
-		// Of cells that are merged down a column, only the first has the name.
+		// People name a device once for all its rows, and so does a CSV file of merged cells.
 		above := t.above[side]
-		e.Device, e.GUID, e.Rack, e.Unit = above.Device, above.GUID, cmp.Or(e.Rack, above.Rack), cmp.Or(e.Unit, above.Unit)
+		e.Device, e.GUID, e.Guessed = above.Device, above.GUID, above.Guessed
+		e.Rack, e.Unit = cmp.Or(e.Rack, above.Rack), cmp.Or(e.Unit, above.Unit)
 	}
 	return e
-}
-
-var (
-	otherProtocol = lazy.Regexp(`(?i)\b(ethernet|eth|\d*gbe|roce|nvlink|power|console|serial|cat ?[5-8][ae]?|rj-?45)\b`)
-	infiniBand    = lazy.Regexp(`(?i)\b(infiniband|ib)\b`)
-	otherPort     = lazy.Regexp(`(?i)^((eth|ethernet|eno|gi|gigabitethernet) ?\d|en[ps]\d|(bmc|ipmi|idrac|ilo|mgmt|console|psu)[ \d]*$)`)
-)
-
-// isForeign reports whether a row is about another network, by its type column or else by its ports.
-func (l *layout) isForeign(cells []string, ends [2]plan.End) bool {
-	saysInfiniBand := false
-	for _, c := range l.protocols {
-		switch protocol := c.of(cells); {
-		case infiniBand().MatchString(protocol):
-			saysInfiniBand = true
-		case otherProtocol().MatchString(protocol):
-			return true
-		}
-	}
-	return !saysInfiniBand && slices.ContainsFunc(ends[:], func(e plan.End) bool {
-		// Unlike e.Port, this is without the device's name, which some plans repeat.
-		return otherPort().MatchString(strings.TrimSpace(strings.TrimPrefix(e.String(), e.Device)))
-	})
 }
 
 // details quotes the row's other cells, as far as a finding has room for them.
@@ -178,26 +220,37 @@ func (t *table) details(cells []string) string {
 	return strings.Join(parts, ", ")
 }
 
+// finish says which rows are not compared.
 func (t *table) finish() {
-	switch {
-	case t.oneEnded == nil:
-	case t.layout.discovered: // it lists a port whose peer did not answer
+	if t.layout == nil {
+		return
+	}
+	note := func(rows string, lines []int) {
+		if lines != nil {
+			t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("%s are not compared: %s.", rows, plan.LinesOf(t.source, lines)))
+		}
+	}
+	note("Rows above the header", t.early)
+	if t.oneEnded != nil && t.layout.discovered { // it lists a port whose peer did not answer
 		t.plan.Incomplete = append(t.plan.Incomplete, t.source)
-	default:
-		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows with only one end are not compared: %s.", plan.LinesOf(t.source, t.oneEnded)))
+	} else {
+		note("Rows with only one end", t.oneEnded)
 	}
-	if t.foreign != nil {
-		t.plan.Notes = append(t.plan.Notes, fmt.Sprintf("Rows for networks other than InfiniBand are not compared: %s.", plan.LinesOf(t.source, t.foreign)))
-	}
+	note("Rows for networks other than InfiniBand", t.foreign)
+	note("Comments and rows that name no cable", t.remarks)
 }
 
 // clean returns a cell as short printable text with single spaces.
 func clean(cell string) string {
 	const longest = 128 // twice a node's description
-	cell = strings.Join(strings.Fields(cell), " ")
+	cell = strings.TrimSpace(cell)
+	// ="07" and '07 keep a spreadsheet from taking the cell for a number, a formula or a date.
+	if text, ok := strings.CutPrefix(cell, `="`); ok && strings.Count(text, `"`) == 1 && strings.HasSuffix(text, `"`) {
+		cell = strings.TrimSuffix(text, `"`)
+	}
+	cell = strings.TrimPrefix(cell, "'")
 	if len(cell) > longest {
 		cell = cell[:longest] + "..."
 	}
-	// An apostrophe keeps a spreadsheet from taking the cell for a formula or a date.
-	return smp.Printable(strings.TrimPrefix(cell, "'"))
+	return strings.Join(strings.Fields(smp.Printable(cell)), " ")
 }

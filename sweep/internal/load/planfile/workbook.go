@@ -3,10 +3,12 @@ package planfile
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
@@ -15,12 +17,6 @@ import (
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 )
-
-// maxCells counts the empty cells too: a few bytes of a workbook can stand for thousands.
-const maxCells = 20_000_000
-
-// maxSearchedCells bounds the workbooks that are searched for formulas, which takes a whole sheet in memory.
-const maxSearchedCells = 1_000_000
 
 type workbook struct {
 	*excelize.File
@@ -67,20 +63,20 @@ func readWorkbook(r io.Reader, name string, columns Columns) (p *plan.Plan, err 
 }
 
 func openWorkbook(r io.Reader) (*excelize.File, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxBytes {
-		return nil, textfile.TooLargeError(maxBytes)
+	if len(data) > MaxBytes {
+		return nil, textfile.TooLargeError(MaxBytes)
 	}
 	// With equal limits, no sheet is unpacked into a temporary file.
-	file, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxBytes, UnzipXMLSizeLimit: maxBytes})
+	file, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes})
 	switch {
 	case errors.Is(err, zip.ErrFormat):
 		return nil, fmt.Errorf("the workbook is damaged or cut short: %w", err)
 	case err != nil && strings.HasPrefix(err.Error(), "unzip size exceeds"): // it has no type of its own
-		return nil, fmt.Errorf("unpacked, it is %w", textfile.TooLargeError(maxBytes))
+		return nil, fmt.Errorf("unpacked, it is %w", textfile.TooLargeError(MaxBytes))
 	case err != nil || file.SheetCount == 0:
 		return nil, errors.Join(errors.New("not an xlsx workbook; save it as xlsx or CSV"), err)
 	}
@@ -93,81 +89,50 @@ func (w *workbook) readSheet(sheet string) (isPlan bool, err error) {
 	if err != nil || !visible {
 		return false, err
 	}
+	marks, err := w.marksOf(sheet)
+	if err != nil {
+		return false, fmt.Errorf("the workbook is damaged: %w", err)
+	}
 	rows, err := w.Rows(sheet)
 	if err != nil {
 		return false, err
 	}
 	defer rows.Close()
 	t := newTable(w.plan, w.name+" sheet "+sheet, w.columns)
-	var blanks []cell
 	for line := 1; rows.Next() && (t.layout != nil || line <= maxTitleRows); line++ {
 		cells, err := rows.Columns()
+		if err == nil {
+			err = w.addRow(t, marks, line, cells)
+		}
 		if err != nil {
 			return false, fmt.Errorf("row %d: %w", line, err)
-		}
-		w.cells += 1 + len(cells)
-		if w.cells > maxCells {
-			return false, fmt.Errorf("more than the limit of %d cells", maxCells)
-		}
-		if err := t.add(line, cells); err != nil {
-			return false, fmt.Errorf("row %d: %w", line, err)
-		}
-		if t.layout != nil && w.cells <= maxSearchedCells {
-			blanks = append(blanks, t.layout.blankEnds(line, cells)...)
 		}
 	}
 	t.finish()
-	if rows.Error() != nil || w.cells > maxSearchedCells || !w.hasFormulas() {
-		return t.layout != nil, rows.Error()
-	}
-	return t.layout != nil, w.refuseBareFormulas(sheet, blanks)
+	return t.layout != nil, rows.Error()
 }
 
-// hasFormulas is a cheap test that lets most workbooks skip the search for formulas.
-func (w *workbook) hasFormulas() bool {
-	for _, part := range w.Pkg.Range {
-		if text, ok := part.([]byte); ok && bytes.Contains(text, []byte("</f>")) {
-			return true
+func (w *workbook) addRow(t *table, marks *marks, line int, cells []string) error {
+	cells = marks.fillMerged(line, cells)
+	w.cells += 1 + len(cells)
+	if w.cells > maxCells {
+		return errTooManyCells
+	}
+	for _, f := range marks.emptyFormulas[line] {
+		if t.layout == nil || int(f.at) > len(cells) || f.at.of(cells) != "" {
+			continue
 		}
-	}
-	return false
-}
-
-type cell struct {
-	column column
-	row    int
-}
-
-// blankEnds returns the cells of a row that should name a device or a port, and are empty.
-func (l *layout) blankEnds(row int, cells []string) (blanks []cell) {
-	for _, end := range l.ends {
-		for _, c := range end {
-			if c != 0 && c.of(cells) == "" {
-				blanks = append(blanks, cell{c, row})
+		for _, end := range t.layout.ends {
+			switch {
+			case !slices.Contains(end[:], f.at):
+			case !f.isCalculated:
+				letters, _ := excelize.ColumnNumberToName(int(f.at)) // it was read from a cell's name
+				return fmt.Errorf("the formula in %s%d was saved without its value; open the file in a spreadsheet and save it again", letters, line)
+			case f.at == end[deviceRole] && end[portRole].value(cells)+end[adapterRole].value(cells) != "":
+				// Left empty, it would be the device above.
+				cells[f.at-1] = "=" + cmp.Or(f.text, "...")
 			}
 		}
 	}
-	return blanks
-}
-
-// refuseBareFormulas fails if a cell is empty only because a script saved its formula
-// without a value. The cable would be dropped, or get the device of the row above.
-func (w *workbook) refuseBareFormulas(sheet string, blanks []cell) error {
-	for _, blank := range blanks {
-		name, err := excelize.CoordinatesToCellName(int(blank.column), blank.row)
-		if err != nil {
-			return err
-		}
-		formula, formulaErr := w.GetCellFormula(sheet, name)
-		kind, kindErr := w.GetCellType(sheet, name)
-		merged, valueErr := w.GetCellValue(sheet, name) // that of the first cell, if several are merged
-		if err := errors.Join(formulaErr, kindErr, valueErr); err != nil {
-			return err
-		}
-		// A formula that was worked out to empty text has a type.
-		if formula != "" && merged == "" && kind == excelize.CellTypeUnset {
-			return fmt.Errorf("the formula in %s was saved without its value; open the file in a spreadsheet and save it again", name)
-		}
-	}
-	return nil
+	return t.add(line, cells)
 }
