@@ -19,11 +19,10 @@ import (
 // A document is one JSON object whose long lists are written and read an element
 // at a time, so that the whole text is never in memory.
 
-// Limits on what is loaded, after decompression.
-const (
-	maxDocument = 1 << 30
-	maxElement  = 4 << 20
-)
+// MaxFileBytes is the size of the largest snapshot that is read, after decompression.
+const MaxFileBytes = 1 << 30
+
+const maxElement = 4 << 20
 
 type documentWriter struct {
 	*bufio.Writer
@@ -158,19 +157,11 @@ func readList[T any](r *documentReader, add func(T) error) error {
 	})
 }
 
-// ErrNotJSON says that a file does not begin as a snapshot does.
-var ErrNotJSON = errors.New("not a JSON document")
-
-// loadDocument calls field to read the value of each key.
-func loadDocument(path string, field func(r *documentReader, key string) error) error {
-	file, err := textfile.Open(path, maxDocument)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	r := &documentReader{source: textfile.NewReader(file, maxDocument)}
+// readDocument calls field to read the value of each key.
+func readDocument(source io.Reader, name string, field func(r *documentReader, key string) error) error {
+	r := &documentReader{source: textfile.NewReader(source, MaxFileBytes)}
 	r.Decoder = json.NewDecoder(r)
-	err = r.object(field)
+	err := r.object(field)
 	if err == nil {
 		err = r.end()
 	}
@@ -178,14 +169,14 @@ func loadDocument(path string, field func(r *documentReader, key string) error) 
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errors.New("the file is cut short")
 		}
-		return fmt.Errorf("%s:%d: %w", path, r.line(), err)
+		return fmt.Errorf("%s:%d: %w", name, r.line(), err)
 	}
 	return nil
 }
 
 func (r *documentReader) object(field func(r *documentReader, key string) error) error {
 	if err := r.expect('{'); err != nil {
-		return fmt.Errorf("%w (%s)", ErrNotJSON, err.Error())
+		return fmt.Errorf("not a JSON document (%s)", err.Error())
 	}
 	for r.More() {
 		key, err := r.Token()

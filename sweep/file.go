@@ -3,10 +3,12 @@ package sweep
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/mad/pma"
 )
 
@@ -53,7 +55,10 @@ func (s *Snapshot) writeObserved(w *documentWriter) {
 }
 
 // Load reads a snapshot that any release has saved. Errors begin with the path.
-func Load(path string) (*Snapshot, error) { return load(path, kindSnapshot) }
+func Load(path string) (*Snapshot, error) { return textfile.Load(path, MaxFileBytes, Decode) }
+
+// Decode is [Load] for a stream. Errors begin with name.
+func Decode(r io.Reader, name string) (*Snapshot, error) { return decode(r, name, kindSnapshot) }
 
 type fileDecoder struct {
 	Snapshot
@@ -64,17 +69,17 @@ type fileDecoder struct {
 	nodes          *graphDecoder
 }
 
-func load(path, kind string) (*Snapshot, error) {
+func decode(r io.Reader, name, kind string) (*Snapshot, error) {
 	d := &fileDecoder{wantKind: kind}
-	if err := loadDocument(path, d.field); err != nil {
+	if err := readDocument(r, name, d.field); err != nil {
 		return nil, err
 	}
 	if d.schema < firstVersion || d.kind == "" {
-		return nil, fmt.Errorf("%s: not an ibsweep %s", path, kind)
+		return nil, fmt.Errorf("%s: not an ibsweep %s", name, kind)
 	}
 	if kind == kindSnapshot {
 		if err := d.finish(); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return &d.Snapshot, nil

@@ -2,12 +2,14 @@ package sweep
 
 import (
 	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"reflect"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/internal/fabric/shape"
 )
 
@@ -28,7 +30,7 @@ func (p Prior) Save(path string) error {
 
 // LoadPrior reads what [Prior.Save] wrote.
 func LoadPrior(path string) (Prior, error) {
-	s, err := load(path, kindPrior)
+	s, err := textfile.Load(path, MaxFileBytes, func(r io.Reader, name string) (*Snapshot, error) { return decode(r, name, kindPrior) })
 	if err != nil {
 		return Prior{}, err
 	}

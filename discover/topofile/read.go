@@ -21,14 +21,14 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// maxBytes is the size of the largest text that is read, after decompression.
-const maxBytes = 256 * textfile.MB
+// MaxBytes is the size of the largest text that is read, after decompression.
+const MaxBytes = 256 * textfile.MB
 
 // ErrNoRecord says that a text is in no known format of topology.
 var ErrNoRecord = errors.New("no Switch or Ca record; is this the output of ibnetdiscover or iblinkinfo?")
 
 // ReadFile reads a topology, which is compressed if its name ends in .gz.
-func ReadFile(path string) (*discover.Fabric, error) { return textfile.Load(path, maxBytes, Read) }
+func ReadFile(path string) (*discover.Fabric, error) { return textfile.Load(path, MaxBytes, Read) }
 
 // Read reads a topology of at most 256 MB. Errors begin with name and the line.
 //
@@ -42,7 +42,7 @@ func Read(r io.Reader, name string) (*discover.Fabric, error) {
 		return nil, fmt.Errorf("%s:1: %w", name, err)
 	}
 	p := newParser()
-	err := textfile.EachLine(source, name, maxBytes, func(number int, line string) error {
+	err := textfile.EachLine(source, name, MaxBytes, func(number int, line string) error {
 		p.line = number
 		return p.parse(plain(line))
 	})

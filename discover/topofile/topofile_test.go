@@ -179,7 +179,7 @@ func TestReadFile(t *testing.T) {
 		"good.topo.GZ": {data: plain, want: "<nil>"},
 		"cut.gz":       {data: plain[:len(plain)-4], want: "unexpected EOF"},
 		"text.gz":      {data: []byte(samples()["plain"]), want: "text.gz: gzip: invalid header"},
-		"sparse.topo":  {size: maxBytes + 1, want: "sparse.topo: larger than the limit of 256 MB"},
+		"sparse.topo":  {size: MaxBytes + 1, want: "sparse.topo: larger than the limit of 256 MB"},
 		"bomb.gz":      {data: bytes.Repeat(compress(strings.Repeat("devid=1\n", 1<<17)), 257), want: "bomb.gz: larger than the limit of 256 MB"},
 	} {
 		path := filepath.Join(t.TempDir(), name)
@@ -202,7 +202,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	if !errors.Is(err, discover.ErrTooLarge) || !strings.HasPrefix(err.Error(), "f:100001:") {
 		t.Error(err)
 	}
-	if _, err := Read(endless(func() string { return comment }), "f"); !errors.Is(err, textfile.TooLargeError(maxBytes)) {
+	if _, err := Read(endless(func() string { return comment }), "f"); !errors.Is(err, textfile.TooLargeError(MaxBytes)) {
 		t.Error(err)
 	}
 }

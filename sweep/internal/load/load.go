@@ -5,7 +5,6 @@ package load
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/topofile"
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
-	"github.com/ibsweep/ibsweep/internal/base/textfile"
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 	"github.com/ibsweep/ibsweep/sweep"
@@ -26,28 +24,26 @@ func ToJudge(path string) (*sweep.Snapshot, error) {
 	if isFolder(path) {
 		return ibdiag.LoadFolder(path)
 	}
-	snapshot, err := Snapshot(path)
-	if !errors.Is(err, sweep.ErrNotJSON) {
-		return snapshot, err
-	}
-	snapshot, topologyErr := topology(path)
-	if errors.Is(topologyErr, topofile.ErrNoRecord) {
-		return nil, fmt.Errorf("%w, nor a topology", err)
-	}
-	return snapshot, topologyErr
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// topology gives each cable end a reading without values, which is what makes a snapshot about it.
-func topology(path string) (*sweep.Snapshot, error) {
-	f, err := topofile.ReadFile(path)
+	in, err := open(path, planfile.Columns{})
 	if err != nil {
 		return nil, err
 	}
+	defer in.Close()
+	if in.format == snapshotFormat || in.format == dumpFormat {
+		return in.snapshot()
+	}
+	f, err := topofile.Read(in, path)
+	switch {
+	case errors.Is(err, topofile.ErrNoRecord):
+		return nil, fmt.Errorf("%w, nor a topology", in.notSnapshot())
+	case err != nil:
+		return nil, err
+	}
+	return snapshotOf(f, path)
+}
+
+// snapshotOf gives each cable end of a topology a reading without values, which is what makes a snapshot about it.
+func snapshotOf(f *discover.Fabric, path string) (*sweep.Snapshot, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -68,29 +64,14 @@ func topology(path string) (*sweep.Snapshot, error) {
 	return s, nil
 }
 
-// Snapshot reads what --save wrote, or a dump of ibdiagnet, which may be given by its
-// folder. A file that is neither fails with [sweep.ErrNotJSON].
+// Snapshot reads what --save wrote, or a dump of ibdiagnet, which may be given by its folder.
 func Snapshot(path string) (*sweep.Snapshot, error) {
-	if isFolder(path) {
-		dump, err := ibdiag.Find(path)
-		if err != nil {
-			return nil, err
-		}
-		return ibdiag.Load(dump)
+	in, err := open(path, planfile.Columns{})
+	if err != nil {
+		return nil, err
 	}
-	snapshot, err := sweep.Load(path)
-	if !errors.Is(err, sweep.ErrNotJSON) {
-		return snapshot, err
-	}
-	// What has been taken from a pipe is gone, and the rest would be misread.
-	if info, statErr := os.Stat(path); statErr == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		return nil, fmt.Errorf("%s: only a snapshot can be read from a pipe; save anything else to a file first", path)
-	}
-	dump, dumpErr := ibdiag.Load(path)
-	if errors.Is(dumpErr, ibdiag.ErrNotDump) {
-		return nil, fmt.Errorf("%w, nor an ibdiagnet2.db_csv", err)
-	}
-	return dump, dumpErr
+	defer in.Close()
+	return in.snapshot()
 }
 
 // An expectation is all that the --expect files say.
@@ -132,38 +113,52 @@ func Expected(prior sweep.Prior, paths, columns []string) (sweep.Prior, error) {
 	return prior, err
 }
 
-var tableSuffix = lazy.Regexp(`(?i)\.(csv|tsv|ndt|xlsx)(\.gz)?$`)
-
 // load reads a snapshot, a dump, a plan or a topology, whichever the file holds.
 func (e *expectation) load(path string, columns planfile.Columns) error {
-	snapshot, err := Snapshot(path)
-	if err == nil {
-		e.addTopology(snapshot.Fabric, path)
-	}
-	if !errors.Is(err, sweep.ErrNotJSON) {
+	in, err := open(path, columns)
+	if err != nil {
 		return err
 	}
-	const largestTopology = 256 * textfile.MB
-	rows, planErr := textfile.Load(path, largestTopology, func(r io.Reader, name string) (*plan.Plan, error) { return planfile.Read(r, name, columns) })
-	if planErr == nil {
+	defer in.Close()
+	switch in.format {
+	case planFormat:
+		rows, err := planfile.Read(in, path, columns)
+		if err != nil {
+			return err
+		}
 		e.rows.Add(rows)
-	}
-	if !errors.Is(planErr, planfile.ErrNoHeader) {
-		return planErr
-	}
-	f, err := topofile.ReadFile(path)
-	isUnknown := errors.Is(err, topofile.ErrNoRecord)
-	switch {
-	case err == nil:
+	case otherFormat:
+		f, err := topofile.Read(in, path)
+		if err != nil {
+			return in.explain(err, columns)
+		}
 		e.addTopology(f, path)
-	case columns != planfile.Columns{} && (isUnknown || tableSuffix().MatchString(path)):
-		return fmt.Errorf("%w; no row has all the headings of --columns, %q", planErr, columns)
-	case tableSuffix().MatchString(path):
-		return fmt.Errorf("%w; name the four columns with --columns", planErr)
-	case isUnknown:
-		return fmt.Errorf("%w If it is a plan, save it as CSV or xlsx, or name its four columns with --columns", err)
+	default:
+		snapshot, err := in.snapshot()
+		if err != nil {
+			return err
+		}
+		e.addTopology(snapshot.Fabric, path)
 	}
-	return err
+	return nil
+}
+
+var tableSuffix = lazy.Regexp(`(?i)\.(csv|tsv|ndt|xlsx)(\.gz)?$`)
+
+// explain words the failure to read a topology for a file that may be meant as a plan.
+func (in input) explain(err error, columns planfile.Columns) error {
+	isUnknown, isTable := errors.Is(err, topofile.ErrNoRecord), tableSuffix().MatchString(in.path)
+	switch {
+	case isUnknown && !in.isText:
+		return fmt.Errorf("%s:1: the text cannot be decoded; save the file as UTF-8", in.path)
+	case !in.isText || !isUnknown && !isTable:
+		return err
+	case columns != planfile.Columns{}:
+		return fmt.Errorf("%s: %w; no row has all the headings of --columns, %q", in.path, planfile.ErrNoHeader, columns)
+	case isTable:
+		return fmt.Errorf("%s: %w; name the four columns with --columns", in.path, planfile.ErrNoHeader)
+	}
+	return fmt.Errorf("%w If it is a plan, save it as CSV or xlsx, or name its four columns with --columns", err)
 }
 
 func (e *expectation) addTopology(f *discover.Fabric, path string) {

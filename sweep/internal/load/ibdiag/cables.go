@@ -52,7 +52,7 @@ var (
 // readCables reads an ibdiagnet2.cables. Errors begin with name and the line.
 func readCables(r io.Reader, name string) (*cables, error) {
 	s := &cableScanner{name: name, cables: cables{modules: map[cablePort]*mlx.Module{}}}
-	if err := textfile.EachLine(r, name, maxBytes, s.add); err != nil {
+	if err := textfile.EachLine(r, name, MaxBytes, s.add); err != nil {
 		return nil, err
 	}
 	s.endRecord()

@@ -59,7 +59,7 @@ func LoadFolder(folder string) (*sweep.Snapshot, error) {
 	if cablesPath == "" {
 		return s, nil
 	}
-	c, err := textfile.Load(cablesPath, maxBytes, readCables)
+	c, err := textfile.Load(cablesPath, MaxBytes, readCables)
 	if err != nil {
 		return nil, fmt.Errorf("%w (to do without the modules, give %s)", err, path)
 	}

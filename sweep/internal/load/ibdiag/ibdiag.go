@@ -6,6 +6,7 @@
 package ibdiag
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,16 +21,24 @@ import (
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
-// maxBytes is the size of the largest dump that is read, after decompression.
-const maxBytes = 1024 * textfile.MB
+// MaxBytes is the size of the largest dump that is read, after decompression.
+const MaxBytes = 1024 * textfile.MB
 
 // ErrNotDump says that a file is something else, rather than a damaged dump.
 var ErrNotDump = errors.New("not an ibdiagnet2.db_csv")
 
-// Load reads a dump, which is compressed if its name ends in .gz. One that does
-// not say when it was made gets the time of the file.
-func Load(path string) (*sweep.Snapshot, error) {
-	s, err := textfile.Load(path, maxBytes, Read)
+// Begins reports whether head is the beginning of a dump.
+func Begins(head []byte) bool {
+	_, err := scan(bytes.NewReader(head), "")
+	return !errors.Is(err, ErrNotDump)
+}
+
+// Load reads a dump, which is compressed if its name ends in .gz.
+func Load(path string) (*sweep.Snapshot, error) { return textfile.Load(path, MaxBytes, ReadDated) }
+
+// ReadDated is [Read] for the file at path. A dump that does not say when it was made gets the time of the file.
+func ReadDated(r io.Reader, path string) (*sweep.Snapshot, error) {
+	s, err := Read(r, path)
 	if err != nil || !s.Time.IsZero() {
 		return s, err
 	}

@@ -207,7 +207,7 @@ func TestFileTimeAndSize(t *testing.T) {
 	if s := must(Load(path)); !s.Time.Equal(made) {
 		t.Error(s.Time)
 	}
-	if err := os.Truncate(path, maxBytes+1); err != nil {
+	if err := os.Truncate(path, MaxBytes+1); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Load(path); !strings.HasSuffix(fmt.Sprint(err), "larger than the limit of 1024 MB") {

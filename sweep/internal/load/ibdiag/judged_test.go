@@ -24,7 +24,7 @@ type realDump string
 
 func unedited(t *testing.T) realDump {
 	t.Helper()
-	return realDump(must(textfile.Load(testenv.Shared(t, "corpus/ibdiagnet/ndr.db_csv.gz"), maxBytes, func(r io.Reader, _ string) ([]byte, error) { return io.ReadAll(r) })))
+	return realDump(must(textfile.Load(testenv.Shared(t, "corpus/ibdiagnet/ndr.db_csv.gz"), MaxBytes, func(r io.Reader, _ string) ([]byte, error) { return io.ReadAll(r) })))
 }
 
 // healthy has no errors in its counters.

@@ -85,7 +85,7 @@ type scanner struct {
 
 func scan(r io.Reader, name string) (*dump, error) {
 	s := &scanner{dump: dump{name: name, sections: map[sectionName][]line{}}}
-	err := textfile.EachLine(r, name, maxBytes, s.add)
+	err := textfile.EachLine(r, name, MaxBytes, s.add)
 	switch {
 	case !s.started && !s.awaitIndex:
 		return nil, fmt.Errorf("%s: %w", name, ErrNotDump)
