@@ -2,9 +2,7 @@ package textfile
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/gogs/chardet"
@@ -18,28 +16,39 @@ func decode(data []byte, name string) (text []byte, guessed bool, err error) {
 	if utf8.Valid(data) {
 		return data, false, nil
 	}
-	candidates, err := chardet.NewTextDetector().DetectAll(data)
-	isDamagedUTF8 := slices.ContainsFunc(candidates, func(c chardet.Result) bool { return c.Charset == "UTF-8" })
-	if err != nil || isDamagedUTF8 {
-		return nil, false, undecodable(data, name)
-	}
-	encoding, err := htmlindex.Get(slices.MinFunc(candidates, likelierFirst).Charset)
+	encoding, err := htmlindex.Get(charsetOf(data))
 	if err != nil {
 		return nil, false, undecodable(data, name)
 	}
 	text, err = encoding.NewDecoder().Bytes(data)
-	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
+	switch {
+	case err != nil:
 		return nil, false, undecodable(data, name)
+	case bytes.ContainsRune(text, utf8.RuneError):
+		return nil, false, undecodable(text, name)
 	}
 	return text, true, nil
 }
 
-// likelierFirst settles ties, which the detector leaves to chance.
-func likelierFirst(a, b chardet.Result) int {
-	western := []string{"ISO-8859-1", "windows-1252"}
-	return cmp.Or(b.Confidence-a.Confidence, slices.Index(western, b.Charset)-slices.Index(western, a.Charset), cmp.Compare(a.Charset, b.Charset))
+// charsetOf returns Windows-1252 unless the detector is sure of another. It goes by
+// the letters of prose, so a table of names and numbers leaves it with wild guesses or none.
+func charsetOf(data []byte) string {
+	const sure = 60 // of 100
+	best := chardet.Result{Charset: "windows-1252", Confidence: sure}
+	candidates, _ := chardet.NewTextDetector().DetectAll(data) // it fails if there is none
+	for _, c := range candidates {
+		if c.Charset == "UTF-8" { // with a few damaged bytes, which must not spoil the rest
+			return c.Charset
+		}
+		// Equals come in no fixed order.
+		if c.Confidence > best.Confidence || c.Confidence == best.Confidence && c.Charset < best.Charset {
+			best = c
+		}
+	}
+	return best.Charset
 }
 
+// undecodable names the line of the first byte that is not UTF-8, or that was replaced.
 func undecodable(data []byte, name string) error {
 	line := 1 + bytes.Count(data[:bytes.IndexRune(data, utf8.RuneError)], []byte("\n"))
 	return fmt.Errorf("%s:%d: the text cannot be decoded; save the file as UTF-8", name, line)

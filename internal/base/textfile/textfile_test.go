@@ -67,8 +67,10 @@ func TestEncodings(t *testing.T) {
 	for saved, want := range map[string]string{
 		header + "\x96,L\xe4nge":        header + "–,Länge",
 		header + rows + "\x96,L\xe4nge": header + rows + "–,Länge",
-		header + "–":                    header + "–",
-		header + rows + "Länge":         header + rows + "Länge",
+		"a,b\ngpu001,\x96":              "a,b\ngpu001,–",
+		header + strings.Repeat("\xbb\xfa\xb9\xf1\xd2\xbb\xba\xc5", 5): header + strings.Repeat("机柜一号", 5),
+		header + "–":            header + "–",
+		header + rows + "Länge": header + rows + "Länge",
 	} {
 		got, guessed, err := textfile.ReadAndGuess(strings.NewReader(saved), "f", textfile.MB)
 		if err != nil || string(got) != want || guessed != (saved != want) {
