@@ -280,7 +280,8 @@ func TestRefusals(t *testing.T) {
 		header + strings.Repeat(strings.Repeat(",", 9999)+"\n", 2000): "p:2001: more than the limit of 20000000 cells",
 		"\xd0\xcf\x11\xe0":        "save it as plain xlsx",
 		string(workbook(t)[:900]): "cut short",
-		bomb.String():             "larger than the limit of 64 MB",
+		string(replaceInArchive(t, workbook(t), "</cellXfs>", strings.Repeat("<xf/>", 2_000_000)+"</cellXfs>")): "limit of 2000000 elements",
+		bomb.String(): "larger than the limit of 64 MB",
 	} {
 		if _, err := planfile.Read(strings.NewReader(text), "p", planfile.Columns{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: error %v, want %q", text, err, want)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,9 @@ import (
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
 )
+
+// maxElements is how many elements of XML a workbook may have outside its sheets.
+const maxElements = 2_000_000
 
 type workbook struct {
 	*excelize.File
@@ -70,17 +74,52 @@ func openWorkbook(r io.Reader) (*excelize.File, error) {
 	if len(data) > MaxBytes {
 		return nil, textfile.TooLargeError(MaxBytes)
 	}
+	if err := checkArchive(data); err != nil {
+		return nil, err
+	}
 	// With equal limits, no sheet is unpacked into a temporary file.
 	file, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes})
-	switch {
-	case errors.Is(err, zip.ErrFormat):
-		return nil, fmt.Errorf("the workbook is damaged or cut short: %w", err)
-	case err != nil && strings.HasPrefix(err.Error(), "unzip size exceeds"): // it has no type of its own
-		return nil, fmt.Errorf("unpacked, it is %w", textfile.TooLargeError(MaxBytes))
-	case err != nil || file.SheetCount == 0:
+	if err != nil || file.SheetCount == 0 {
 		return nil, errors.Join(errors.New("not an xlsx workbook; save it as xlsx or CSV"), err)
 	}
 	return file, nil
+}
+
+// checkArchive bounds what excelize will hold in memory. Outside the sheets, that
+// is hundreds of bytes for each element of XML, however short.
+func checkArchive(data []byte) error {
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		return fmt.Errorf("the workbook is damaged or cut short: %w", err)
+	}
+	room, elements := uint64(MaxBytes), 0
+	for _, part := range archive.File {
+		if part.UncompressedSize64 > room {
+			return fmt.Errorf("unpacked, it is %w", textfile.TooLargeError(MaxBytes))
+		}
+		room -= part.UncompressedSize64
+		if path.Base(path.Dir(part.Name)) == "worksheets" {
+			continue
+		}
+		text, err := unpack(part)
+		if err != nil {
+			return fmt.Errorf("the workbook is damaged: %w", err)
+		}
+		elements += bytes.Count(text, []byte("<")) - bytes.Count(text, []byte("</"))
+		if elements > maxElements {
+			return fmt.Errorf("its styles and shared texts are more than the limit of %d elements; save the plan as CSV", maxElements)
+		}
+	}
+	return nil
+}
+
+func unpack(part *zip.File) ([]byte, error) {
+	r, err := part.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
 }
 
 // readSheet passes over a hidden sheet, which is usually an old revision.
