@@ -185,7 +185,7 @@ func TestUnreadableCellsAreNoMissingDevices(t *testing.T) {
 	f := rails(t)
 	for _, end := range []plan.End{
 		{Device: "#N/A"}, {Device: "#REF!"}, {Device: "#NV"}, {Device: "#¿NOMBRE?"}, {Device: "#DIV/0!"}, {Device: "Err:502"}, {Device: "####"},
-		{Device: "=A2"}, {Device: "0"}, {Device: "gpu001", Port: "#N/A"}, {Device: "gpu001Â", Guessed: true},
+		{Device: "=A2"}, {Device: "0"}, {Device: "gpu?001"}, {Device: "gpu001", Port: "#N/A"}, {Device: "gpu001Â", Guessed: true},
 	} {
 		end.Port = cmp.Or(end.Port, "mlx5_0")
 		p := plan.Plan{Cables: []plan.Cable{{From: end, To: plan.End{Device: "leaf01", Port: "1"}, Source: "p.csv", Line: 7}}}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
 )
@@ -22,6 +23,8 @@ func (e *end) unreadable() string {
 		return fmt.Sprintf("%q stands where a device belongs", e.Device)
 	case IsErrorValue(e.Port):
 		return fmt.Sprintf("%q stands where a port of %s belongs", e.Port, e.Device)
+	case isUnknown && strings.Contains(e.Device, "?"):
+		return fmt.Sprintf("%q has question marks, which a spreadsheet writes for what its encoding lacks", e.Device)
 	case isUnknown && e.Guessed:
 		return fmt.Sprintf("%q is not found, and may be wrongly decoded, since the file is not UTF-8", e.Device)
 	}

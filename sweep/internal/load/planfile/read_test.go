@@ -67,7 +67,7 @@ func TestPlansAsTheyAreDelivered(t *testing.T) {
 		"a quote in the title":  "\"Pod 1\" cabling,,,\n\"draft\n" + usual + twoRows,
 		"headings of two lines": "Pod 1\n\"Source\nDevice\",\"Source\nPort\",Dest Device,Dest Port\n" + twoRows,
 		"Windows-1252":          usual + "gpu001\xa0,mlx5_0,leaf01,1,L\xe4nge\n\x96,\x96,leaf01,2\ngpu001,mlx5_1,leaf02,1",
-		"below a spare":         usual + twoRows + "spare,,leaf01,2\n,mlx5_2,leaf01,3",
+		"below a spare":         usual + twoRows + "?,?,leaf01,4\nspare,,leaf01,2\n,mlx5_2,leaf01,3",
 		"two tables":            usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
 	} {
 		if got := cablesOf(read(t, text)); !slices.Equal(got, twoCables) {

@@ -168,8 +168,8 @@ func (t *table) isComment(cells []string) bool {
 var placeholders = []string{"n/a", "na", "none", "spare", "empty", "unused", "free", "reserved", "tbd", "not connected"}
 
 func isPlaceholder(cell string) bool {
-	isRule := cell != "" && strings.Trim(cell, "-‐‑‒–—―−:=") == ""
-	return isRule || slices.Contains(placeholders, strings.ToLower(cell))
+	isMark := cell != "" && !hasWord(cell) && !plan.IsErrorValue(cell) // such as a dash
+	return isMark || slices.Contains(placeholders, strings.ToLower(cell))
 }
 
 // value is the cell, or "" for a placeholder.
