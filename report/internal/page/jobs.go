@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 
@@ -51,6 +52,9 @@ type workItem struct {
 	Findings   []findingRow
 	Ends       []place
 
+	// Where and Modules are those of the first finding that has them.
+	Where, Modules string
+
 	// Anchor stays the same from report to report, unlike the job's number.
 	Anchor string
 
@@ -91,6 +95,9 @@ func newWorkItem(findings []findingRow) *workItem {
 		if end.Text != "" {
 			job.Ends = append(job.Ends, end)
 		}
+	}
+	for _, f := range findings {
+		job.Where, job.Modules = cmp.Or(job.Where, f.Where()), cmp.Or(job.Modules, f.Modules())
 	}
 	job.Tick = fmt.Sprint(job.Anchor, " ", job.Severity)
 	if !worst.Since.IsZero() {

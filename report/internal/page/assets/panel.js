@@ -136,7 +136,7 @@ function describeFindings(found, inFull) {
     lines.push(...own.map((row) => statusLine(severityOf(row), severityOf(row), messageOf(row))));
     const job = byId("job-" + number);
     if (!job) continue;
-    if (inFull) lines.push(...all(".cause, .do", job).map((line) => line.cloneNode(true)));
+    if (inFull) lines.push(...all(".where, .modules, .cause, .do", job).map((line) => line.cloneNode(true)));
     lines.at(-1).append(" ", Object.assign(element("a", "", `Job ${number}`), { href: "#" + job.id }));
   }
   return lines;
