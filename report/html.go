@@ -16,7 +16,7 @@ func (r Report) html(b *bufio.Writer) error {
 		Snapshot:     s,
 		Verdict:      r.Verdict,
 		Headline:     r.headline(),
-		Facts:        []string{censusOf(s.Fabric).String(), describeRun(s.Source, s.Time)},
+		Facts:        []string{describeFabric(r.Verdict.Coverage, false), describeRun(s.Source, s.Time)},
 		Managers:     r.managerLines(),
 		Routing:      r.routingLine(),
 		Past:         r.Past,
@@ -30,7 +30,7 @@ func (r Report) html(b *bufio.Writer) error {
 	}
 	for i, subnet := range r.Verdict.Subnets {
 		own := s.Subnets[i]
-		summary := fmt.Sprintf("%v; read %d of %s", censusOf(own.Fabric), subnet.Coverage.PortsRead, words.Count(subnet.Coverage.Ports, "port", "ports"))
+		summary := fmt.Sprintf("%s; read %d of %s", describeFabric(subnet.Coverage, false), subnet.Coverage.PortsRead, words.Count(subnet.Coverage.Ports, "port", "ports"))
 		if own.Unreached != "" {
 			summary = "not reached"
 		}

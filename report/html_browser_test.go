@@ -209,14 +209,17 @@ const tilesAtEnds = `[0, e.getTotalLength()].map(at => e.getPointAtLength(at)).m
 const uncovered = `(b => e.contains(document.elementFromPoint(b.x + b.width / 2, b.y + b.height / 2)))(e.getBoundingClientRect())`
 
 func TestDemoInBrowser(t *testing.T) {
-	b := openInBrowser(t, reportOn(t, loadedFabric("demo"), nil))
+	r := reportOn(t, loadedFabric("demo"), nil)
+	b := openInBrowser(t, r)
 	b.expectText("h1", "critical 7 findings (1 critical, 6 warning); read 336 of 336 ports; not checked: phy, firmware, shape, routes, partitions, chassis")
 	b.expectText(".simulated", "SIMULATED fabric")
+	_, counts, _ := strings.Cut(strings.Split(reportText(t, r, report.Table), "\n")[1], ": ")
+	b.expect("h1 + p", `e.textContent.split(" · ")[0]`, "SIMULATED fabric "+counts)
 	b.expect("#trunks path", "e.textContent", slices.Concat(slices.Repeat([]string{"1 cable"}, 3), slices.Repeat([]string{"4 cables"}, 18))...)
 
 	// Each faulty cable is on the map between its own ends, with a number and a line of its kind.
 	for i, want := range []string{
-		"spine01 to leaf05", "leaf04 to node058 mlx5_0", "leaf02 to node023 mlx5_0", "leaf06 to node090 mlx5_0", "spine02 to leaf03",
+		"spine01 to leaf05", "leaf02 to node023 mlx5_0", "spine02 to leaf03", "leaf06 to node090 mlx5_0", "leaf04 to node058 mlx5_0",
 	} {
 		b.expect(fmt.Sprintf(`.cable[data-job="%d"] path:not(.halo)`, i+1), tilesAtEnds, want)
 		b.expect(fmt.Sprintf(`.badge[data-job="%d"]`, i+1), uncovered, "true")
@@ -228,7 +231,7 @@ func TestDemoInBrowser(t *testing.T) {
 	b.expectText("tbody td:nth-child(3)", "spine02 port 10")
 	b.click(`tbody a[href="#fabric"]`)
 	b.expect("#chosen path", tilesAtEnds, "spine02 to leaf03")
-	b.expect(".badge.chosen", `e.dataset.job + " " + `+uncovered, "5 true")
+	b.expect(".badge.chosen", `e.dataset.job + " " + `+uncovered, "3 true")
 	b.expectText("#panel-name", "spine02")
 	b.expectText(".port[aria-pressed=true].warning", "10")
 	b.expectText("#detail b", "spine02 port 10", "leaf03 port 21")

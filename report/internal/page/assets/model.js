@@ -7,12 +7,13 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const severities = ["critical", "unknown", "warning", "info"];
 
 // These describe the report that shows. A served page loads them again for each new one.
-let words, nodes, past, map, tiles, rows, rowsAt, nodeWithGuid, adaptersOfHost;
+let words, nodes, past, map, tiles, rows, placeInVerdict, rowsAt, nodeWithGuid, adaptersOfHost;
 
 function loadModel(source) {
   ({ words, nodes, past } = JSON.parse(source.getElementById("data").textContent));
   map = byId("map");
   tiles = all(".tile", map);
+  placeInVerdict = new Map(rows.map((row, i) => [row, i]));
   rowsAt = groupBy(rows, (row) => placeOf(row).join());
   nodeWithGuid = new Map(nodes.map((node, i) => [node.guid, i]));
   adaptersOfHost = groupBy([...nodes.keys()].filter((i) => nodes[i].host && nodes[i].short), (i) => nodes[i].short);
@@ -72,12 +73,11 @@ const placeOf = (e) => [Number(e.dataset.node), Number(e.dataset.port ?? 0)];
 const farPlaceOf = (row) => [Number(row.dataset.peer ?? -1), Number(row.dataset.peerPort ?? 0)];
 const findingsAt = (node, port) => rowsAt.get([node, port].join()) ?? [];
 const severityOf = (row) => row.classList[0];
-const rank = (row) => (row ? severities.indexOf(severityOf(row)) : severities.length);
 const isAlarm = (row) => severityOf(row) !== "info";
 const jobOf = (row) => row.cells[0].textContent;
 const checkOf = (row) => row.cells[4].textContent;
 const messageOf = (row) => row.cells[5].textContent.trim();
-const worstFirst = (found) => [...new Set(found)].sort((a, b) => rank(a) - rank(b));
+const worstFirst = (found) => [...new Set(found)].sort((a, b) => placeInVerdict.get(a) - placeInVerdict.get(b));
 
 // Returns the findings at either end, and those of a whole node that say why an end was not read.
 function findingsOfCable(p) {

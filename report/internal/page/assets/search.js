@@ -140,7 +140,7 @@ function takeTest(terms) {
 function compareRows(a, b) {
   const job = (row) => Number(jobOf(row)) || rows.length + 1;
   if (view.column === 0) return job(a) - job(b);
-  if (view.column === 1) return rank(a) - rank(b);
+  if (view.column === 1) return placeInVerdict.get(a) - placeInVerdict.get(b);
   return collator.compare(a.cells[view.column].textContent.trim(), b.cells[view.column].textContent.trim());
 }
 
