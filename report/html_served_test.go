@@ -141,12 +141,19 @@ func TestPanelShowsOpticsAndHistory(t *testing.T) {
 		r.Past = append(r.Past, history.Event{Time: event.Time, At: event.At, Peer: event.Peer, Kind: history.Errors, Counter: "PortRcvErrors", Increase: night})
 	}
 	r.Snapshot.Reading(p.Node.Port(4)).Sections = map[sweep.Section]sweep.Outcome{sweep.SectionPHY: sweep.Outcome(sweep.Silent)}
+	r.Snapshot.Reading(p.Node.Port(1)).PHY.Module.Mapped = false
+	r.Snapshot.Reading(p.Node.Port(2)).PHY.Module.Unreported = []int{1}
 	b := openInBrowser(t, r)
+	b.enter("#wanted", "node001")
+	b.expectInPanel("the module's lane 5 receives -12.0 dBm (low)")
+	b.enter("#wanted", "node002")
+	b.expectInPanel("lane 1 is not reported\nlane 2 receives -12.0 dBm (low)")
 	b.enter("#wanted", "node004")
 	b.expectText("#detail .status", "unknown")
 	b.expectInPanel("physical layer not read: silent")
 	b.enter("#wanted", "node003")
-	b.expectInPanel("raw 2e-09, effective 4e-15, symbol 0", `transceiver: "<b id=x> MMA4Z00 serial MT2301`, "light received -1.5, -12.0 (low) dBm", "51 °C")
+	b.expectInPanel("raw 2e-09, effective 4e-15, symbol 0", `transceiver: "<b id=x> MMA4Z00 serial MT2301`, "51 °C",
+		"lane 0 receives -1.5 dBm, sends 0.5 dBm\nlane 1 receives -12.0 dBm (low), sends 0.2 dBm")
 	b.expect(".history li", `e.textContent.split("UTC: ")[1]`,
 		"PortRcvErrors +19 on leaf01 port 3", "PortRcvErrors +18 on leaf01 port 3", "PortRcvErrors +17 on leaf01 port 3", `note: "<b id=x>reseated"`)
 	b.expect("#x", "e.outerHTML")

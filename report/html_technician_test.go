@@ -17,6 +17,8 @@ import (
 
 const scrolledTo = "Math.round(e.getBoundingClientRect().top)"
 
+const captionLines = `[...e.childNodes].map(line => line.textContent).join(" | ")`
+
 func pageOfScenario(t *testing.T, scenario string) browserTab {
 	t.Helper()
 	return openInBrowser(t, reportOn(t, scenarioFabric(scenario), nil))
@@ -98,7 +100,7 @@ edits:
 	}
 	b.click("#node-0")
 	b.expectText("#panel-name", "leaf01")
-	b.expectText("#map .range", "leaf01–200: 200 switches, 400 hosts", "spine01–60: 60 switches")
+	b.expect("#map .range", captionLines, "leaf01–200 | 200 switches, 400 hosts", "spine01–60 | 60 switches")
 }
 
 func TestWhatWasNotRead(t *testing.T) {
@@ -135,6 +137,7 @@ func TestWorstFaultIsInViewOnAPhone(t *testing.T) {
 		b.expect(`.badge[data-job="1"]`, uncovered, "true")
 		b.expect(".port[aria-pressed=true].critical", `e.textContent + " " + `+uncovered, "20 true")
 		b.expect("#detail .critical .status", uncovered, "true")
+		b.expect("#panel-facts", `[e.textContent.match(/0x\w{16}/).length, e.scrollWidth <= e.clientWidth, `+uncovered+`]`, "1,true,true")
 		b.click("#panel-close")
 		b.run(`all(".scroll, #ports").forEach(box => box.scrollLeft = 0)`)
 	}

@@ -55,13 +55,18 @@ func ringTopology(switches int) string {
 	return meshTopology(slices.Repeat([]int{4}, switches), pairs)
 }
 
-func pageOfTopology(t *testing.T, topology, edits string) string {
+func topologyFile(t *testing.T, topology string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "fabric.topo")
 	if err := os.WriteFile(path, []byte(topology), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return reportText(t, reportOn(t, scenarioFabric(fmt.Sprintf("topology: %q\nedits: [%s]", path, edits)), nil), report.HTML)
+	return path
+}
+
+func pageOfTopology(t *testing.T, topology, edits string) string {
+	t.Helper()
+	return reportText(t, reportOn(t, scenarioFabric(fmt.Sprintf("topology: %q\nedits: [%s]", topologyFile(t, topology), edits)), nil), report.HTML)
 }
 
 type drawnTile struct {
@@ -181,7 +186,7 @@ func TestMapShowsWhatIsUnreadOrMissing(t *testing.T) {
 		t.Errorf("tiles are\n%q, want\n%q", got, want)
 	}
 	drawing, _, _ := strings.Cut(page, `class="legend"`)
-	if n := strings.Count(drawing, `class="cross"`); n != 2 {
+	if n := strings.Count(drawing, `class="cross" href="#cross" x=`); n != 2 {
 		t.Errorf("%d cables are crossed out, want 2", n)
 	}
 }
@@ -227,7 +232,7 @@ func TestFramesGiveARangeOfNames(t *testing.T) {
 		"{match: 'leaf*', description: Quantum2}": "Quantum2 (000010–0000c0): 12 switches, 12 hosts",
 	} {
 		page := reportText(t, reportOn(t, scenarioFabric(tree+"edits: ["+edits+"]"), nil), report.HTML)
-		if got := regexp.MustCompile(`class="caption range"[^>]*>([^<]*)`).FindStringSubmatch(page)[1]; got != want {
+		if got := regexp.MustCompile(`class="frame"><title>([^<]*)`).FindStringSubmatch(page)[1]; got != want {
 			t.Errorf("with %q the leaves' frame says %q, want %q", edits, got, want)
 		}
 	}

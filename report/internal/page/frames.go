@@ -1,7 +1,7 @@
 package page
 
 import (
-	"strconv"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,56 +12,92 @@ import (
 // A mapFrame surrounds switches that are cabled alike.
 type mapFrame struct {
 	Box     mapBox
-	Caption string // shortened to fit
-	Title   string // in full
+	Caption [2]string // its lines, shortened to fit
+	Title   string    // in full
 }
 
-// drawFrames gives each frame of a row the fullest caption that fits.
 func (d *mapDrawing) drawFrames(row []*mapGroup) {
+	if len(row) == 0 || !row[0].framed {
+		return
+	}
+	common := row[0].members[0].name
 	for _, group := range row {
-		if !group.framed {
-			continue
-		}
-		captions := group.captions()
-		room := (group.box.W - groupPad) * 10 / 62
-		frame := mapFrame{Box: group.box, Title: captions[0]}
-		for _, caption := range captions {
-			if utf8.RuneCountInString(caption) <= room {
-				frame.Caption = caption
-				break
+		for _, n := range group.members {
+			if !strings.HasPrefix(n.name, common) {
+				common = common[:sharedPrefix(common, n.name)]
 			}
 		}
-		d.Frames = append(d.Frames, frame)
+	}
+	for _, group := range row {
+		d.Frames = append(d.Frames, group.frame(common))
 	}
 }
 
-// captions returns what a frame could say, fullest first.
-func (group *mapGroup) captions() []string {
+// frame heads a group by its names, however narrow it is. What all the names
+// of its row begin with is the first thing to go.
+func (group *mapGroup) frame(common string) mapFrame {
+	room := (group.box.W - groupPad) * 10 / 62
+	fitting := func(texts ...string) string {
+		for _, text := range texts {
+			if utf8.RuneCountInString(text) <= room {
+				return text
+			}
+		}
+		return shorten(texts[len(texts)-1], room)
+	}
 	size := words.Count(len(group.members), "switch", "switches")
 	contents := size
-	hosts := 0
-	for _, n := range group.members {
-		hosts += len(n.hosts)
+	if hosts := countHosts(group.members...); hosts != "" {
+		contents += ", " + hosts
 	}
-	if hosts > 0 {
-		contents += ", " + words.Count(hosts, "host", "hosts")
+	first, toLast := group.nameRange()
+	names := first + toLast
+	if toLast != "" && strings.HasSuffix(first, ")") && !strings.Contains(toLast, "(") { // one name, told apart by GUIDs
+		names = strings.TrimSuffix(first, ")") + toLast
 	}
-	first, last := group.members[0], group.members[len(group.members)-1]
-	if first == last {
-		return []string{first.name + ": " + contents, first.name, shorten(first.name, 12), shorten(first.name, 7), "1"}
+	frame := mapFrame{Box: group.box, Title: names + ": " + contents}
+	if fitting(names) == names {
+		frame.Caption = [2]string{names, fitting(contents, size, "")}
+		return frame
+	}
+	own := first
+	if common != "" && common != first {
+		own = "…" + first[len(common):]
+	}
+	frame.Caption = [2]string{fitting(first, own), fitting(toLast+": "+size, toLast)}
+	if toLast == "" {
+		frame.Caption[1] = fitting(contents, size, "")
+	}
+	return frame
+}
+
+// nameRange returns the group's first name, and what leads from it to the last: "leaf01" and "–12".
+func (group *mapGroup) nameRange() (first, toLast string) {
+	a, z := group.members[0], group.members[len(group.members)-1]
+	if a == z {
+		return a.name, ""
 	}
 	// A dash would promise every name between the two.
 	dash := "–"
-	if last.nth-first.nth >= len(group.members) {
+	if z.nth-a.nth >= len(group.members) {
 		dash = "…"
 	}
-	shared := sharedPrefix(first.name, last.name)
-	ends := strings.Trim(first.name[shared:], "()") + dash + strings.Trim(last.name[shared:], "()")
-	names := first.name + dash + last.name[shared:]
-	if strings.HasSuffix(first.name[:shared], "(") { // nodes of one name, told apart by their GUIDs
-		names = first.name[:shared] + ends + ")"
+	return a.name, dash + z.name[sharedPrefix(a.name, z.name):]
+}
+
+// countHosts says how many hosts some switches have, and should have. It is "" for none.
+func countHosts(switches ...*mapNode) string {
+	all, lost := 0, 0
+	for _, n := range switches {
+		all, lost = all+len(n.hosts), lost+n.lostHosts
 	}
-	return []string{names + ": " + contents, names + ": " + size, names, ends + ": " + size, ends, strconv.Itoa(len(group.members))}
+	switch {
+	case all == 0:
+		return ""
+	case lost > 0:
+		return fmt.Sprintf("%d of %s", all-lost, words.Count(all, "host", "hosts"))
+	}
+	return words.Count(all, "host", "hosts")
 }
 
 // sharedPrefix returns the length of what two names begin with, short of the

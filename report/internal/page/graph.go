@@ -32,6 +32,9 @@ type mapNode struct {
 	hosts    []*mapNode // for each cable to an adapter or a router
 	switches []*mapNode // the neighbouring ones, each once
 
+	lostHosts int  // those of hosts whose cable is absent
+	lostCable bool // to a node other than an absent switch, whose own tile shows the loss
+
 	// Its place, if it is not folded into its switch.
 	shown bool
 	row   int // 0 is the lowest
@@ -86,15 +89,21 @@ func newMapGraph(c Content) *mapGraph {
 	}
 	for _, cable := range g.cables {
 		if !cable.backplane {
-			cable.ends[0].meet(cable.ends[1])
-			cable.ends[1].meet(cable.ends[0])
+			cable.ends[0].meet(cable.ends[1], cable)
+			cable.ends[1].meet(cable.ends[0], cable)
 		}
 	}
 	g.assignSubnets()
 	return g
 }
 
-func (n *mapNode) meet(other *mapNode) {
+func (n *mapNode) meet(other *mapNode, by *mapCable) {
+	if by.absent && !n.absent && n.isSwitch() {
+		n.lostCable = n.lostCable || !other.absent || !other.isSwitch()
+		if !other.isSwitch() {
+			n.lostHosts++
+		}
+	}
 	switch {
 	case !other.isSwitch():
 		n.hosts = append(n.hosts, other)

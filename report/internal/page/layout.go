@@ -22,7 +22,8 @@ const (
 	hostHeight  = 26
 	groupPad    = 5
 	groupGap    = 6
-	groupTitle  = 18
+	groupTitle  = 28 // two lines
+	groupLeast  = 54 // the width that a name needs
 )
 
 // A mapGroup is switches that are cabled alike, whose cables are drawn as one.
@@ -185,7 +186,7 @@ func (l *mapLayout) group(row []*mapNode) (groups []*mapGroup) {
 	}
 	alike, merged := lists.GroupBy(row, keyOf), 1
 	if l.grouped { // Neighbours are joined until the frames fit.
-		most := min(32, mapSpan/(l.tile.W+2*groupPad+groupGap))
+		most := mapSpan / (max(groupLeast, l.tile.W+2*groupPad) + groupGap)
 		merged = (len(alike) + most - 1) / most
 	}
 	for part := range slices.Chunk(alike, merged) {
@@ -231,10 +232,10 @@ func (l *mapLayout) order() {
 // placeRow spreads groups over the width, with the least height at which they all fit.
 func (l *mapLayout) placeRow(groups []*mapGroup, y int) (height int) {
 	tile := l.tile
-	pad, title := groupPad, groupTitle
+	pad, title, least := groupPad, groupTitle, groupLeast
 	if !l.grouped {
 		tile.W = min(150, mapSpan/len(groups)-groupGap)
-		pad, title = 0, 0
+		pad, title, least = 0, 0, 0
 	}
 	columns := func(group *mapGroup, lines int) int { return (len(group.members) + lines - 1) / lines }
 	lines, spare := 0, -1
@@ -242,7 +243,7 @@ func (l *mapLayout) placeRow(groups []*mapGroup, y int) (height int) {
 		lines++
 		spare = mapSpan
 		for _, group := range groups {
-			group.box.W = columns(group, lines)*(tile.W+l.gap) - l.gap + 2*pad
+			group.box.W = max(least, columns(group, lines)*(tile.W+l.gap)-l.gap+2*pad)
 			spare -= group.box.W
 		}
 	}

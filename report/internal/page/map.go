@@ -53,6 +53,12 @@ type mapTile struct {
 	State              look
 	Severity           health.Severity // its colour
 	Mark               health.Severity // a shape, where no badge says so
+	Cross              bool            // one of its cables is missing
+}
+
+// HasSmallTiles reports whether some switches are squares without a name.
+func (d *mapDrawing) HasSmallTiles() bool {
+	return slices.ContainsFunc(d.Tiles, func(t *mapTile) bool { return t.Label == "" })
 }
 
 func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*workItem) *mapDrawing {
@@ -60,6 +66,12 @@ func drawMap(g *mapGraph, s *sweep.Snapshot, jobs []*workItem) *mapDrawing {
 	var wanted []*mapNode
 	for _, job := range numbered {
 		wanted = append(wanted, g.nodesAt(job.Ends)...)
+	}
+	// A host that is only switched off has no job, but its place must not look whole.
+	for _, n := range g.nodes {
+		if n.absent && slices.ContainsFunc(n.switches, func(s *mapNode) bool { return !s.absent }) {
+			wanted = append(wanted, n)
+		}
 	}
 	d := &mapDrawing{View: mapBox{W: mapWidth}}
 	for subnet := range max(1, len(g.subnets)) {
@@ -121,7 +133,7 @@ func (d *mapDrawing) drawTiles(g *mapGraph, s *sweep.Snapshot) map[*mapNode]*map
 	}
 	tiles := map[*mapNode]*mapTile{}
 	for _, n := range shown {
-		t := &mapTile{Index: n.index, Box: n.box, Title: n.name, Kind: n.Type.String(), State: n.state(s)}
+		t := &mapTile{Index: n.index, Box: n.box, Title: n.name, Kind: n.Type.String(), State: n.state(s), Cross: n.lostCable}
 		if n.box.W > n.box.H {
 			labels := n.labels()
 			unique := slices.IndexFunc(labels, func(label string) bool { return uses[label] == 1 })
@@ -150,10 +162,8 @@ func (n *mapNode) note(state look) string {
 		return "not found"
 	case state == lookUnread:
 		return "not all read"
-	case len(n.hosts) > 0:
-		return words.Count(len(n.hosts), "host", "hosts")
 	}
-	return ""
+	return countHosts(n)
 }
 
 // state says whether n's own ports were read.
@@ -205,7 +215,7 @@ func (d *mapDrawing) drawTrunks(g *mapGraph) {
 		if c.backplane || !a.shown || !b.shown || a.group == b.group && a.group.framed {
 			continue
 		}
-		if !a.isSwitch() && b.group.framed || !b.isSwitch() && a.group.framed {
+		if !c.absent && (!a.isSwitch() && b.group.framed || !b.isSwitch() && a.group.framed) {
 			continue // it would end at the frame, and say nothing
 		}
 		if a.group.members[0].index > b.group.members[0].index {

@@ -4,11 +4,12 @@ package page
 import (
 	"bufio"
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,30 +19,33 @@ import (
 	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
+//go:embed assets
+var assets embed.FS
+
 var (
-	//go:embed assets/page.html
-	pageMarkup string
-	//go:embed assets/map.html
-	mapMarkup string
-	//go:embed assets/page.css
-	pageStyle string
-
-	//go:embed assets/model.js
-	modelScript string
-	//go:embed assets/panel.js
-	panelScript string
-	//go:embed assets/search.js
-	searchScript string
-	//go:embed assets/page.js
-	mainScript string
-
-	pageScript = sync.OnceValue(func() string { return modelScript + panelScript + searchScript + mainScript })
+	pageStyle  = joined("theme.css", "page.css")
+	pageScript = joined("model.js", "panel.js", "search.js", "page.js")
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
 		add := template.FuncMap{"add": func(a, b int) int { return a + b }}
-		return template.Must(template.New("page").Funcs(add).Parse(pageMarkup + mapMarkup))
+		return template.Must(template.New("page").Funcs(add).Parse(joined("page.html", "map.html")()))
 	})
 )
+
+// joined gives the text of some assets, once it is first asked for.
+func joined(names ...string) func() string {
+	return sync.OnceValue(func() string {
+		var all strings.Builder
+		for _, name := range names {
+			text, err := assets.ReadFile("assets/" + name)
+			if err != nil {
+				panic(err)
+			}
+			all.Write(text)
+		}
+		return all.String()
+	})
+}
 
 // pageRows is how many findings and jobs show at first. A browser takes seconds
 // to lay out thousands.
@@ -101,7 +105,7 @@ func Write(w *bufio.Writer, c Content) error {
 	p := page{
 		Content: c,
 		Policy:  policy(c.Refresh > 0),
-		Style:   template.CSS(pageStyle),
+		Style:   template.CSS(pageStyle()),
 		Rows:    pageRows,
 		Time:    s.Time.UTC().Format(timeLayout),
 		Notes:   slices.Clone(c.Verdict.Notes),
@@ -130,7 +134,7 @@ func Write(w *bufio.Writer, c Content) error {
 // policy allows the page's own style and script, and no network but a served page's server.
 func policy(served bool) string {
 	text := fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; base-uri 'none'; form-action 'none'",
-		hashSource(pageStyle), hashSource(pageScript()))
+		hashSource(pageStyle()), hashSource(pageScript()))
 	if served {
 		text += "; connect-src 'self'"
 	}

@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,37 +162,52 @@ func moduleLines(m *mlx.Module) []string {
 		return nil
 	}
 	lines := []string{strings.Join(strings.Fields(fmt.Sprintf("%s: %s %v", m.Kind, m.Vendor, m)), " ")}
-	if len(m.Temperature.Values) > 0 {
-		lines = append(lines, "temperature "+gaugeText(m.Temperature, "%.0f")+" °C")
+	for _, value := range m.Temperature.Values {
+		lines = append(lines, "temperature "+levelText(m.Temperature, value, "%.0f °C"))
 	}
-	lanes := ""
+	return append(lines, lightLines(m)...)
+}
+
+// lightLines give a line to each lane, by the number that findings use. If the
+// link's lanes are not known, the numbers are the module's own.
+func lightLines(m *mlx.Module) (lines []string) {
+	levels := map[int][]string{}
+	note := func(verb string, g mlx.Gauge, slots []int) {
+		for i, value := range g.Values {
+			lane := m.Lane(i)
+			if !m.Mapped && i < len(slots) {
+				lane = slots[i]
+			}
+			levels[lane] = append(levels[lane], verb+" "+levelText(g, value, "%.1f dBm"))
+		}
+	}
+	rxSlots := m.RxSlots
+	if rxSlots == nil {
+		rxSlots = m.Slots
+	}
+	note("receives", m.RxPower, rxSlots)
+	note("sends", m.TxPower, m.Slots)
+	for _, lane := range m.Unreported {
+		levels[lane] = append(levels[lane], "is not reported")
+	}
+	noun := "lane"
 	if !m.Mapped {
-		lanes = fmt.Sprintf(" (the module's lanes %v)", m.Slots)
-	} else if m.Unreported != nil {
-		lanes = fmt.Sprintf(" (lanes %v are not reported)", m.Unreported)
+		noun = "the module's lane"
 	}
-	if len(m.RxPower.Values) > 0 {
-		lines = append(lines, "light received "+gaugeText(m.RxPower, "%.1f")+" dBm"+lanes)
-	}
-	if len(m.TxPower.Values) > 0 {
-		lines = append(lines, "light sent "+gaugeText(m.TxPower, "%.1f")+" dBm"+lanes)
+	for _, lane := range slices.Sorted(maps.Keys(levels)) {
+		lines = append(lines, fmt.Sprintf("%s %d %s", noun, lane, strings.Join(levels[lane], ", ")))
 	}
 	return lines
 }
 
-// gaugeText lists a gauge's values, and says which pass the module's own limits.
-func gaugeText(g mlx.Gauge, format string) string {
-	var texts []string
-	for _, value := range g.Values {
-		text := fmt.Sprintf(format, value)
-		switch {
-		case !g.Alarms(value):
-		case value < g.Low:
-			text += " (low)"
-		default:
-			text += " (high)"
-		}
-		texts = append(texts, text)
+// levelText gives a value of a gauge, and says if it passes the module's own limits.
+func levelText(g mlx.Gauge, value float64, format string) string {
+	text := fmt.Sprintf(format, value)
+	switch {
+	case !g.Alarms(value):
+		return text
+	case value < g.Low:
+		return text + " (low)"
 	}
-	return strings.Join(texts, ", ")
+	return text + " (high)"
 }
