@@ -65,7 +65,7 @@ func TestLargeMapTellsItsSwitchesApart(t *testing.T) {
 	}
 
 	captions := b.each("#map .range", captionLines)
-	if len(captions) < pods || !slices.Contains(captions, "…sw08 | –13") {
+	if len(captions) < pods || !slices.Contains(captions, "…b-sw08 | –13") {
 		t.Errorf("the frames say %q", captions)
 	}
 	for i, caption := range captions {

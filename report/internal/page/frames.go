@@ -1,11 +1,13 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 )
 
@@ -37,14 +39,8 @@ func (d *mapDrawing) drawFrames(row []*mapGroup) {
 // of its row begin with is the first thing to go.
 func (group *mapGroup) frame(common string) mapFrame {
 	room := (group.box.W - groupPad) * 10 / 62
-	fitting := func(texts ...string) string {
-		for _, text := range texts {
-			if utf8.RuneCountInString(text) <= room {
-				return text
-			}
-		}
-		return shorten(texts[len(texts)-1], room)
-	}
+	fits := func(text string) bool { return utf8.RuneCountInString(text) <= room }
+	fullest := func(texts ...string) string { return cmp.Or(lists.Filter(texts, fits)...) }
 	size := words.Count(len(group.members), "switch", "switches")
 	contents := size
 	if hosts := countHosts(group.members...); hosts != "" {
@@ -56,17 +52,18 @@ func (group *mapGroup) frame(common string) mapFrame {
 		names = strings.TrimSuffix(first, ")") + toLast
 	}
 	frame := mapFrame{Box: group.box, Title: names + ": " + contents}
-	if fitting(names) == names {
-		frame.Caption = [2]string{names, fitting(contents, size, "")}
-		return frame
+	own := first[len(common):]
+	switch {
+	case fits(names):
+		frame.Caption[0], toLast = names, ""
+	case fits("…" + own):
+		frame.Caption[0] = endOf(first, room)
+	default:
+		frame.Caption[0] = fullest(first, shorten(own, room))
 	}
-	own := first
-	if common != "" && common != first {
-		own = "…" + first[len(common):]
-	}
-	frame.Caption = [2]string{fitting(first, own), fitting(toLast+": "+size, toLast)}
-	if toLast == "" {
-		frame.Caption[1] = fitting(contents, size, "")
+	frame.Caption[1] = fullest(contents, size)
+	if toLast != "" {
+		frame.Caption[1] = fullest(toLast+": "+size, endOf(toLast, room))
 	}
 	return frame
 }

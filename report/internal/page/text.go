@@ -26,4 +26,12 @@ func shorten(name string, room int) string {
 	return string(runes[:head]) + "…" + string(runes[len(runes)-(room-1-head):])
 }
 
+// endOf drops the start of a long text.
+func endOf(text string, room int) string {
+	if runes := []rune(text); len(runes) > room {
+		return "…" + string(runes[len(runes)-room+1:])
+	}
+	return text
+}
+
 func startsWithDigit(text string) bool { return text != "" && '0' <= text[0] && text[0] <= '9' }
