@@ -46,6 +46,7 @@ type Report struct {
 
 	Series  Series          // which metrics the Prometheus format has
 	Refresh time.Duration   // how often a served page looks for a newer one; 0 for a file
+	Stale   string          // why a served report is out of date, if it is
 	Past    []history.Event // what the page tells of each cable's past, oldest first
 }
 

@@ -110,7 +110,7 @@ func (e *Exporter) serveReport(format report.Format, contentType string) http.Ha
 			return
 		}
 		r, tag := latest.current()
-		r.Refresh = min(max(e.opts.Every/4, 200*time.Millisecond), 15*time.Second)
+		r.Refresh = min(max(e.opts.Every/4, 200*time.Millisecond), 5*time.Second)
 		if format != report.Prometheus { // The process's own metrics change on every request.
 			w.Header().Set("ETag", tag)
 			if request.Header.Get("If-None-Match") == tag {

@@ -146,7 +146,7 @@ func (s *status) current() (r report.Report, tag string) {
 	if cause == "" {
 		return r, `W/"` + s.version + `"`
 	}
-	r.Verdict = withStale(r.Verdict, r.Snapshot.Time, cause)
+	r.Verdict, r.Stale = withStale(r.Verdict, r.Snapshot.Time, cause), cause
 	r.Series = report.FindingSeries // Frozen counters would look like error-free links.
 	return r, `W/"` + s.version + `-stale"`
 }
