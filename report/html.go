@@ -21,6 +21,7 @@ func (r Report) html(b *bufio.Writer) error {
 		Routing:      r.routingLine(),
 		Past:         r.Past,
 		Refresh:      r.Refresh,
+		Stale:        r.Stale,
 		CompareNames: compareNaturally,
 		Traffic:      r.trafficText,
 		Chassis:      r.chassisLines,

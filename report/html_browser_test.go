@@ -173,7 +173,7 @@ func (b browserTab) await(selector, expression string, want ...string) {
 
 func (b browserTab) run(script string) {
 	b.Helper()
-	b.each("html", script)
+	b.each("html", "(() => {"+script+"})()")
 }
 
 // enter replaces the text of a field, and presses Enter.

@@ -3,13 +3,17 @@ package report_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/ibsweep/ibsweep/internal/serve"
 	"github.com/ibsweep/ibsweep/report"
@@ -22,6 +26,7 @@ import (
 type reportServer struct {
 	next chan *report.Report // nil makes a refresh fail
 	down atomic.Bool
+	hold sync.Mutex // freezes the server
 }
 
 // serveReports starts an exporter on loopback, and returns its address once it serves first.
@@ -38,7 +43,10 @@ func serveReports(t *testing.T, first report.Report) (*reportServer, string) {
 	go func() { _ = e.Loop(t.Context()) }() // Its first refresh does not fail.
 	handler := e.Handler()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.down.Load() {
+		s.hold.Lock()
+		down := s.down.Load()
+		s.hold.Unlock()
+		if down {
 			panic(http.ErrAbortHandler)
 		}
 		handler.ServeHTTP(w, r)
@@ -116,11 +124,11 @@ func TestServedPageIsNeverOKWhenStale(t *testing.T) {
 	server, address := serveReports(t, healthy)
 	b := openAddress(t, address, 1280, 900)
 	b.enter("#wanted", "node003")
-	const verdicts = "#unreachable .status, h1 .status, #detail .status"
+	const verdicts = "#stale .status, h1 .status, #detail .status"
 	b.expectText(verdicts, "ok", "healthy")
 
 	server.next <- nil
-	b.await(verdicts, "e.textContent", "unknown", "unknown")
+	b.await(verdicts, "e.textContent", "stale", "unknown", "unknown")
 	b.expectText("#job-1 .cause", "The last refresh failed: the adapter is gone")
 	server.next <- &healthy
 	b.await(verdicts, "e.textContent", "ok", "healthy")
@@ -129,6 +137,95 @@ func TestServedPageIsNeverOKWhenStale(t *testing.T) {
 	b.await(verdicts, "e.textContent", "stale", "unknown")
 	server.down.Store(false)
 	b.await(verdicts, "e.textContent", "ok", "healthy")
+
+	// A frozen server keeps its connections open. The page's timers are hurried, but not its request's.
+	b.run(`(later => window.setTimeout = (f, ms, ...rest) => later(f, ms / 10, ...rest))(setTimeout)`)
+	server.hold.Lock()
+	thaw := sync.OnceFunc(server.hold.Unlock)
+	defer thaw()
+	b.await(verdicts, "e.textContent", "stale", "unknown")
+	thaw()
+	b.await(verdicts, "e.textContent", "ok", "healthy")
+}
+
+func TestStalePageSaysSoAboveItsFindings(t *testing.T) {
+	r := reportOn(t, scenarioFabric(smallTree+"edits: [{match: node003, width: 1x}]"), nil)
+	r.Snapshot.Time = time.Now().Add(-190 * time.Minute)
+	server, address := serveReports(t, r)
+	b := openAddress(t, address, 390, 740)
+	b.expectText(".age", "3 hours ago")
+
+	// The age is by the server's clock, whatever the reader's says.
+	b.run(`(now => Date.now = () => now() + 864e6)(Date.now)`)
+	server.next <- nil
+	const banner = "stale The last refresh failed: the adapter is gone What follows was read 3 hours ago."
+	b.await("#stale", "e.textContent", banner)
+	b.expectText("h1 .status", "critical")
+	b.run(`scrollTo(0, 500)`)
+	b.expect("#stale", uncovered, "true")
+
+	b.do(chromedp.Reload())
+	b.expectText("#stale", banner)
+	b.expect("html", `document.title.split(",")[0]`, "ibsweep: stale")
+}
+
+func TestTickOutlivesAReseat(t *testing.T) {
+	const ticked = "#work li:has(:checked) .status"
+	with := func(edit string) *report.Report {
+		return new(sinceLastSweep(t, smallTree, "edits: ["+edit+"]"))
+	}
+	server, address := serveReports(t, *with(`{match: "leaf02/[1,5]", counters: {PortRcvErrors: 99}}`))
+	b := openAddress(t, address, 1280, 900)
+	b.click("#job-1 input")
+	b.click("#job-2 input")
+
+	// The host's cable has no job while it is out, and the uplink has another.
+	server.next <- with(`{match: "leaf02/[1,5]", unplug: true}`)
+	b.await("tbody td:nth-child(5)", "e.textContent", "missing", "missing")
+	b.expectText(ticked, "warning")
+	b.do(chromedp.Reload())
+	back := with(`{match: "leaf02/[1,5]", width: 1x}`)
+	server.next <- back
+	b.await("h1 .status", "e.textContent", "critical")
+	b.expectText(ticked, "critical", "critical")
+
+	// What is still wrong a day later is not done.
+	later := *back.Snapshot
+	later.Time = later.Time.Add(25 * time.Hour)
+	server.next <- &report.Report{Snapshot: &later, Verdict: back.Verdict}
+	b.await(ticked, "e.textContent")
+}
+
+func TestRefreshKeepsTheSelectionAndTheFocus(t *testing.T) {
+	// Each report has higher counts and one more job before the reader's, and its nodes have other indices.
+	nth := func(n int) report.Report {
+		return withOptics(reportOn(t, scenarioFabric(smallTree+fmt.Sprintf(`edits:
+  - {match: node016, counters: {PortRcvErrors: %d}}
+  - {match: "node[001-%03d]", width: 1x, description: zulu}`, 100+n, n)), nil))
+	}
+	server, address := serveReports(t, nth(1))
+	b := openAddress(t, address, 1280, 900)
+	b.enter("#wanted", "node016")
+	for i, c := range []struct{ focus, within, text string }{
+		{"#detail .end:last-child a", "#detail .end", "MT2301"},
+		{"#detail .do a", "#detail .do", "recheck node016"},
+		{"#panel-close", "#panel-facts", "0x0c42a10300000100"},
+		{"#ports button", "#work li:last-child", "recheck node016"},
+		{"tbody tr:last-child a", "tbody tr:last-child", "leaf04 port 4"},
+	} {
+		b.run(fmt.Sprintf(`{
+			(window.held = document.querySelector(%q)).focus();
+			const walk = document.createTreeWalker(document.querySelector(%q), NodeFilter.SHOW_TEXT), text = %q;
+			while (!walk.nextNode().data.includes(text));
+			const node = walk.currentNode, at = node.data.indexOf(text);
+			getSelection().setBaseAndExtent(node, at, node, at + text.length);
+		}`, c.focus, c.within, c.text))
+		server.next <- new(nth(i + 2))
+		b.await("#detail .do a", "e.textContent", fmt.Sprint("Job ", i+3))
+		b.expectInPanel(fmt.Sprint("PortRcvErrors ", 102+i))
+		b.expect(c.focus, `e == held && e == document.activeElement`, "true")
+		b.expect("html", "getSelection()", c.text)
+	}
 }
 
 func TestPanelShowsOpticsAndHistory(t *testing.T) {

@@ -2,6 +2,8 @@ package report_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/ibsweep/ibsweep/internal/simtest"
 	"github.com/ibsweep/ibsweep/report"
 	"github.com/ibsweep/ibsweep/sweep/health"
+	"github.com/ibsweep/ibsweep/sweep/survey"
 )
 
 // These tests do in a browser what a technician does with the page.
@@ -53,21 +56,34 @@ edits:
   - {match: spine02/7, counters: {PortRcvErrors: 333}}
   - {match: spine02/3, counters: {PortRcvErrors: 77}}
   - {match: node001, counters: {PortRcvErrors: 55}, description: gpunode0101 mlx5_0}
-  - {match: node002, counters: {PortRcvErrors: 66}, description: node0101 mlx5_0}
-  - {match: leaf04, description: "MF0;leaf004:MQM8700/U1"}
+  - {match: node002, counters: {PortRcvErrors: 66}, description: node0101 mlx5_0, lid: 240}
+  - {match: leaf04, description: "MF0;leaf004:MQM8700/U1", lid: 241}
+  - {match: node005, description: store1.hall1.example.org mlx5_0}
   - {match: spine02, description: core10}`)
 	for text, want := range map[string]string{
-		"node0101":                  "node0101 mlx5_0 port 1",
-		"gpunode":                   "gpunode0101 mlx5_0 port 1",
-		"0x0c42a10300000020":        "node0101 mlx5_0 port 1",
-		"0C42:A103:0000:0020":       "node0101 mlx5_0 port 1",
-		"leaf004/10":                "leaf004 port 10",
-		" Leaf004  port 10 ":        "leaf004 port 10",
-		"leaf004 10":                "leaf004 port 10",
-		"af004/1":                   "leaf004 port 1",
-		"MF0;leaf004:MQM8700/U1/10": "leaf004 port 10",
-		"0xb8cef60300000040/10":     "leaf004 port 10",
-		"core10 port 3":             "core10 port 3",
+		"node0101":                      "node0101 mlx5_0 port 1",
+		"gpunode":                       "gpunode0101 mlx5_0 port 1",
+		"0x0c42a10300000020":            "node0101 mlx5_0 port 1",
+		"0C42:A103:0000:0020":           "node0101 mlx5_0 port 1",
+		"leaf004/10":                    "leaf004 port 10",
+		" Leaf004  port 10 ":            "leaf004 port 10",
+		"leaf004 10":                    "leaf004 port 10",
+		"af004/1":                       "leaf004 port 1",
+		"MF0;leaf004:MQM8700/U1/10":     "leaf004 port 10",
+		"0xb8cef60300000040/10":         "leaf004 port 10",
+		"LID 240":                       "node0101 mlx5_0 port 1",
+		"lid:0xf0":                      "node0101 mlx5_0 port 1",
+		"Lid 241 port 10":               "leaf004 port 10",
+		"node0101.hall1.example.org":    "node0101 mlx5_0 port 1",
+		"node0101.example.org:mlx5_0/1": "node0101 mlx5_0 port 1",
+		"leaf004.example.org/10":        "leaf004 port 10",
+		"leaf004[10]":                   "leaf004 port 10",
+		`"S-b8cef60300000040"[10]`:      "leaf004 port 10",
+		"leaf00[4-9]/10":                "leaf004 port 10",
+		"node[0100-0102,0200]":          "node0101 mlx5_0 port 1",
+		"absent01,node0101":             "node0101 mlx5_0 port 1",
+		"gpu*01":                        "gpunode0101 mlx5_0 port 1",
+		"core10 port 3":                 "core10 port 3",
 	} {
 		b.enter("#wanted", text)
 		b.expectText("#found", "1 of 1")
@@ -81,8 +97,60 @@ edits:
 	b.expectText("tbody td:nth-child(3)", "leaf004 port 10")
 	b.enter("#search", "warning b8cef60300000040 port 1 rcv")
 	b.expectText("tbody td:nth-child(3)", "leaf004 port 1")
-	b.enter("#wanted", "leaf004/99")
-	b.expectText("#found", "No match")
+	b.enter("#search", "leaf004[1-9],core10/7")
+	b.expectText("tbody td:nth-child(3)", "core10 port 7", "leaf004 port 1")
+
+	for text, want := range map[string]string{
+		"node[010-019]": "1 of 10", "node003 node004": "1 of 2", "leaf004/[1-3]": "1 of 3", "store1": "1 of 1", "node[00001-19999],node003": "1 of 1",
+	} {
+		b.enter("#wanted", text)
+		b.expectText("#found", want)
+	}
+	for _, text := range []string{"leaf004/99", "LID 999", "store1.hall2.example.org", "node[9-1]", "node[1-99999999999]", "node[", `(\`} {
+		b.enter("#wanted", "node003")
+		b.enter("#wanted", text)
+		b.expectText("#found, #panel, #chosen *", "No match")
+	}
+}
+
+func TestRacksLabelsAndSerialsAreShownAndFound(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"fabric.yaml": smallTree + `edits:
+  - {match: leaf02/5, width: 1x, phy: {cable: transceiver, part: MMA4Z00, serial: MT2301X}}
+  - {match: leaf03/5, phy: {cable: transceiver, serial: MT2302X}}
+  - {match: node001, counters: {PortRcvErrors: 99}}`,
+		"plan.csv": `Cable Label,Source Device,Source Port,Source Rack,Source U,Dest Device,Dest Port,Dest Rack,Dest U
+<b id=x>C2120,leaf02,5,N1,32,spine01,3,S1,17
+C2121,leaf03,5,N12,32,spine01,5,S1,17`,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	surveyor := survey.New(survey.Options{Access: survey.Access{Sim: filepath.Join(dir, "fabric.yaml")}})
+	defer surveyor.Close()
+	result, err := surveyor.Sweep(t.Context(), survey.SweepOptions{Comparison: survey.Comparison{Expect: []string{filepath.Join(dir, "plan.csv")}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := openInBrowser(t, report.Report{Snapshot: result.Snapshot, Verdict: result.Verdict})
+	first := result.Verdict.Findings[0]
+	b.expectText("#job-1 .where, #job-1 .modules", first.Where(), first.Modules())
+	for _, text := range []string{"mt2301x", "serial:MT2301X", "2301", "c2120", "rack N1", "rack:S1"} {
+		b.enter("#search", text)
+		b.expectText("tbody td:nth-child(1)", "1")
+	}
+	b.enter("#search", "rack N12")
+	b.expectText("#matches", "No finding matches")
+
+	// A healthy cable is found too.
+	for text, want := range map[string]string{"MT2302X": "leaf03", "C2121": "leaf03", "rack:N12": "leaf03", "n1": "leaf02", "<b id=x>C2120": "leaf02"} {
+		b.enter("#wanted", text)
+		b.expectText("#found, #panel-name", "1 of 1", want)
+	}
+	b.expectInPanel("rack N1 · cable <b id=x>C2120")
+	b.expect("#x", "e.outerHTML")
 }
 
 func TestEverySwitchOfACrowdedMapCanBeClicked(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 
+	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/sweep/health"
 )
@@ -58,7 +59,8 @@ type workItem struct {
 	// Anchor stays the same from report to report, unlike the job's number.
 	Anchor string
 
-	// Tick changes when the job becomes worse or returns, so that it loses its tick.
+	// Tick lists what a tick on the job is kept under. It has both ends of a
+	// cable, since a finding about one that is unplugged may know only one.
 	Tick string
 }
 
@@ -99,9 +101,11 @@ func newWorkItem(findings []findingRow) *workItem {
 	for _, f := range findings {
 		job.Where, job.Modules = cmp.Or(job.Where, f.Where()), cmp.Or(job.Modules, f.Modules())
 	}
-	job.Tick = fmt.Sprint(job.Anchor, " ", job.Severity)
-	if !worst.Since.IsZero() {
-		job.Tick += fmt.Sprint(" ", worst.Since.Unix())
+	job.Tick = job.Anchor
+	for _, end := range []health.End{worst.At, worst.Peer} {
+		if end.GUID != 0 && end.Port != 0 && end.ID() != worst.Cable() {
+			job.Tick += " " + portAnchor(end.ID())
+		}
 	}
 	return job
 }
@@ -118,8 +122,10 @@ func anchorOf(f *health.Finding) string {
 	if id.Port == 0 {
 		return fmt.Sprintf("at-%v-%s", id.Node, f.Remedy.Part)
 	}
-	return fmt.Sprintf("at-%v-%d", id.Node, id.Port)
+	return portAnchor(id)
 }
+
+func portAnchor(id discover.PortID) string { return fmt.Sprintf("at-%v-%d", id.Node, id.Port) }
 
 // ageOf says since when a finding has been failing.
 func ageOf(f *health.Finding) string {

@@ -24,7 +24,7 @@ var assets embed.FS
 
 var (
 	pageStyle  = joined("theme.css", "page.css")
-	pageScript = joined("model.js", "panel.js", "search.js", "page.js")
+	pageScript = joined("model.js", "patch.js", "panel.js", "names.js", "search.js", "ticks.js", "refresh.js", "page.js")
 
 	pageTemplate = sync.OnceValue(func() *template.Template {
 		add := template.FuncMap{"add": func(a, b int) int { return a + b }}
@@ -63,6 +63,7 @@ type Content struct {
 	Subnets  []Subnet           // if there are several
 	Past     []history.Event    // oldest first
 	Refresh  time.Duration      // how often a served page looks for a newer one
+	Stale    string             // why a served report is out of date, if it is
 
 	// Traffic says what a port has sent.
 	Traffic func(*discover.Port) string

@@ -11,24 +11,25 @@ import (
 	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/smp"
+	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/history"
 )
 
 // A panelNode is what the script needs to find a node and show its ports.
 type panelNode struct {
-	Name      string     `json:"name"`
-	Full      string     `json:"full,omitempty"`  // if the name is not the whole of it
-	Short     string     `json:"short,omitempty"` // of the host or chassis
-	GUID      mad.GUID   `json:"guid"`
-	PortGUIDs []mad.GUID `json:"portGuids,omitempty"` // those that are not the node's
-	Model     word       `json:"model"`
-	Subnet    word       `json:"subnet,omitempty"`
-	LID       mad.LID    `json:"lid,omitempty"`
-	Seat      int        `json:"seat"` // the node whose tile stands for it
-	Host      bool       `json:"host,omitempty"`
-	Absent    bool       `json:"absent,omitempty"`
-	Planes    [][]int    `json:"planes,omitempty"`  // the ports that share a cable
-	Chassis   []word     `json:"chassis,omitempty"` // a word for each line
+	Name    string   `json:"name"`
+	Full    string   `json:"full,omitempty"`  // if the name is not the whole of it
+	Short   string   `json:"short,omitempty"` // of the host or chassis
+	GUID    mad.GUID `json:"guid"`
+	Model   word     `json:"model"`
+	Subnet  word     `json:"subnet,omitempty"`
+	LID     mad.LID  `json:"lid,omitempty"`
+	Seat    int      `json:"seat"` // the node whose tile stands for it
+	Host    bool     `json:"host,omitempty"`
+	Absent  bool     `json:"absent,omitempty"`
+	Planes  [][]int  `json:"planes,omitempty"`  // the ports that share a cable
+	Chassis []word   `json:"chassis,omitempty"` // a word for each line
+	Tags    [][2]int `json:"tags,omitempty"`    // a port's number and a word
 
 	// Each port is its number, its peer and the peer's port, followed by dictionary
 	// indices for its look, its link, its label and each word of its readings.
@@ -59,13 +60,18 @@ func (d *dictionary) word(text string) word {
 func writePanels(w *bufio.Writer, g *mapGraph, c Content) error {
 	words := &dictionary{index: map[string]word{}}
 	words.word("")
+	places := sweep.PlacesOf(c.Snapshot.Fabric, c.Snapshot.Prior.Plan)
 	encoder := json.NewEncoder(w)
 	fmt.Fprint(w, `{"nodes":[`)
 	for i, n := range g.nodes {
 		if i > 0 {
 			fmt.Fprint(w, ",")
 		}
-		if err := encoder.Encode(g.describeNode(n, c, words)); err != nil {
+		node := g.describeNode(n, c, words)
+		for _, t := range tagsOf(n, c.Snapshot, places) {
+			node.Tags = append(node.Tags, [2]int{int(t.port), words.word(t.text)})
+		}
+		if err := encoder.Encode(node); err != nil {
 			return err
 		}
 	}
@@ -107,9 +113,6 @@ func (g *mapGraph) describeNode(n *mapNode, c Content, words *dictionary) panelN
 	for _, p := range n.Ports {
 		if p.Internal() {
 			continue
-		}
-		if p.GUID != 0 && p.GUID != n.GUID && !slices.Contains(out.PortGUIDs, p.GUID) {
-			out.PortGUIDs = append(out.PortGUIDs, p.GUID)
 		}
 		if planes := p.Planes(); planes != nil && planes[0] == p {
 			out.Planes = append(out.Planes, lists.Map(planes, func(p *discover.Port) int { return int(p.Number) }))

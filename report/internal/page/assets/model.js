@@ -11,6 +11,9 @@ let words, nodes, past, map, tiles, rows, placeInVerdict, rowsAt, nodeWithGuid, 
 
 function loadModel(source) {
   ({ words, nodes, past } = JSON.parse(source.getElementById("data").textContent));
+  directory = null;
+  rowTexts = new WeakMap();
+  rows = all("#findings tbody tr");
   map = byId("map");
   tiles = all(".tile", map);
   placeInVerdict = new Map(rows.map((row, i) => [row, i]));

@@ -114,130 +114,14 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-// Ticks on the work list, which the browser keeps
-
-const tickStore = "ibsweep ticks: " + document.body.dataset.run;
-const tickBoxes = () => all("#work input[type=checkbox]");
-
-function loadTicks() {
-  try {
-    const ticked = new Set(JSON.parse(localStorage.getItem(tickStore)));
-    for (const box of tickBoxes()) box.checked = ticked.has(box.value);
-  } catch {
-    // Storage is turned off, so ticks last as long as the page.
-  }
-}
-
-function saveTicks() {
-  const ticked = tickBoxes().filter((box) => box.checked).map((box) => box.value);
-  try {
-    if (ticked.length > 0) localStorage.setItem(tickStore, JSON.stringify(ticked));
-    else localStorage.removeItem(tickStore);
-  } catch {
-    // As above.
-  }
-}
-
-byId("work").addEventListener("change", saveTicks);
-addEventListener("storage", loadTicks);
-
-// Keeping a served page current
-
-// The parts that a new report replaces, as they were sent. One that is the same stays as it is.
-const parts = new Map(["summary", "drawing", "finding-list", "job-list"].map((id) => [id, byId(id).outerHTML]));
-const refreshMilliseconds = Number(document.body.dataset.refresh);
-const policyOf = (source) => source.querySelector("meta[http-equiv]").content;
-let shownVersion = null;
-
-function replaceParts(source) {
-  for (const [id, sent] of parts) {
-    const fresh = source.getElementById(id);
-    if (fresh.outerHTML === sent) continue;
-    parts.set(id, fresh.outerHTML);
-    const offsets = all(".scroll", byId(id)).map((box) => box.scrollLeft);
-    byId(id).replaceWith(fresh);
-    all(".scroll", fresh).forEach((box, i) => (box.scrollLeft = offsets[i] ?? 0));
-    if (id === "finding-list") rows = all("tbody tr", fresh);
-  }
-}
-
-// Returns a function that gives the focus back to what has it, or to its successor.
-function holdFocus() {
-  const held = document.activeElement;
-  const inPanel = panel.contains(held);
-  const landmark = held.closest("tr, li");
-  const name = landmark?.closest("tbody, #work") && landmarkName(landmark);
-  const guid = held.matches(".tile") && nodes[placeOf(held)[0]].guid;
-  return () => {
-    let successor = held;
-    if (held.isConnected) {
-      // Sorting the rows takes the focus even from one that stays.
-    } else if (inPanel) successor = byId("ports").querySelector("[tabindex='0']");
-    else if (nodeWithGuid.has(guid)) successor = tileOf(nodeWithGuid.get(guid));
-    else successor = landmarks().find((e) => landmarkName(e) === name)?.querySelector(held.localName);
-    if (successor !== document.activeElement) successor?.focus({ preventScroll: true });
-  };
-}
-
-function showReport(source) {
-  // A newer ibsweep has another script, which this page's Content-Security-Policy would block.
-  if (policyOf(source) !== policyOf(document)) return location.reload();
-  const place = placeInPage();
-  const panelOffset = panel.scrollTop;
-  const restoreFocus = holdFocus();
-  const opened = all("#work li:not(.later) .anchor").map((anchor) => anchor.id);
-  replaceParts(source);
-  loadModel(source);
-  nodesByName = null;
-  for (const id of opened) byId(id)?.closest("li").classList.remove("later");
-  listFindings();
-  loadTicks();
-  saveTicks(); // A job that has gone loses its tick, in case it returns.
-  rove(tiles, tiles[0]);
-  restorePanel(chosen);
-  restoreFocus();
-  panel.scrollTop = panelOffset;
-  returnTo(place);
-}
-
-async function refresh() {
-  try {
-    const response = await fetch(location.origin + location.pathname, {
-      cache: "no-store",
-      headers: shownVersion ? { "If-None-Match": shownVersion } : {},
-      signal: AbortSignal.timeout(60000),
-    });
-    if (response.status !== 304) {
-      if (!response.ok) throw new Error(response.statusText);
-      const source = new DOMParser().parseFromString(await response.text(), "text/html");
-      shownTitle = source.title;
-      showReport(source);
-      shownVersion = response.headers.get("ETag");
-    }
-    setReachable(true);
-  } catch {
-    setReachable(false);
-  }
-  setTimeout(refresh, refreshMilliseconds);
-}
-
-let shownTitle = document.title;
-
-// Without its server, the page must not go on saying that all is well.
-function setReachable(reachable) {
-  document.title = reachable ? shownTitle : "ibsweep: stale";
-  if (byId("unreachable").hidden === reachable) return;
-  byId("unreachable").hidden = reachable;
-  document.body.classList.toggle("stale", !reachable);
-  restorePanel(chosen);
-}
-
 // The start
 
-rows = all("#findings tbody tr");
 loadModel(document);
 listFindings();
 loadTicks();
+forgetTicks();
+showAge();
+setInterval(showAge, 1000);
 rove(tiles, tiles[0]);
 const worstBadge = map.querySelector(".badge use");
 if (worstBadge) bringIntoView(map.parentElement, worstBadge);

@@ -70,20 +70,20 @@ const panel = byId("panel");
 // What the panel shows, as {guid, port}: a node's index changes from report to report.
 let chosen = null;
 
-function portButton(p, text) {
+function portButton(p, kind, text) {
   const severity = severityOfCable(p);
   const button = element("button", `port ${p.look} ${severity}`, ...text);
   const peer = farEnd(p) && `to ${portName(farEnd(p))}`;
   button.title = [portName(p), peer, p.link, p.look === "unread" && "not read", severity].filter(Boolean).join(", ");
   button.ariaLabel = button.title;
-  Object.assign(button.dataset, { node: p.node, port: p.number });
+  Object.assign(button.dataset, { node: p.node, port: p.number, key: [nodes[p.node].guid, p.number, kind] });
   return button;
 }
 
 function switchButton(p) {
   // The label's first part is the ASIC, which is the same for all.
   const label = p.label && element("small", "", p.label.replace(/^1\/(?=.*\/)/, ""));
-  const button = portButton(p, [p.number, label]);
+  const button = portButton(p, "switch", [p.number, label]);
   button.style.gridArea = `${2 - (p.number % 2)} / ${Math.ceil(p.number / 2)}`; // odd ports above even ones
   return button;
 }
@@ -93,7 +93,7 @@ function adapterButton(p) {
   const part = planes?.flat().includes(p.number) ? "plane" : "port";
   const device = name.startsWith(short + " ") ? name.slice(short.length + 1) : name;
   const rate = p.look === "read" ? p.link.replace(/ Active|,.*/g, "") : { unread: "not read", absent: "missing", empty: "no link" }[p.look];
-  return portButton(p, [ports.length > 1 ? `${device} ${part} ${p.number}` : device, element("small", "", rate ?? "not swept")]);
+  return portButton(p, "adapter", [ports.length > 1 ? `${device} ${part} ${p.number}` : device, element("small", "", rate ?? "not swept")]);
 }
 
 // Shows a switch's ports, or those of all the adapters of a host, worst first.
@@ -106,25 +106,29 @@ function showPorts(node) {
     several ? `${siblings.length} adapters, worst first · ${name}` : full,
     words[model], guid, lid && `LID ${lid}`, subnet && `subnet of ${words[subnet]}`, absent && "expected, but not found",
   ];
-  byId("panel-name").textContent = several ? short : name;
-  byId("panel-facts").textContent = facts.filter(Boolean).join(" · ");
+  patchChildren(byId("panel-name"), [new Text(several ? short : name)]);
+  patchChildren(byId("panel-facts"), [new Text(facts.filter(Boolean).join(" · "))]);
   const asList = host && ports.length > 1;
-  byId("ports").replaceChildren(...(asList ? portsWorstFirst(ports).map(adapterButton) : ports.map(switchButton)));
+  patchChildren(byId("ports"), asList ? portsWorstFirst(ports).map(adapterButton) : ports.map(switchButton));
   byId("ports").className = asList ? "adapters" : ports.some((p) => p.label) ? "labelled" : "";
   byId("ports").hidden = ports.length === 0;
   panel.hidden = false;
 }
 
+// Each line is a node of its own, so that a counter that rises disturbs no other.
+const linesOf = (text) => element("p", "", ...text.split(/(?<=\n)/));
+
 function describeEnd(p) {
   const link = element("a", "", portName(p));
   link.href = "#fabric";
   Object.assign(link.dataset, { node: p.node, port: p.number });
-  return element("div", "end", element("b", "", link), element("p", "hint", p.link), element("p", "", p.readings));
+  const planned = tagsAt(p.node, p.number).filter((tag) => /^(rack|cable) /.test(tag));
+  return element("div", "end", element("b", "", link), element("p", "hint", [p.link, ...planned].join(" · ")), linesOf(p.readings));
 }
 
 function describeChassis(node) {
   const lines = nodes[node].chassis?.map((line) => words[line]);
-  return lines ? [element("div", "end chassis", element("p", "", lines.join("\n")))] : [];
+  return lines ? [element("div", "end chassis", linesOf(lines.join("\n")))] : [];
 }
 
 const statusLine = (severity, word, text) => element("p", severity, element("span", "status", word), text);
@@ -142,7 +146,7 @@ function describeFindings(found, inFull) {
   return lines;
 }
 
-const isStale = () => document.body.matches(".stale") || findingsAt(-1, 0).some((row) => checkOf(row) === "stale");
+const isStale = () => document.body.matches(".stale");
 
 // A cable is called healthy only if both ends were read and no finding bears on it.
 function describeCable(p) {
@@ -176,22 +180,21 @@ function describeHistory(places) {
 }
 
 // Shows a node, and one of its ports unless number is 0. It returns what should have the focus.
-function choose(node, number) {
+// Quietly, it scrolls nothing.
+function choose(node, number, quietly = false) {
   const ports = portsOf(node);
   let port = ports.find((p) => p.number === number);
   if (!port && (nodes[node].host || ports.length === 1)) port = portsWorstFirst(ports)[0];
   chosen = { guid: nodes[node].guid, port: port?.number ?? 0 };
-  const scrolled = byId("ports").scrollLeft;
   showPorts(node);
-  byId("ports").scrollLeft = scrolled;
 
   const found = port ? findingsOfCable(port) : worstFirst(findingsAt(node, 0));
   if (port) {
     const history = describeHistory(endsOf(port).map((end) => [end.node, end.number]));
-    byId("detail").replaceChildren(element("div", "verdict", ...describeCable(port), ...history), ...endsOf(port).map(describeEnd));
+    patchChildren(byId("detail"), [element("div", "verdict", ...describeCable(port), ...history), ...endsOf(port).map(describeEnd)]);
   } else {
     const hint = ports.length > 0 ? [element("p", "hint", "Choose a port to see its cable and its counters.")] : [];
-    byId("detail").replaceChildren(element("div", "verdict", ...describeFindings(found, true), ...describeHistory([[node, 0]]), ...hint), ...describeChassis(node));
+    patchChildren(byId("detail"), [element("div", "verdict", ...describeFindings(found, true), ...describeHistory([[node, 0]]), ...hint), ...describeChassis(node)]);
   }
   markOnMap(node, port, found);
 
@@ -200,7 +203,7 @@ function choose(node, number) {
   for (const button of buttons) button.ariaPressed = button === current;
   rove(buttons, current ?? buttons[0]);
   const notable = current ?? byId("ports").querySelector(".critical, .unknown, .warning");
-  if (notable) bringIntoView(byId("ports"), notable);
+  if (notable && !quietly) bringIntoView(byId("ports"), notable);
   return current ?? buttons[0] ?? byId("panel-close");
 }
 
@@ -230,7 +233,7 @@ function hidePanel() {
 function restorePanel(place) {
   const node = nodeWithGuid.get(place?.guid);
   if (node === undefined) hidePanel();
-  else choose(node, place.port);
+  else choose(node, place.port, place === chosen);
 }
 
 // The map and the panel are one tab stop each, and arrows move within them.

@@ -1,68 +1,26 @@
-// Names, as people type them
-
-// The nodes that answer to each name, in lower case. It is made when first needed.
-let nodesByName = null;
-
-const tidy = (text) => text.toLowerCase().trim().replace(/\s+/g, " ");
-
-function namesOf({ name, full, short, guid, portGuids = [], lid, host }) {
-  const names = [name, full, short, guid, ...portGuids, lid && `lid:${lid}`];
-  if (host && short) {
-    const device = name.slice(short.length).trim().split(" ")[0];
-    for (const hostName of [short, short.split(".")[0]]) names.push(hostName, `${hostName}:${device}`, `${hostName} ${device}`);
-  }
-  return new Set(names.filter(Boolean).map(tidy));
-}
-
-// A GUID may lack its 0x or its leading zeros, or have colons as in sysfs.
-function asGuid(text) {
-  const digits = text.replace(/^0x|^[sh]-/, "").replaceAll(":", "");
-  const isGuid = /^[0-9a-f]{1,16}$/.test(digits) && (text.startsWith("0x") || digits.length >= 12);
-  return isGuid ? "0x" + digits.padStart(16, "0") : undefined;
-}
-
-function nodesNamed(text) {
-  if (!nodesByName) {
-    nodesByName = new Map();
-    nodes.forEach((node, i) => namesOf(node).forEach((name) => addTo(nodesByName, name, i)));
-  }
-  return nodesByName.get(text) ?? nodesByName.get(asGuid(text)) ?? [];
-}
-
-function nodesContaining(text) {
-  const terms = text.split(" ");
-  return [...nodes.keys()].filter((i) => {
-    const { name, full = "", guid } = nodes[i];
-    const names = `${name} ${full} ${guid}`.toLowerCase();
-    return terms.every((term) => names.includes(term));
-  });
-}
-
-// Returns the [node, port] that text names, with port 0 for a whole node, or null if it
-// names no node. A port is "leaf01/35", "leaf01 port 35", "leaf01 35" or a label.
-function placesNamed(text, lookUp) {
-  const whole = nodesNamed(text);
-  if (whole.length > 0) return whole.map((node) => [node, 0]);
-  for (const separator of text.matchAll(/,? port ?| ?\/ ?|[ :]p?/g)) {
-    const port = text.slice(separator.index + separator[0].length).match(/^(\d+(?:\/\d+)*)(?: \([\d/]+\))?$/)?.[1];
-    const named = port && separator.index > 0 ? lookUp(text.slice(0, separator.index)) : [];
-    if (named.length === 0) continue;
-    const isMeant = (p) => p.number === Number(port) || p.label === port || p.label === "1/" + port;
-    return named.flatMap(portsOf).filter(isMeant).map((p) => [p.node, p.number]);
-  }
-  return null;
-}
-
 // Finding a place on the map
 
-// An exact name hides those that merely contain it. The places on one host are one match.
+// An exact name hides those that merely contain it. Several words are a list only if they are nothing else.
+function placesToFind(text) {
+  const exact = placesNamed(text, named) ?? (labelled(text).length > 0 && labelled(text));
+  if (exact) return exact;
+  const partial = containing(text);
+  if (partial.length > 0 && !/(port ?|\/)\d+$/.test(text)) return partial;
+  const list = text.split(" ").map((word) => placesNamed(word, named));
+  return placesNamed(text, containing) ?? (list.includes(null) ? partial : list.flat());
+}
+
+// The places on one host are one match, and so are the two ends of a cable.
 function findMatches(text) {
-  let places = placesNamed(text, nodesNamed);
-  if (!places) {
-    places = nodesContaining(text).map((node) => [node, 0]);
-    if (places.length === 0 || /(port ?|\/)\d+$/.test(text)) places = placesNamed(text, nodesContaining) ?? places;
-  }
-  return [...groupBy(places, ([node]) => siblingsOf(node)[0]).values()];
+  const seen = new Set();
+  const places = placesToFind(text).filter(([node, number]) => {
+    const p = portOf(node, number);
+    const isNew = !seen.has(`${node},${number}`);
+    seen.add(`${node},${number}`);
+    if (p) seen.add(`${p.peer},${p.peerPort}`);
+    return isNew;
+  });
+  return [...groupBy(places, ([node, number]) => (nodes[node].host ? siblingsOf(node)[0] : `${node},${number}`)).values()];
 }
 
 function worstOf(places) {
@@ -87,6 +45,8 @@ byId("find").addEventListener("submit", (event) => {
   const matches = findMatches(text);
   if (matches.length === 0) {
     byId("found").value = "No match";
+    opener = byId("wanted");
+    closePanel(); // or the last answer would pass for this one
     return;
   }
   const match = nextMatch++ % matches.length;
@@ -99,12 +59,12 @@ byId("find").addEventListener("submit", (event) => {
 const pageSize = Number(document.body.dataset.rows);
 const collator = new Intl.Collator("en", { numeric: true });
 const view = { limit: pageSize, column: 1, sign: 1 };
-const rowTexts = new WeakMap();
+let rowTexts = new WeakMap();
 
 function textOf(row) {
   if (!rowTexts.has(row)) {
-    const guids = [placeOf(row), farPlaceOf(row)].map(([node]) => nodes[node]?.guid ?? "");
-    rowTexts.set(row, tidy([...[...row.cells].map((cell) => cell.textContent), ...guids, row.dataset.guid ?? ""].join(" | ")));
+    const ends = [placeOf(row), farPlaceOf(row)].flatMap(([node, port]) => [nodes[node]?.guid, ...tagsAt(node, port).filter((tag) => !tag.startsWith("lid "))]);
+    rowTexts.set(row, tidy([...[...row.cells].map((cell) => cell.textContent), ...ends, row.dataset.guid, row.dataset.where].join(" | ")));
   }
   return rowTexts.get(row);
 }
@@ -113,26 +73,28 @@ function textOf(row) {
 function isAbout(places) {
   const keys = new Set(places.map((place) => place.join()));
   const wanted = new Set(places.map(([node]) => node));
-  const phrases = places.map(([node, port]) => tidy(nodes[node].name + (port ? ` port ${port}` : "")));
+  const wordsOf = (text) => text.match(/[\w-]+/g) ?? [];
+  // By their first words, since a hostlist may stand for thousands.
+  const phrases = groupBy(places.map(([node, port]) => tidy(nodes[node].name + (port ? ` port ${port}` : ""))), (phrase) => wordsOf(phrase)[0]);
+  const mentions = (text) => wordsOf(text).some((word) => phrases.get(word)?.some((phrase) => hasWords(text, phrase)));
   const isWanted = ([node, port]) => wanted.has(node) && (port === 0 || keys.has(`${node},0`) || keys.has(`${node},${port}`));
-  return (row) => isWanted(placeOf(row)) || isWanted(farPlaceOf(row)) || phrases.some((phrase) => hasWords(textOf(row), phrase));
+  return (row) => isWanted(placeOf(row)) || isWanted(farPlaceOf(row)) || mentions(textOf(row));
 }
 
 // Consumes the longest run of leading words that means one thing, and returns a filter for it.
 function takeTest(terms) {
   for (let length = Math.min(terms.length, 8); length > 0; length--) {
-    const places = placesNamed(terms.slice(0, length).join(" "), nodesNamed);
-    if (places) {
-      terms.splice(0, length);
-      return isAbout(places);
-    }
-  }
-  if (terms[0] === "port" && /^\d+$/.test(terms[1] ?? "")) {
-    const phrase = terms.splice(0, 2).join(" ");
-    return (row) => hasWords(textOf(row), phrase);
+    const phrase = terms.slice(0, length).join(" ");
+    const places = placesNamed(phrase, named);
+    // A rack may be known only from a finding, if what stood in it is gone.
+    const isPhrase = length === 2 && /^(port \d+$|rack |cable \S*\d|lid )/.test(phrase);
+    if (!places && !isPhrase) continue;
+    terms.splice(0, length);
+    const isAtPlace = isAbout(places ?? []);
+    return (row) => isAtPlace(row) || (isPhrase && hasWords(textOf(row), phrase));
   }
   const term = terms.shift();
-  const partly = term.includes("/") && placesNamed(term, nodesContaining);
+  const partly = term.includes("/") && placesNamed(term, containing);
   const isPartlyNamed = partly ? isAbout(partly) : () => false;
   return (row) => textOf(row).includes(term) || isPartlyNamed(row);
 }
@@ -155,11 +117,8 @@ function listFindings() {
   while (terms.length > 0) tests.push(takeTest(terms));
   const hits = rows.filter((row) => tests.every((test) => test(row))).sort((a, b) => view.sign * compareRows(a, b));
   const shown = hits.slice(0, view.limit);
-  body.replaceChildren();
-  for (const row of shown) {
-    row.hidden = false;
-    body.append(row);
-  }
+  for (const row of shown) row.hidden = false;
+  arrange(body, shown);
   if (hits.length === 0) byId("matches").value = "No finding matches";
   else if (shown.length < rows.length) byId("matches").value = `${shown.length} of ${tests.length > 0 ? `${hits.length} matching` : rows.length}`;
   byId("more-findings").hidden = hits.length <= view.limit;
