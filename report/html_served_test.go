@@ -158,7 +158,7 @@ func TestStalePageSaysSoAboveItsFindings(t *testing.T) {
 	// The age is by the server's clock, whatever the reader's says.
 	b.run(`(now => Date.now = () => now() + 864e6)(Date.now)`)
 	server.next <- nil
-	const banner = "stale The last refresh failed: the adapter is gone What follows was read 3 hours ago."
+	const banner = "stale Last read 3 hours ago. The last refresh failed: the adapter is gone"
 	b.await("#stale", "e.textContent", banner)
 	b.expectText("h1 .status", "critical")
 	b.run(`scrollTo(0, 500)`)
@@ -211,7 +211,7 @@ func TestRefreshKeepsTheSelectionAndTheFocus(t *testing.T) {
 		{"#detail .do a", "#detail .do", "recheck node016"},
 		{"#panel-close", "#panel-facts", "0x0c42a10300000100"},
 		{"#ports button", "#work li:last-child", "recheck node016"},
-		{"tbody tr:last-child a", "tbody tr:last-child", "leaf04 port 4"},
+		{"tbody tr:last-child td:first-child a", "tbody tr:last-child", "leaf04 port 4"},
 	} {
 		b.run(fmt.Sprintf(`{
 			(window.held = document.querySelector(%q)).focus();

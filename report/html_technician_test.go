@@ -97,7 +97,7 @@ edits:
 	b.expectText("tbody td:nth-child(3)", "leaf004 port 10")
 	b.enter("#search", "warning b8cef60300000040 port 1 rcv")
 	b.expectText("tbody td:nth-child(3)", "leaf004 port 1")
-	b.enter("#search", "leaf004[1-9],core10/7")
+	b.enter("#search", "leaf004[1-9],core10/7 warning")
 	b.expectText("tbody td:nth-child(3)", "core10 port 7", "leaf004 port 1")
 
 	for text, want := range map[string]string{

@@ -103,11 +103,12 @@ function placesOfOne(text, lookUp) {
   return null;
 }
 
-// The same for a text that may be a list with commas. A name may have commas too.
+// The same for a text that may be a list with commas. As in a job's hostlist, some of its hosts may be unknown.
 function placesNamed(text, lookUp) {
-  const parts = text.split(/ ?, ?(?![^[]*\])/).filter(Boolean);
   const whole = placesOfOne(text, lookUp);
   if (whole || !text.includes(",")) return whole;
-  const lists = parts.map((part) => placesOfOne(part, lookUp)).filter(Boolean);
-  return lists.length > 0 ? lists.flat() : null;
+  const parts = text.split(/ ?, ?(?![^[]*\])/).filter(Boolean);
+  const lists = parts.map((part) => placesOfOne(part, lookUp));
+  const isList = lists.some(Boolean) && parts.every((part, i) => lists[i] || !part.includes(" "));
+  return isList ? lists.filter(Boolean).flat() : null;
 }

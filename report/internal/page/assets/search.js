@@ -2,8 +2,9 @@
 
 // An exact name hides those that merely contain it. Several words are a list only if they are nothing else.
 function placesToFind(text) {
-  const exact = placesNamed(text, named) ?? (labelled(text).length > 0 && labelled(text));
-  if (exact) return exact;
+  const exact = placesNamed(text, named);
+  const printed = labelled(text);
+  if (exact || printed.length > 0) return exact ?? printed;
   const partial = containing(text);
   if (partial.length > 0 && !/(port ?|\/)\d+$/.test(text)) return partial;
   const list = text.split(" ").map((word) => placesNamed(word, named));
