@@ -52,5 +52,8 @@ func (r Report) trafficText(p *discover.Port) string {
 	if share, ok := r.Snapshot.Utilisation(p); ok {
 		text += fmt.Sprintf("\nsending at %.0f%% of its rate", 100*share)
 	}
+	if flow, _ := r.Snapshot.Flow(p); flow.Exact {
+		text += fmt.Sprintf("\nstalled %.0f%% of the time", 100*flow.Stalled)
+	}
 	return text
 }

@@ -28,6 +28,7 @@ type portRow struct {
 	XmitBytes   *float64               `json:"xmit_bytes,omitempty"`
 	RcvBytes    *float64               `json:"rcv_bytes,omitempty"`
 	Utilisation *float64               `json:"utilisation,omitempty"` // 0 to 1, of what it sent
+	Stalled     *float64               `json:"stalled,omitempty"`     // 0 to 1, of the time
 	PHY         *phyRow                `json:"phy,omitempty"`
 }
 
@@ -58,6 +59,9 @@ func (r Report) portRow(p *discover.Port) portRow {
 	row.XmitBytes, row.RcvBytes = bytes(pma.PortXmitData), bytes(pma.PortRcvData)
 	if share, ok := r.Snapshot.Utilisation(p); ok {
 		row.Utilisation = &share
+	}
+	if flow, _ := r.Snapshot.Flow(p); flow.Exact {
+		row.Stalled = &flow.Stalled
 	}
 	return row
 }
@@ -175,6 +179,9 @@ func (row portRow) text() string {
 	}
 	if row.Utilisation != nil {
 		lines = append(lines, fmt.Sprintf("sending at %.0f%% of its rate", 100**row.Utilisation))
+	}
+	if row.Stalled != nil {
+		lines = append(lines, fmt.Sprintf("stalled %.0f%% of the time", 100**row.Stalled))
 	}
 	return strings.Join(append(lines, row.PHY.lines()...), "\n")
 }

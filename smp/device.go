@@ -66,3 +66,16 @@ func (d Device) HasMlnxExtPortInfo() bool {
 	}
 	return d.IsSwitchX() || d.in(0x1003, 0x101b)
 }
+
+// BytesPerWaitTick returns how much a link could have sent in one count of PortXmitWait.
+// Where the chip's unit is not known, it returns the least that a tick can be: a byte on each lane.
+func (d Device) BytesPerWaitTick(width Width) (bytes float64, known bool) {
+	const switchIB, switchIB2 = 0xcb20, 0xcf08
+	switch {
+	case d.IsQuantum():
+		return 8, true
+	case d.IsSwitchX(), d.ID == switchIB, d.ID == switchIB2:
+		return 32 * float64(width), true
+	}
+	return min(float64(width), 8), false
+}

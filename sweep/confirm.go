@@ -150,7 +150,11 @@ func (a *lidAsker) lidOf(p *discover.Port, to mad.Route) (mad.LID, error) {
 func (r *runner) discard(p *discover.Port, reason Reason) {
 	s := r.snapshot
 	for _, port := range p.Node.Ports {
-		if port.LID == p.LID && s.Reading(port) != nil {
+		if port.LID != p.LID {
+			continue
+		}
+		delete(s.Meters, port.ID())
+		if s.Reading(port) != nil {
 			s.Readings[port.ID()] = &Reading{Unread: reason}
 		}
 	}

@@ -1,10 +1,14 @@
 package sweep
 
 import (
+	"slices"
+
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/clock"
 	"github.com/ibsweep/ibsweep/internal/fabric/portread"
 	"github.com/ibsweep/ibsweep/mad"
 	"github.com/ibsweep/ibsweep/mad/pma"
+	"github.com/ibsweep/ibsweep/smp"
 )
 
 // SectionCounters is the error counters, and whichever others are wanted.
@@ -77,7 +81,31 @@ func (r *counterReader) read(ports []*discover.Port) []*Reading {
 			readings[i] = r.readPort(p)
 		}
 	}
+	r.meterOthers(ports)
 	return readings
+}
+
+// meterOthers reads the meters of a switch's other cables, since another job's traffic may be what holds these up.
+func (r *counterReader) meterOthers(read []*discover.Port) {
+	n := read[0].Node
+	if !r.opts.Metered || n.Type != smp.Switch || r.pma.Capabilities.Counters(pma.PortCountersExtended) == 0 {
+		return
+	}
+	for _, p := range n.Ports {
+		if p.Cabled() && !p.Internal() && !slices.Contains(read, p) {
+			wide, _ := r.readAttribute(pma.PortCountersExtended, p) // A port without a meter is reported if it matters.
+			r.keepMeter(p, pma.Values{}, wide)
+		}
+	}
+}
+
+func (r *counterReader) keepMeter(p *discover.Port, narrow, wide pma.Values) {
+	if !r.opts.Metered || !p.Cabled() {
+		return
+	}
+	if m, ok := meterOf(narrow, wide, clock.Now(r.ctx)); ok {
+		r.locked(func() { r.snapshot.Meters[p.ID()] = m })
+	}
 }
 
 // readErrorsOnly skips ClassPortInfo, since every agent has the twelve error counters.
@@ -123,7 +151,9 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 	}
 	// If this is refused, what needed the 64-bit counters stays stuck or unknown.
 	reason = r.ask(func() (err error) {
-		values, err = portread.Widen(r.ctx, r.pma, p.Number, values, wanted)
+		narrow, wide := values, pma.Values{}
+		values, wide, err = portread.Widen(r.ctx, r.pma, p.Number, narrow, wanted)
+		r.keepMeter(p, narrow, wide)
 		return err
 	})
 	// A lost or corrupt packet, or the deadline, must not make a counter look stuck: that drains its host.

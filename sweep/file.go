@@ -52,6 +52,7 @@ func (s *Snapshot) writeObserved(w *documentWriter) {
 	}
 	writeList(w, "gaps", slices.Values(s.Fabric.Gaps))
 	writeList(w, "nodes", encodeNodes(s.Fabric, s))
+	s.Meters.write(w, "meters")
 }
 
 // Load reads a snapshot that any release has saved. Errors begin with the path.
@@ -119,6 +120,8 @@ func (d *fileDecoder) observedField(r *documentReader, key string) error {
 		return r.Decode(&d.start)
 	case "gaps":
 		return readList(r, appendTo(&d.gaps))
+	case "meters":
+		return d.Meters.read(r)
 	case "nodes":
 		d.nodes = newGraphDecoder()
 		return readList(r, d.nodes.add)
@@ -162,7 +165,7 @@ func (d *fileDecoder) finish() (err error) {
 		joined, err := Join(d.Subnets)
 		if err == nil {
 			d.Fabric, d.Readings, d.NodeReadings = joined.Fabric, joined.Readings, joined.NodeReadings
-			d.SubnetReading = joined.SubnetReading
+			d.SubnetReading, d.Meters = joined.SubnetReading, joined.Meters
 			d.AddSections(joined.Sections...)
 		}
 		return err

@@ -37,6 +37,11 @@ func Join(parts []*Snapshot) (*Snapshot, error) {
 		s.AddSections(part.Sections...)
 		maps.Copy(s.Readings, part.Readings)
 		s.joinNodes(part.NodeReadings)
+		if s.Meters == nil {
+			s.Meters = maps.Clone(part.Meters)
+		} else {
+			maps.Copy(s.Meters, part.Meters)
+		}
 	}
 	s.Source = strings.Join(sources, ", ")
 	var err error

@@ -22,6 +22,9 @@ type Prior struct {
 	// running again at once does not turn a fault green.
 	MinAge time.Duration
 
+	// Meters are those of the last run that read any, whatever MinAge is.
+	Meters Meters
+
 	// Cabling is how the fabric was cabled or, with Required, how it must be.
 	Cabling  *discover.Fabric
 	Required bool
@@ -130,6 +133,9 @@ func (p *Prior) Add(s *Snapshot) {
 		samples[id] = p.thinned(append(p.stillNeeded(judged.samples(id), next), next))
 	}
 	p.Samples = samples
+	if s.Meters != nil {
+		p.Meters = s.Meters
+	}
 	if p.Masters == nil { // With --wait, the first reading must not hide a change of master from the second.
 		p.RememberMasters(s)
 	}
@@ -342,9 +348,12 @@ func measure(samples []Sample, next Sample, c pma.Counter) (Change, bool) {
 	return change, true
 }
 
-// Utilisation returns the share of its link's rate at which p has sent since
-// its baseline. It needs the traffic counters, then and now.
+// Utilisation returns the share of its link's rate at which p has sent since its
+// last meter or else its baseline. It needs the traffic counters, then and now.
 func (s *Snapshot) Utilisation(p *discover.Port) (share float64, ok bool) {
+	if flow, ok := s.Flow(p); ok {
+		return flow.Busy, true
+	}
 	change, ok := s.Change(p.ID(), pma.PortXmitData)
 	capacity := p.LinkRate().BytesPerSecond() * s.Time.Sub(change.Since).Seconds()
 	if !ok || change.Cleared || capacity <= 0 || s.Reading(p).Values.Stuck().Has(pma.PortXmitData) {

@@ -49,6 +49,7 @@ func (p Prior) write(w *documentWriter, ports iter.Seq[discover.PortID]) {
 			}
 		})
 	}
+	p.Meters.write(w, "baseline_meters")
 	if len(p.Adapters) > 0 {
 		writeList(w, "known_adapters", slices.Values(p.Adapters))
 	}
@@ -75,6 +76,8 @@ func (p *Prior) read(r *documentReader, key string) (err error) {
 		return r.Decode(&p.MinAge)
 	case "baseline":
 		return p.readSamples(r)
+	case "baseline_meters":
+		return p.Meters.read(r)
 	case "known_adapters":
 		return readList(r, func(a Adapter) error {
 			printable(&a.Host, &a.Name, &a.PCI)
@@ -134,4 +137,33 @@ func (p *Prior) addSamples(in samplesJSON) error {
 	p.Samples[in.PortID] = in.Samples
 	p.setPast(in.PortID, in.Past)
 	return nil
+}
+
+type meterJSON struct {
+	discover.PortID
+	Meter
+}
+
+func (m Meters) write(w *documentWriter, key string) {
+	if m == nil {
+		return
+	}
+	writeList(w, key, func(yield func(meterJSON) bool) {
+		for _, id := range slices.SortedFunc(maps.Keys(m), discover.PortID.Compare) {
+			if !yield(meterJSON{id, m[id]}) {
+				return
+			}
+		}
+	})
+}
+
+func (m *Meters) read(r *documentReader) error {
+	*m = Meters{}
+	return readList(r, func(in meterJSON) error {
+		if len(*m) == discover.MaxPorts {
+			return discover.ErrTooLarge
+		}
+		(*m)[in.PortID] = in.Meter
+		return nil
+	})
 }

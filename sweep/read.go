@@ -30,6 +30,9 @@ type Options struct {
 	// Wanted adds to the twelve error counters: PortXmitWait, QP1Dropped or [pma.Traffic].
 	Wanted pma.Set
 
+	// Metered reads the meters too, for [Snapshot.Flow].
+	Metered bool
+
 	// PerPort reads every port, even of a switch whose sums are zero.
 	PerPort bool
 
@@ -100,6 +103,9 @@ func (opts Options) completed() Options {
 	if opts.Suspects != nil && slices.Contains(opts.Sections, SectionPHY) {
 		opts.Sections = append(opts.Sections, SectionDiagnosis)
 	}
+	if opts.Metered {
+		opts.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
+	}
 	opts.Wanted &^= pma.FEC
 	if slices.Contains(opts.Sections, SectionFEC) {
 		opts.Wanted |= pma.FEC
@@ -115,6 +121,9 @@ func Read(ctx context.Context, c *mad.Client, f *discover.Fabric, opts Options) 
 	s := &Snapshot{
 		Time: clock.Now(ctx), Run: Run{Scope: opts.Scope, Implied: opts.Implied, Wanted: opts.Wanted &^ pma.Errors}, Fabric: f, Prior: opts.Prior,
 		Readings: map[discover.PortID]*Reading{}, NodeReadings: map[mad.GUID]NodeReading{},
+	}
+	if opts.Metered {
+		s.Meters = Meters{}
 	}
 	s.AddSections(opts.Sections...)
 	newRunner(ctx, c, s, opts).run()

@@ -28,6 +28,9 @@ type Snapshot struct {
 	// NodeReadings has an entry for each node that was asked about itself.
 	NodeReadings map[mad.GUID]NodeReading
 
+	// Meters is nil unless the run measured congestion. It also has the other cables of the switches that were read.
+	Meters Meters
+
 	// Prior is what the readings and the cabling are to be compared with.
 	Prior Prior
 
@@ -73,6 +76,7 @@ type Run struct {
 
 	PathSL    bool     `json:"path_sl,omitempty"`   // the operator has said that paths have service levels of their own
 	Unranked  bool     `json:"unranked,omitempty"`  // traffic was read for metrics, and not to rank congestion
+	Slow      bool     `json:"slow,omitempty"`      // it was taken to find what slows a job
 	Targets   []string `json:"targets,omitempty"`   // as they were given
 	Unreached string   `json:"unreached,omitempty"` // why nothing of this subnet was seen
 	Host      string   `json:"host,omitempty"`      // the local host's name, if Adapters has all that it has

@@ -56,6 +56,8 @@ const (
 	PartFabric   Part = "fabric"
 )
 
+var cableParts = []Part{PartCable, PartFibre, PartModule}
+
 // advice is a finding's likely cause and next action, as data and in words.
 type advice struct {
 	reason Reason
@@ -173,7 +175,7 @@ const (
 // adviseAfter moves the remedy on to the next step, if its own has been tried.
 func (f *Finding) adviseAfter(tried Tried) {
 	step, part := f.Remedy.Step, f.Remedy.Part
-	if !slices.Contains([]Step{Reseat, Clean, Replace}, step) || !slices.Contains([]Part{PartCable, PartFibre, PartModule}, part) {
+	if !slices.Contains([]Step{Reseat, Clean, Replace}, step) || !slices.Contains(cableParts, part) {
 		return
 	}
 	var action string

@@ -18,7 +18,7 @@ func badCable(reason Reason, cause string) advice {
 }
 
 func congested(cause string) advice {
-	return advice{"congestion", Inspect, PartFabric, cause, "Look for a slow or stalled receiver downstream, and for uneven routing:", "sweep --traffic --all --wait 1m"}
+	return advice{"congestion", Inspect, PartFabric, cause, "While the job is running, run ibsweep slow to find where the waiting ends.", ""}
 }
 
 func misrouted(cause string) advice {

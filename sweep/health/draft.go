@@ -27,6 +27,9 @@ type draft struct {
 	// A finding is known by its own place, and by each node that it involves.
 	explains []symptom
 	involves []*discover.Node
+
+	// queuesAt has the ports that traffic may be waiting for. A fault of one's cable takes this finding's place.
+	queuesAt []*discover.Port
 }
 
 // A blame says whose fault a finding is.

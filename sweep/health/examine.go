@@ -71,7 +71,7 @@ func Examine(ctx context.Context, s *sweep.Snapshot, t *Thresholds, policy Polic
 		policy.apply(pass, &drafts[i])
 	}
 	e.failing, e.faulty = map[FindingID]bool{}, map[discover.PortID]bool{}
-	for _, d := range e.fold(drafts) {
+	for _, d := range countUnderCables(e.fold(drafts)) {
 		e.Findings = append(e.Findings, word(pass, d))
 		if d.Failing() {
 			e.failing[d.ID()], e.faulty[d.At.ID()], e.faulty[d.Peer.ID()] = true, true, true

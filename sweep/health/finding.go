@@ -207,3 +207,6 @@ func (f Finding) ID() FindingID {
 
 // Failing reports whether f is a fault, even one that is silenced.
 func (f Finding) Failing() bool { return f.Severity > Info || f.Silenced != "" }
+
+// Lasting reports whether f is worth remembering. Congestion moves with the jobs, and is no part of a cable's history.
+func (f Finding) Lasting() bool { return f.Check != CheckCongestion }

@@ -23,6 +23,9 @@ type Policy struct {
 	// asksAboutHosts makes the hosts in the snapshot the question, with the rails that each needs.
 	asksAboutHosts bool
 
+	// asksAboutSpeed compares the shape even of a few hosts' paths, since a lost uplink slows them.
+	asksAboutSpeed bool
+
 	// reportsUnconfirmed shows the open findings that the run could neither confirm nor clear.
 	reportsUnconfirmed bool
 }
@@ -49,6 +52,13 @@ var (
 		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionFirmware, sweep.SectionRoutes, sweep.SectionPartitions},
 	}
 
+	// FindingSlowness asks what holds some hosts back.
+	FindingSlowness = Policy{
+		runs:  allBut(CheckChronic, CheckSM, CheckPartition, CheckChassis, CheckFirmware),
+		grade: asFound, asksAboutSpeed: true,
+		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionShape, sweep.SectionRoutes},
+	}
+
 	// judgingCabling asks what a topology file can tell. It has no counters, and does not name the subnet manager.
 	judgingCabling = Policy{
 		runs:  only(CheckPlan, CheckMissing, CheckMiswired, CheckShape, CheckState, CheckWidth, CheckSpeed, CheckUnreachable, CheckDuplicateGUID, CheckDuplicateLID),
@@ -64,6 +74,8 @@ func PolicyOf(s *sweep.Snapshot) Policy {
 	switch {
 	case s.Qualifying:
 		return Qualifying
+	case s.Slow:
+		return FindingSlowness
 	case s.Origin == sweep.FromTopology:
 		return judgingCabling
 	}
@@ -98,7 +110,7 @@ func (policy Policy) Sections(extent Extent, t *Thresholds) []sweep.Section {
 	return lists.Filter(policy.sections, func(section sweep.Section) bool {
 		switch section {
 		case sweep.SectionShape:
-			return extent == WholeFabric
+			return extent == WholeFabric || policy.asksAboutSpeed
 		case sweep.SectionRoutes:
 			return extent >= TargetsAndPaths
 		case sweep.SectionPartitions: // A host by itself has nobody to be compared with.

@@ -100,6 +100,7 @@ func checkUnread(whole *Pass) {
 		checkUncollected(pass)
 	}
 	whole.reportOwn(CheckUnread, hostFindings.of(whole))
+	reportUnmeasured(whole)
 }
 
 // An attempt is what came of asking one port, or with a nil port one node, for a section.

@@ -31,9 +31,9 @@ func (s *Surveyor) stateDir(opts SweepOptions) string {
 	return dir
 }
 
-// borrowsState reports whether the job has its own baseline, and so only looks at the default directory's cabling.
+// borrowsState reports whether the job has its own baseline, and so only looks at a directory's cabling.
 func (opts SweepOptions) borrowsState() bool {
-	return opts.State == "" && !opts.AcceptCabling && (opts.Baseline != "" || opts.Wait != 0)
+	return opts.slow || opts.State == "" && !opts.AcceptCabling && (opts.Baseline != "" || opts.Wait != 0)
 }
 
 // borrow returns the cabling that a directory remembers, and what has been accepted.

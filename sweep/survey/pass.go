@@ -81,7 +81,7 @@ func (s *Surveyor) pass(ctx context.Context, opts SweepOptions, qualifying bool,
 		return nil, err
 	}
 	o.Qualifying, o.Targets = qualifying, opts.Targets
-	o.Unranked = opts.TrafficCounters && !opts.Traffic
+	o.Slow, o.Unranked = opts.slow, opts.slow || opts.TrafficCounters && !opts.Traffic
 	o.chosen.paths.describe(&o.Run)
 	snapshot, accepted, acceptErr := m.complete(o.Snapshot, opts.AcceptCabling)
 

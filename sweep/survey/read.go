@@ -29,6 +29,17 @@ type request struct {
 	accepting bool // the targets may name the lost rail to a subnet, which is being accepted
 }
 
+// forBaseline leaves out what is read of nodes, which no second reading is compared with.
+func (req request) forBaseline() request {
+	req.options.Sections = slices.Clone(req.options.Sections)
+	for _, info := range sweep.Sections() {
+		if info.Per == sweep.PerNode {
+			req.options.Sections = slices.DeleteFunc(req.options.Sections, func(s sweep.Section) bool { return s == info.Section })
+		}
+	}
+	return req
+}
+
 // An observation is one reading of the fabric.
 type observation struct {
 	*sweep.Snapshot

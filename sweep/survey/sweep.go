@@ -31,6 +31,8 @@ type SweepOptions struct {
 	// Deliver, if set, gets the result before the state is saved. If it fails the
 	// state is left unchanged, so that no finding is lost with its report.
 	Deliver func(*Result) error
+
+	slow bool // the job is [Surveyor.Slow]
 }
 
 // Extras are what is read beside the error counters. The zero value is the job's defaults.
@@ -39,7 +41,7 @@ type Extras struct {
 	Quick    bool            // leave out all the defaults
 	Sections []sweep.Section // read in any case
 
-	Traffic         bool // traffic, and the ranking of congested links
+	Traffic         bool // traffic, the roots of congestion, and the ranking of congested links
 	TrafficCounters bool // traffic alone, as for metrics
 
 	AllCounters bool // also those that come cheaply and that no limit needs
@@ -54,7 +56,7 @@ func (e Extras) options(policy health.Policy, extent health.Extent, t *health.Th
 	implied := lists.Filter(policy.Sections(extent, t), func(section sweep.Section) bool {
 		return !e.Quick && !slices.Contains(e.Skip, section) && !slices.Contains(e.Sections, section)
 	})
-	opts := sweep.Options{Sections: slices.Concat(e.Sections, implied), Implied: implied, Wanted: t.Wanted(), PerPort: e.PerPort, WantedOnly: !e.AllCounters}
+	opts := sweep.Options{Sections: slices.Concat(e.Sections, implied), Implied: implied, Wanted: t.Wanted(), PerPort: e.PerPort, WantedOnly: !e.AllCounters, Metered: e.Traffic}
 	opts.Suspects = func(read *sweep.Snapshot) []discover.PortID { return health.Suspects(read, t) }
 	if e.Traffic || e.TrafficCounters {
 		opts.Wanted |= pma.Traffic | pma.Of(pma.PortXmitWait)
@@ -81,16 +83,27 @@ func (e Extras) sweepOptions(extent health.Extent, t *health.Thresholds) sweep.O
 // Sweep discovers the fabric, reads both ends of every selected cable, and
 // judges them. It changes nothing on the fabric.
 func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error) {
+	judged := s.sweepRequest(opts)
+	next := judged
+	if opts.Wait != 0 {
+		next = judged.forBaseline()
+	}
 	return s.runOnce(ctx, opts, false, s.fabricSource(func(ctx context.Context, c *connection, prior sweep.Prior) (*observation, error) {
-		return s.observe(ctx, c, prior, s.sweepRequest(opts))
+		req := next
+		next = judged
+		return s.observe(ctx, c, prior, req)
 	}))
 }
 
 // sweepRequest returns what a sweep reads.
 func (s *Surveyor) sweepRequest(opts SweepOptions) request {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
+	options := opts.extras().sweepOptions(opts.extent(), s.opts.Thresholds)
+	if opts.slow {
+		options = opts.extras().options(health.FindingSlowness, opts.extent(), s.opts.Thresholds)
+	}
 	return request{
-		choose: opts.chooseForSweep, options: opts.extras().sweepOptions(opts.extent(), s.opts.Thresholds),
+		choose: opts.chooseForSweep, options: options,
 		whole: opts.whole(), accepting: opts.AcceptCabling && !opts.whole(),
 	}
 }

@@ -17,20 +17,19 @@ import (
 // Standard is what PortCounters brings without a further query, traffic aside.
 const Standard = pma.Errors | 1<<pma.PortXmitWait | 1<<pma.QP1Dropped
 
-// Widen completes a port's PortCounters with the 64-bit counters. It asks for
-// those only if traffic is wanted or a wanted counter is stuck. If that query
-// fails, the error comes with the values that still hold.
-func Widen(ctx context.Context, a pma.Agent, port mad.PortNum, narrow pma.Values, wanted pma.Set) (pma.Values, error) {
+// Widen completes a port's PortCounters with the 64-bit counters, which it also returns by
+// themselves. It asks for those only if traffic is wanted or a wanted counter is stuck. If
+// that query fails, the error comes with the values that still hold.
+func Widen(ctx context.Context, a pma.Agent, port mad.PortNum, narrow pma.Values, wanted pma.Set) (all, wide pma.Values, err error) {
 	needed := wanted & (narrow.Stuck() | pma.Traffic)
 	if needed&a.Capabilities.Counters(pma.PortCountersExtended) == 0 {
-		return narrow, nil
+		return narrow, pma.Values{}, nil
 	}
-	wide, err := a.Read(ctx, pma.PortCountersExtended, port)
-	if err != nil {
+	if wide, err = a.Read(ctx, pma.PortCountersExtended, port); err != nil {
 		// An agent with 64-bit traffic counters may leave the narrow ones at zero.
-		return narrow.Only(^pma.Traffic), err
+		return narrow.Only(^pma.Traffic), pma.Values{}, err
 	}
-	return narrow.Widen(wide), nil
+	return narrow.Widen(wide), wide, nil
 }
 
 // DetailsOf returns the attribute that breaks a counter down by cause, if it has one.

@@ -59,7 +59,7 @@ func TestWideCountersOnlyWhereNeeded(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		values, err := portread.Widen(t.Context(), agent, c.port, narrow, c.wanted)
+		values, _, err := portread.Widen(t.Context(), agent, c.port, narrow, c.wanted)
 		if n, _ := values.Get(pma.SymbolErrorCounter); err != nil || n != c.value || *queries != c.queries {
 			t.Errorf("%+v: %d after %d queries, %v", c, n, *queries, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/cabling"
 	"github.com/ibsweep/ibsweep/sweep"
 	"github.com/ibsweep/ibsweep/sweep/health"
@@ -24,7 +25,8 @@ const saveEvery = 15 * time.Minute
 // Track updates the open findings with what e found in s. It returns what the report
 // is to say of each finding: that it is new, goes on, is unconfirmed or has ended.
 func (m *Memory) Track(s *sweep.Snapshot, e *health.Examination) (remarks []health.Remark) {
-	past, err := m.pastOf(s, e.Findings)
+	findings := lists.Filter(e.Findings, health.Finding.Lasting)
+	past, err := m.pastOf(s, findings)
 	m.warn(err)
 	if s.Scope == sweep.LocalHost { // A job waits for it, so it does not go through the findings of a whole fabric.
 		maps.DeleteFunc(m.open, func(_ health.FindingID, entry ledger.Entry) bool {
@@ -34,7 +36,7 @@ func (m *Memory) Track(s *sweep.Snapshot, e *health.Examination) (remarks []heal
 	}
 	m.next, remarks, m.events = ledger.Step(m.open, ledger.Run{
 		Time: s.Time, Whole: m.role == FullSweep, Qualifying: s.Qualifying,
-		Findings: e.Findings, Recheck: e.Recheck, PresentPeer: e.PresentPeer, Accepted: m.accepted.covers, LastSweep: m.lastSweep.open, Past: past,
+		Findings: findings, Recheck: e.Recheck, PresentPeer: e.PresentPeer, Accepted: m.accepted.covers, LastSweep: m.lastSweep.open, Past: past,
 	})
 	return remarks
 }
@@ -175,6 +177,9 @@ func (m *Memory) learnReadings(f *folder, s *sweep.Snapshot, isNewer func(discov
 				setPast(f.prior.Past, id, learnt.Past[id])
 			}
 		}
+	}
+	if s.Meters != nil {
+		f.prior.Meters = s.Meters
 	}
 	f.prior.RememberMasters(s)
 	if s.Scope == sweep.LocalHost {

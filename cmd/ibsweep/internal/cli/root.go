@@ -103,6 +103,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 		Example: `  ibsweep demo                             # no InfiniBand needed
   ibsweep sweep                            # check everything, and say what to fix
   ibsweep qualify                          # is this host fit for a job?
+  ibsweep slow 'gpu[001-064]'              # why is this job slow?
   ibsweep recheck leaf05/9                 # clear a cable and watch it`,
 		Version:       version(),
 		SilenceErrors: true,
@@ -124,7 +125,7 @@ Exit status: 0 OK, 1 warning, 2 critical, 3 unknown or error.`,
 	root.SetUsageFunc(usageWithTuningApart(root.UsageFunc()))
 
 	root.AddCommand(
-		sweepCommand(), demoCommand(), qualifyCommand(), clearCommand(), recheckCommand(),
+		sweepCommand(), demoCommand(), qualifyCommand(), slowCommand(), clearCommand(), recheckCommand(),
 		discoverCommand(), reportCommand(), showCommand(), routeCommand(), inventoryCommand(), localCommand(),
 		historyCommand(), silenceCommand(), impactCommand(), diffCommand(), serveCommand(), thresholdsCommand(), compatCommand(),
 	)

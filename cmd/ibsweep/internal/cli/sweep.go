@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -77,7 +78,7 @@ func registerSweep(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	registerTypes(flags, &opts.Selection)
 	registerPaths(flags, &opts.Paths)
 	registerExtras(flags, &opts.Extras, sweep.PerPort, sweep.PerNode, sweep.PerSubnet)
-	flags.BoolVar(&opts.Traffic, "traffic", false, "also read traffic, and rank the most congested links")
+	flags.BoolVar(&opts.Traffic, "traffic", false, "also read traffic, find the roots of congestion, and rank the links that wait longest")
 }
 
 func registerState(flags *pflag.FlagSet, opts *survey.SweepOptions) {
@@ -93,15 +94,23 @@ func registerSkips(flags *pflag.FlagSet, e *survey.Extras) {
 // registerOneRun adds the flags that make sense only for a sweep that ends.
 func registerOneRun(flags *pflag.FlagSet, opts *survey.SweepOptions) {
 	flags.Var(within(&opts.Wait, 0, 0, 24*time.Hour), "wait", "read, wait this long, read again and judge the increase")
-	flags.StringVar(&opts.Save, "save", "", "write a snapshot to `FILE`, compressed if it ends in .gz")
+	registerSave(flags, opts)
 	flags.BoolVar(&opts.AcceptCabling, "accept-cabling", false, "accept the present cabling and shape as correct; a lost switch only as a target")
+}
+
+func registerSave(flags *pflag.FlagSet, opts *survey.SweepOptions) {
+	flags.StringVar(&opts.Save, "save", "", "write a snapshot to `FILE`, compressed if it ends in .gz")
 }
 
 func registerComparison(flags *pflag.FlagSet, c *survey.Comparison) {
 	flags.StringVar(&c.Baseline, "baseline", "", "judge the increase since this snapshot or ibdiagnet dump `FILE`")
+	registerExpect(flags, c)
+	flags.BoolVar(&c.Shape, "shape", false, "compare the rails, uplinks and tiers of similar devices, even with targets or --quick")
+}
+
+func registerExpect(flags *pflag.FlagSet, c *survey.Comparison) {
 	flags.StringArrayVar(&c.Expect, "expect", nil, "the cabling that should be there: a plan, topology, snapshot or dump `FILE`; may be repeated")
 	flags.StringSliceVar(&c.Columns, "columns", nil, columnsHelp)
-	flags.BoolVar(&c.Shape, "shape", false, "compare the rails, uplinks and tiers of similar devices, even with targets or --quick")
 }
 
 func registerTypes(flags *pflag.FlagSet, sel *survey.Selection) {
@@ -120,17 +129,23 @@ func registerExtras(flags *pflag.FlagSet, e *survey.Extras, subjects ...sweep.Su
 
 func (j *sweepJob) run(cmd *cobra.Command, targets []string) error {
 	j.report.all = j.report.all || j.opts.Traffic // The congestion ranking consists of Info findings.
+	return j.runAs(cmd, targets, "sweep", (*survey.Surveyor).Sweep)
+}
+
+type sweeper func(*survey.Surveyor, context.Context, survey.SweepOptions) (*survey.Result, error)
+
+func (j *sweepJob) runAs(cmd *cobra.Command, targets []string, kind string, job sweeper) error {
 	j.opts.Targets = targets
 	j.opts.TrafficCounters = j.report.format == report.Prometheus
 	j.opts.AllCounters = j.report.ports
 	return j.surveyFlags.run(cmd, func(s *survey.Surveyor) error {
 		j.opts.Deliver = func(r *survey.Result) error {
-			rep := reportOf("sweep", r)
+			rep := reportOf(kind, r)
 			if j.report.format == report.HTML {
 				rep.Past = s.RecentPast(j.opts, r)
 			}
 			return j.report.print(cmd, rep)
 		}
-		return j.report.failOn.exit(s.Sweep(cmd.Context(), j.opts))
+		return j.report.failOn.exit(job(s, cmd.Context(), j.opts))
 	})
 }

@@ -105,7 +105,7 @@ func (a *agentScan) read(port mad.PortNum) (*portReading, error) {
 	if q.onlyData || q.clearCounts || q.data && q.exceeded(values) != 0 {
 		wanted |= pma.Traffic
 	}
-	values, err = portread.Widen(q.ctx, a.agent, port, values, wanted)
+	values, _, err = portread.Widen(q.ctx, a.agent, port, values, wanted)
 	if err != nil && q.onlyData {
 		return nil, err
 	}
