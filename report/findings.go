@@ -95,8 +95,16 @@ func (r Report) writeAlone(b *bufio.Writer, e entry) {
 		writeIndented(b, "From "+e.ends(), screenWidth)
 	}
 	writeFact(b, "  ", "Where", e.first(health.Finding.Where))
-	writeFact(b, "  ", "Modules", e.first(health.Finding.Modules))
+	writeFact(b, "  ", "Modules", e.first(modulesToHandle))
 	writeFact(b, "  ", "Last time", e[0].LastDone)
+}
+
+// modulesToHandle names a finding's modules, unless its repair leaves the cable alone.
+func modulesToHandle(f health.Finding) string {
+	if slices.Contains([]health.Part{health.PartFabric, health.PartManager, health.PartHost}, f.Remedy.Part) {
+		return ""
+	}
+	return f.Modules()
 }
 
 // writeFact writes a named line, if it has a text.
@@ -132,7 +140,7 @@ func (r Report) writeTogether(b *bufio.Writer, g *group) {
 			if own := e[0].Wording.Detail; own != "" {
 				writeLine(b, "    ", 4, own, screenWidth)
 			}
-			writeFact(b, "    ", "Modules", e.first(health.Finding.Modules))
+			writeFact(b, "    ", "Modules", e.first(modulesToHandle))
 		}
 		writeFact(b, "    ", "Last time", e[0].LastDone)
 	}

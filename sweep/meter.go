@@ -39,8 +39,8 @@ func meterOf(narrow, wide pma.Values, at time.Time) (Meter, bool) {
 type Flow struct {
 	Busy float64 // sending
 
-	// Stalled is the time in which it had data and could not send. Unless Exact,
-	// that is only a bound, which may rank ports but must not be shown.
+	// Stalled is the time in which it had data and could not send. Unless Exact, the unit is
+	// unknown or the figures cannot be right. It may then rank ports, but must not be shown.
 	Stalled float64
 	Exact   bool
 

@@ -86,6 +86,9 @@ func aboutRoot(g *waitGraph, r root) (d draft) {
 			d.advice = manyToOne
 		}
 		d.Wording.Detail, d.queuesAt = fmt.Sprintf("%v %s.", EndOf(r.felt.port), describeStall(r.felt)), []*discover.Port{p}
+		if !q.full() { // Nothing shows for sure what that port waits for.
+			d.queuesAt = append(d.queuesAt, g.exits(r.felt.port, false)...)
+		}
 	case deadlock:
 		cycle := lists.Map(r.queues, func(q *queue) route.Step { return route.Step{PortID: q.port.ID()} })
 		d = onCable(p, Warning, deadlocked).saying("%d ports wait for each other and send nothing: %s", len(cycle), describeWay(g.pass, cycle))

@@ -35,14 +35,14 @@ func unmeasured(pass *Pass) (draft, bool) {
 		}
 		inUse = inUse || flow.Stalled >= stalledFrom
 		if p.Node.Type == smp.Switch {
-			if switchPorts++; !flow.Exact {
+			if switchPorts++; !flow.Exact && flow.Stalled < stalledFrom { // A bound that high tells enough.
 				vague++
 			}
 		}
 	}
 	switch {
 	case flows == 0:
-		return onFabric(Unknown, noInterval).saying("congestion could not be measured"), true
+		return onFabric(Unknown, noInterval).saying("traffic and waiting could not be measured"), true
 	case !inUse:
 		return onFabric(Unknown, hostsIdle).saying("the hosts were idle, so nothing could be measured"), true
 	case vague > 0:
@@ -63,6 +63,6 @@ func reportUnmeasured(pass *Pass) {
 		d.Metric = metricStalled
 		pass.report(d)
 	default:
-		pass.note("Congestion: %s. %s", d.Message, d.advice.cause)
+		pass.note("Congestion may have been missed: %s. %s", d.Message, d.advice.cause)
 	}
 }

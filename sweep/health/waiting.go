@@ -133,8 +133,8 @@ func (g *waitGraph) causes(q *queue) []*queue {
 	if held := g.measured(exits, func(exit *queue) bool { return exit.stalled() || exit.full() }); held != nil {
 		return held
 	}
-	// Jobs send in bursts, so an exit may have been full for all the time that q waited.
-	bursting := g.measured(exits, func(exit *queue) bool { return exit.Busy >= max(q.Stalled, mostly) })
+	// Jobs send in bursts, so the busiest link may have been full for all the time that q waited. That may be q's own.
+	bursting := g.measured(append([]*discover.Port{q.port}, exits...), func(link *queue) bool { return link.Busy >= max(q.Stalled, mostly) })
 	if bursting == nil || !q.Exact {
 		return nil
 	}
@@ -145,7 +145,7 @@ func (g *waitGraph) causes(q *queue) []*queue {
 func (g *waitGraph) roots() (roots []root) {
 	for _, q := range g.reached {
 		switch {
-		case !q.stalled():
+		case !q.stalled() || slices.Contains(q.waitsFor, q):
 			roots = append(roots, root{fullLink, []*queue{q}, slices.MaxFunc(q.holdsUp, byStall)})
 		case !q.feedsSwitch():
 			roots = append(roots, root{slowReceiver, []*queue{q}, q})
