@@ -444,3 +444,22 @@ func TestSharesTheStateWithTheNightlySweep(t *testing.T) {
 		}
 	})
 }
+
+func TestMonitorFindsRootsOfCongestionAndForgetsThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state := t.TempDir()
+		w := watch(t, MonitorOptions{Sweep: SweepOptions{State: state, Extras: Extras{Traffic: true}}})
+		defer w.monitor.Close()
+		stalled := w.Port(w.port("leaf2/1"))
+		stalled.Growth = map[pma.Counter]float64{pma.PortXmitWait: 0.4 * 25e9 / 8}
+		w.refresh()
+		result, _ := w.refresh()
+		if f := result.Verdict.Findings[0]; f.Reason != "slow-receiver" || f.At.String() != "leaf2 port 1" || *f.Reading != 0.4 {
+			t.Errorf("got %+v", f)
+		}
+		w.Change(func() { stalled.Growth = nil })
+		if result, _ = w.refresh(); result.Verdict.Status != health.OK || result.Verdict.Resolved != nil {
+			t.Errorf("the root was remembered: %+v", result.Verdict)
+		}
+	})
+}
