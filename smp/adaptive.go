@@ -28,19 +28,19 @@ var (
 const CapabilitiesModifier = 4
 
 // GetAdaptive asks an NVIDIA switch. Any failure means unknown, never off.
-func GetAdaptive(ctx context.Context, c *mad.Client, to mad.Route) Adaptive {
+func GetAdaptive(ctx context.Context, c *mad.Client, to mad.Route) (Adaptive, error) {
 	capabilities, err := Get(ctx, c, to, AttrMlnxGeneralInfo, CapabilitiesModifier)
 	if err != nil || capabilities == [64]byte{} {
-		return AdaptiveUnknown
+		return AdaptiveUnknown, err
 	}
 	if AdaptiveOffered.Get(capabilities[:]) == 0 {
-		return AdaptiveOff
+		return AdaptiveOff, nil
 	}
 	switch info, err := Get(ctx, c, to, AttrAdaptiveInfo, 0); {
 	case err != nil:
-		return AdaptiveUnknown
+		return AdaptiveUnknown, err
 	case AdaptiveInfo.Field("ar_enabled").Get(info[:])|AdaptiveInfo.Field("fr_enabled").Get(info[:]) != 0:
-		return AdaptiveOn
+		return AdaptiveOn, nil
 	}
-	return AdaptiveOff
+	return AdaptiveOff, nil
 }

@@ -47,6 +47,7 @@ type runner struct {
 	nodes    map[*discover.Node]*nodeState
 	givenUp  map[agentClass]Reason
 	answered map[mad.LID]*answer
+	trials   map[smp.Device]*adaptiveTrial
 }
 
 // An agentClass is the agent behind a LID, in one class of queries.
@@ -66,6 +67,7 @@ func newRunner(ctx context.Context, c *mad.Client, s *Snapshot, opts Options) *r
 	return &runner{
 		ctx: ctx, client: c, opts: opts, unaddressable: addressCheck(s.Fabric),
 		snapshot: s, nodes: map[*discover.Node]*nodeState{}, givenUp: map[agentClass]Reason{}, answered: map[mad.LID]*answer{},
+		trials: map[smp.Device]*adaptiveTrial{},
 	}
 }
 

@@ -123,11 +123,12 @@ func (a *agent) readTable(n *discover.Node, into *nodeState, blocks []route.Bloc
 		if err == nil {
 			into.Table, err = route.NewTable(info)
 		}
-		if err == nil {
-			err = into.Table.Read(a.ctx, a.client, to, blocks...)
+		if err != nil {
+			return err
 		}
-		if err == nil && n.Device.IsMellanox() { // Firmware that lacks these attributes may not even refuse them.
-			into.Adaptive = smp.GetAdaptive(mad.WithOneTry(a.ctx), a.client, to)
+		adaptive := a.askAdaptive(n, to)
+		if err = into.Table.Read(a.ctx, a.client, to, blocks...); err == nil {
+			into.Adaptive = adaptive()
 		}
 		return err
 	})
