@@ -16,7 +16,7 @@ type Series string
 const (
 	AllSeries     Series = "all"      // every counter of every port
 	LeanSeries    Series = "lean"     // at most six series for a healthy cable end, and two for a healthy switch
-	FindingSeries Series = "findings" // the verdict and the findings, and nothing for each port or switch
+	FindingSeries Series = "findings" // the verdict, the findings and the repairs, and nothing for each port or switch
 )
 
 func (r Report) prometheus(b *bufio.Writer) error {
@@ -29,6 +29,7 @@ func (r Report) prometheus(b *bufio.Writer) error {
 	r.sweepMetrics(m)
 	r.routingMetrics(m)
 	r.findingMetrics(m)
+	r.repairMetrics(m)
 	if r.Series != FindingSeries {
 		faulty := r.faultyPlaces()
 		r.chassisMetrics(m, faulty)

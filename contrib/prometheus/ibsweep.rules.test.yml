@@ -2,34 +2,65 @@
 rule_files: [ibsweep.rules.yml]
 evaluation_interval: 5m
 tests:
-  - name: a fault alerts until it is fixed, and an info finding never
+  - name: a cable has one alert, which outlasts a change of words and ends with the repair
     interval: 5m
     input_series:
-      - series: 'ibsweep_finding{instance="adm1",severity="critical",check="counter",counter="SymbolErrorCounter",node="leaf01",port="3",peer="node003",peer_port="1"}'
+      - series: 'ibsweep_repair{instance="adm1",source="a",repair="0x1/3",severity="critical",node="leaf01",port="3"}'
+        values: 2 1 stale
+      - series: 'ibsweep_finding{instance="adm1",source="a",severity="critical",check="module",node="leaf01",port="3"}'
         values: 1 1 stale
-      - series: 'ibsweep_finding{instance="adm1",severity="warning",check="saturated",counter="PortRcvErrors",node="leaf02",port="4"}'
-        values: 1 1 stale
-      - series: 'ibsweep_finding{instance="adm1",severity="warning",check="sm"}'
-        values: 1 1 stale
-      - series: 'ibsweep_finding{instance="adm1",severity="warning",check="module",metric="rx_power",lane="0",node="leaf03",port="5"}'
-        values: 1 1 stale
-      - series: 'ibsweep_finding{instance="adm1",severity="info",check="width",node="leaf07",port="12"}'
-        values: 1 1 1
+      - series: 'ibsweep_finding{instance="adm1",source="a",severity="warning",check="ber",node="node003",port="1"}'
+        values: 1 stale
+      - series: 'ibsweep_repair_info{instance="adm1",source="a",repair="0x1/3",subject="leaf01 port 3 to node003 port 1",reasons="low-light, bit-errors",place="cable C17",modules="MMA1T00",cause="Dirt.",action="Clean it."}'
+        values: 1 stale
+      - series: 'ibsweep_repair_info{instance="adm1",source="a",repair="0x1/3",subject="leaf01 port 3 to node003 port 1",reasons="low-light",cause="Dirt.",action="Replace it."}'
+        values: _ 1 stale
     alert_rule_test:
+      - eval_time: 0m
+        alertname: IbsweepFault
+        exp_alerts:
+          - exp_labels: &cable {instance: adm1, source: a, repair: 0x1/3, severity: critical, node: leaf01, port: 3}
+            exp_annotations:
+              summary: "leaf01 port 3 to node003 port 1: low-light, bit-errors"
+              description: "Where: cable C17\nModules: MMA1T00\nCause: Dirt.\nDo: Clean it."
       - eval_time: 5m
         alertname: IbsweepFault
         exp_alerts:
-          - exp_labels: {instance: adm1, severity: critical, check: counter, counter: SymbolErrorCounter, node: leaf01, port: 3, peer: node003, peer_port: 1}
+          - exp_labels: *cable
             exp_annotations:
-              summary: SymbolErrorCounter at leaf01 port 3, cabled to node003 port 1
-              description: &advice ibsweep's report on adm1 gives the likely cause and what to do.
-          - exp_labels: {instance: adm1, severity: warning, check: saturated, counter: PortRcvErrors, node: leaf02, port: 4}
-            exp_annotations: {summary: PortRcvErrors stuck at leaf02 port 4, description: *advice}
-          - exp_labels: {instance: adm1, severity: warning, check: module, metric: rx_power, lane: 0, node: leaf03, port: 5}
-            exp_annotations: {summary: rx_power of lane 0 at leaf03 port 5, description: *advice}
-          - exp_labels: {instance: adm1, severity: warning, check: sm}
-            exp_annotations: {summary: sm at the fabric, description: *advice}
+              summary: "leaf01 port 3 to node003 port 1: low-light"
+              description: "Cause: Dirt.\nDo: Replace it."
       - {eval_time: 10m, alertname: IbsweepFault}
+
+  - name: each source has its own words, and a name is only text
+    interval: 5m
+    input_series:
+      - {series: 'ibsweep_repair{instance="adm1",source="a",repair="no-manager",severity="critical"}', values: 1}
+      - {series: 'ibsweep_repair{instance="adm1",source="b\"} or {{ 1 }}",repair="no-manager",severity="critical"}', values: 1}
+      - {series: 'ibsweep_repair_info{instance="adm1",source="a",repair="no-manager",reasons="no-manager",cause="A.",action="Start it."}', values: 1}
+      - {series: 'ibsweep_repair_info{instance="adm1",source="b\"} or {{ 1 }}",repair="no-manager",reasons="no-manager",cause="{{ 1 }} <b>",action="Start it."}', values: 1}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: IbsweepFault
+        exp_alerts:
+          - exp_labels: {instance: adm1, source: a, repair: no-manager, severity: critical}
+            exp_annotations: {summary: "The fabric: no-manager", description: "Cause: A.\nDo: Start it."}
+          - exp_labels: {instance: adm1, source: 'b"} or {{ 1 }}', repair: no-manager, severity: critical}
+            exp_annotations: {summary: "The fabric: no-manager", description: "Cause: {{ 1 }} <b>\nDo: Start it."}
+
+  - name: an ibsweep that lists no repairs alerts by its findings, and an info finding never
+    interval: 5m
+    input_series:
+      - {series: 'ibsweep_finding{instance="adm1",source="a",severity="warning",check="counter",node="leaf02",port="4"}', values: 1}
+      - {series: 'ibsweep_finding{instance="adm1",source="a",severity="info",check="width",node="leaf07",port="12"}', values: 1}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: IbsweepFault
+        exp_alerts:
+          - exp_labels: {instance: adm1, source: a, severity: warning, check: counter, node: leaf02, port: 4}
+            exp_annotations:
+              summary: "leaf02 port 4: counter"
+              description: ibsweep's report on adm1 gives the likely cause and what to do.
 
   - name: unread and simulated fabrics
     interval: 5m

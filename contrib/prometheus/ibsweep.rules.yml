@@ -7,15 +7,33 @@
 groups:
   - name: ibsweep
     rules:
+      # One alert for a cable. Its sentences are looked up, not joined: as labels they
+      # would end the alert and begin another whenever they changed.
+      # The second half is for a host whose ibsweep is too old to list repairs.
       - alert: IbsweepFault
-        expr: ibsweep_finding{severity=~"critical|warning"}
+        expr: >-
+          ibsweep_repair
+          or (ibsweep_finding{severity=~"critical|warning"} unless on (job, instance, source) ibsweep_repair)
         annotations:
           summary: >-
-            {{ or $labels.counter $labels.metric $labels.check }}{{ if eq $labels.check "saturated" }} stuck{{ end }}
-            {{- with $labels.lane }} of lane {{ . }}{{ end }}
-            at {{ or $labels.node "the fabric" }}{{ with $labels.port }} port {{ . }}{{ end }}
-            {{- with $labels.peer }}, cabled to {{ . }} port {{ $labels.peer_port }}{{ end }}
-          description: ibsweep's report on {{ $labels.instance }} gives the likely cause and what to do.
+            {{ with printf "ibsweep_repair_info{instance=%q,source=%q,repair=%q}" $labels.instance $labels.source $labels.repair | query }}
+            {{- with (first .).Labels }}{{ or .subject "The fabric" }}: {{ .reasons }}{{ end }}
+            {{- else }}
+            {{- or $labels.node "The fabric" }}{{ with $labels.port }} port {{ . }}{{ end }}: {{ or $labels.check "needs repair" }}
+            {{- end }}
+          description: |-
+            {{ with printf "ibsweep_repair_info{instance=%q,source=%q,repair=%q}" $labels.instance $labels.source $labels.repair | query }}
+            {{- with (first .).Labels }}
+            {{- with .place }}Where: {{ . }}
+            {{ end }}
+            {{- with .modules }}Modules: {{ . }}
+            {{ end -}}
+            Cause: {{ .cause }}
+            Do: {{ .action }}
+            {{- end }}
+            {{- else -}}
+            ibsweep's report on {{ $labels.instance }} gives the likely cause and what to do.
+            {{- end }}
 
       # One alert for a fabric: a single silent switch can leave many things unknown.
       - alert: IbsweepIncomplete
