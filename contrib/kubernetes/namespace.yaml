@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ibsweep
+  labels:
+    # The pods open the host's devices.
+    pod-security.kubernetes.io/enforce: privileged
