@@ -1,7 +1,6 @@
 package report_test
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -135,6 +134,18 @@ func TestAlertRules(t *testing.T) {
 	pipeThrough(t, "", "promtool", "test", "rules", strings.TrimSuffix(alertRules, "yml")+"test.yml")
 }
 
+func TestAlertmanagerExample(t *testing.T) {
+	t.Parallel()
+	example := testenv.Project("contrib", "prometheus", "alertmanager.yml")
+	pipeThrough(t, "", "amtool", "check-config", example)
+	for severity, want := range map[string]string{"warning": "ibsweep-slack", "critical": "ibsweep-pagerduty,ibsweep-slack"} {
+		got, err := exec.Command(testenv.Program(t, "amtool"), "config", "routes", "test", "--config.file", example, "severity="+severity).Output()
+		if err != nil || strings.TrimSpace(string(got)) != want {
+			t.Errorf("a %s alert goes to %q, %v; want %s", severity, got, err, want)
+		}
+	}
+}
+
 func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	name := regexp.MustCompile(`ibsweep_\w+`)
 	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
@@ -160,29 +171,6 @@ func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 			}
 		}
 	}
-}
-
-// serveOnLoopback starts a Prometheus program on a free port, and returns its address.
-func serveOnLoopback(t *testing.T, program string, args ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.Program(t, program), append(args, "--web.listen-address=127.0.0.1:0")...)
-	log, err := cmd.StderrPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it
-	listening, said := regexp.MustCompile(`Listening on.* address=(127\.0\.0\.1:\d+)`), ""
-	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
-		if found := listening.FindStringSubmatch(lines.Text()); found != nil {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return found[1]
-		}
-	}
-	t.Fatalf("%s did not start:\n%s", program, said)
-	return ""
 }
 
 func askPrometheus(t *testing.T, address, query string) (model.Vector, error) {
@@ -213,7 +201,7 @@ func TestAlertsAndDashboardInPrometheus(t *testing.T) {
 	// The host has a second subnet, whose file must not clash with the first.
 	save("first.prom", reportText(t, reportOn(t, scenarioFabric(everyMetric), nil), report.Prometheus))
 	save("second.prom", reportText(t, reportOn(t, loadedFabric(save("ring.topo", ringTopology(4))), nil), report.Prometheus))
-	exporter := serveOnLoopback(t, "prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory="+dir)
+	exporter := testenv.ServeOnLoopback(t, "prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile", "--collector.textfile.directory="+dir)
 	// Another host serves the lean series.
 	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
 	lean.Series = report.LeanSeries
@@ -226,10 +214,10 @@ rule_files: [%q]
 scrape_configs:
   - {job_name: node, static_configs: [{targets: [%q]}]}
   - {job_name: ibsweep, static_configs: [{targets: [%q]}]}`, alertRules, exporter, served))
-	server := serveOnLoopback(t, "prometheus", "--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"))
+	server := testenv.ServeOnLoopback(t, "prometheus", "--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"))
 
 	for _, query := range []string{
-		`count(ALERTS{alertstate="firing", alertname="IbsweepFault", node="leaf01", port="2", peer="node002 mlx5_0", counter="SymbolErrorCounter"}) == 2`,
+		`count(ALERTS{alertstate="firing", alertname="IbsweepFault", node="node002 mlx5_0", peer="leaf01", peer_port="2", repair!=""}) == 2`,
 		`count(ALERTS{alertstate="firing", alertname="IbsweepIncomplete"}) == 2`,
 		`count(ibsweep_status{job="node"}) == 2`,
 		`node_textfile_scrape_error == 0`,
