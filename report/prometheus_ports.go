@@ -181,6 +181,12 @@ func (s portSeries) writeFlows() {
 			}
 		}
 	}
+	s.gauge("port_stalled_ratio", "The share of time since the last reading in which a switch port had data and could not send it.")
+	for _, p := range s.ports {
+		if flow, _ := s.snapshot.Flow(p.Port); flow.Exact {
+			s.add(flow.Stalled, s.labels(p))
+		}
+	}
 }
 
 func (s portSeries) writeBitErrors() {

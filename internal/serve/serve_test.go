@@ -121,7 +121,7 @@ func (b *bench) expectCurrent() {
 func (b *bench) expectStale(cause string) {
 	b.Helper()
 	b.expect("/healthz", http.StatusServiceUnavailable, cause)
-	b.expect("/", http.StatusOK, "<title>ibsweep: unknown", cause, "!nothing to fix")
+	b.expect("/", http.StatusOK, "<title>ibsweep: stale, unknown", cause, "!nothing to fix")
 	b.expect("/report.json", http.StatusOK, `"status": "unknown"`, `"check": "stale"`, cause)
 	b.expect("/metrics", http.StatusOK, "ibsweep_status 3\n", "ibsweep_serve_stale 1\n", `check="stale"`, "!ibsweep_port_")
 }
