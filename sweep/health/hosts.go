@@ -191,7 +191,7 @@ func judgeRails(pass *Pass, h *host, unseen int) (found []draft) {
 		}
 		inactive = append(inactive, fmt.Sprintf("%v is %s", r[0], state))
 		switch p := r[0]; {
-		case slices.ContainsFunc(r, func(plane *discover.Port) bool { return unanswered(pass, plane) }) || awaitsManager(pass, p):
+		case slices.ContainsFunc(r, func(plane *discover.Port) bool { return unanswered(pass, plane) }) || awaitsManager(p):
 			unseen++
 		case h.required.On || pass.Scope != sweep.LocalHost:
 		// Nobody has said how many rails the local host needs, so it needs those that it has had.

@@ -124,14 +124,16 @@ func unmanaged(pass *Pass) bool {
 }
 
 // awaitsManager reports whether p's cable is on a switch that has other links and no
-// Active one, as after its restart. That says nothing against the hosts on it.
-func awaitsManager(pass *Pass, p *discover.Port) bool {
-	if pass.Scope == sweep.LocalHost || p.Peer == nil {
+// Active one, or that has no LID yet, as after its restart. That says nothing against the hosts on it.
+func awaitsManager(p *discover.Port) bool {
+	if p.Peer == nil {
 		return false
 	}
-	for _, n := range []*discover.Node{p.Node, p.Peer.Node} {
+	for _, end := range []*discover.Port{p, p.Peer} {
+		n, own := end.Node, end.Addressed()
 		active := slices.ContainsFunc(n.Ports, func(q *discover.Port) bool { return q.Number != 0 && q.State == smp.Active })
-		if n.Type == smp.Switch && !active && countLinks(n) > 1 {
+		// A host's own check sees no other link of its switch.
+		if n.Type == smp.Switch && !active && (countLinks(n) > 1 || own.Number == 0 && own.State != 0 && own.LID == 0) {
 			return true
 		}
 	}
@@ -155,7 +157,7 @@ func judgeState(pass *Pass, p *discover.Port) *draft {
 		// It is only a warning, since a host that is booting passes through here.
 		d := onOwnLink(end, Warning, notActive).that("has a link but is in state %v, not Active", end.State)
 		needed := !pass.asked.hasSparePorts(p)
-		switch waiting := awaitsManager(pass, p); {
+		switch waiting := awaitsManager(p); {
 		case waiting && needed:
 			d.blame = blameShared
 		case waiting:
