@@ -26,6 +26,8 @@ type flight struct {
 	sent, expires  instant
 	due            instant // when it is overdue, and after that when it expires
 	place          int     // in the schedule
+
+	buffer [Size]byte // of the request
 }
 
 // transmit sends req once, within the windows, and waits for the reply.
@@ -40,7 +42,7 @@ func (c *Client) transmit(ctx context.Context, req *Request, to Address, timeout
 		return nil, err
 	}
 	// The kernel may refuse an id that was just in use, so each try has its own.
-	request := req.encode(c.lastTID.Add(1), c.key(req))
+	request := req.encode(f.buffer[:], c.lastTID.Add(1), c.key(req))
 	if !c.launch(f, request, timeout, req.Class == ClassDirected && !req.To.Probe) {
 		return nil, c.Err()
 	}

@@ -58,8 +58,8 @@ func (r *Request) check() error {
 	return r.checkRegister()
 }
 
-func (r *Request) encode(tid uint32, key Key) Packet {
-	p := make(Packet, Size)
+func (r *Request) encode(p Packet, tid uint32, key Key) Packet {
+	clear(p)
 	fBaseVersion.Set(p, 1)
 	fClass.Set(p, uint64(r.Class))
 	fClassVersion.Set(p, uint64(r.Class.Version()))

@@ -19,7 +19,7 @@ const generalQKey = 0x80010000
 // A Transport carries MADs to and from one local port. It does not retry.
 type Transport interface {
 	// Send transmits p once; a reply is of use for as long as timeout. It may
-	// be called concurrently. An error means that the transport is unusable.
+	// be called concurrently, and must not keep p. An error means that the transport is unusable.
 	Send(to Address, p Packet, timeout time.Duration) error
 
 	// Receive waits for the next message, which the caller then owns. With

@@ -64,7 +64,7 @@ func (w *wire) client(t testing.TB, opts mad.Options) *mad.Client {
 
 func (w *wire) Send(to mad.Address, p mad.Packet, timeout time.Duration) error {
 	w.mu.Lock()
-	s := sent{len(w.sent), to, p, time.Since(w.born), timeout}
+	s := sent{len(w.sent), to, slices.Clone(p), time.Since(w.born), timeout}
 	w.sent = append(w.sent, s)
 	w.mu.Unlock()
 	if w.serve != nil {

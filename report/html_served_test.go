@@ -238,8 +238,10 @@ func TestPanelShowsOpticsAndHistory(t *testing.T) {
 		r.Past = append(r.Past, history.Event{Time: event.Time, At: event.At, Peer: event.Peer, Kind: history.Errors, Counter: "PortRcvErrors", Increase: night})
 	}
 	r.Snapshot.Reading(p.Node.Port(4)).Sections = map[sweep.Section]sweep.Outcome{sweep.SectionPHY: sweep.Outcome(sweep.Silent)}
-	r.Snapshot.Reading(p.Node.Port(1)).PHY.Module.Mapped = false
-	r.Snapshot.Reading(p.Node.Port(2)).PHY.Module.Unreported = []int{1}
+	first, second := r.Snapshot.Reading(p.Node.Port(1)).PHY, r.Snapshot.Reading(p.Node.Port(2)).PHY
+	unmapped, partial := first.Module.Fields(), second.Module.Fields()
+	unmapped.Mapped, partial.Unreported = false, []int{1}
+	first.Module, second.Module = unmapped.Pack(), partial.Pack()
 	b := openInBrowser(t, r)
 	b.enter("#wanted", "node001")
 	b.expectInPanel("the module's lane 5 receives -12.0 dBm (low)")

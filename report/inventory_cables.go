@@ -166,7 +166,7 @@ func (inv CableInventory) json(b *bufio.Writer) error {
 var pluggedHeadings = []string{"guid", "name", "port", "label", "kind", "vendor", "part", "serial", "revision", "firmware", "length_m", "module_unavailable"}
 
 func (e pluggedEnd) cells() []string {
-	m := cmp.Or(e.Module, &mlx.Module{})
+	m := cmp.Or(e.Module, noModule())
 	return append(endCells(e.End), e.Label, string(m.Kind), m.Vendor, m.Part, m.Serial, m.Revision, m.Firmware, unlessZero(m.Length), string(e.Unavailable))
 }
 

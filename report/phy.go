@@ -93,8 +93,8 @@ func (row *phyRow) cells() []string {
 	if r := row.Rates; r != nil {
 		rates = []string{rateText(r.Raw), rateText(r.Effective), rateText(r.Symbol), decimal(&r.Seconds)}
 	}
-	m := cmp.Or(row.Module, &mlx.Module{})
-	return slices.Concat([]string{string(row.Outcome)}, rates, []string{m.Part, m.Serial, lowest(m.Temperature), lowest(m.RxPower), lowest(m.TxPower)})
+	m := cmp.Or(row.Module, noModule())
+	return slices.Concat([]string{string(row.Outcome)}, rates, []string{m.Part, m.Serial, lowest(m.Temperature()), lowest(m.RxPower()), lowest(m.TxPower())})
 }
 
 func lowest(g mlx.Gauge) string {
@@ -117,3 +117,6 @@ func ageText(d time.Duration) string {
 	minutes := int(d.Minutes())
 	return fmt.Sprintf("%dd %02d:%02d", minutes/(24*60), minutes/60%24, minutes%60)
 }
+
+// noModule gives the empty cells of a port that has none.
+func noModule() *mlx.Module { return &mlx.Module{ModuleType: new(mlx.ModuleType)} }

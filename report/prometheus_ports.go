@@ -219,22 +219,22 @@ func (s portSeries) modules(all bool) iter.Seq2[meteredPort, *mlx.Module] {
 func (s portSeries) writeModules() {
 	s.gauge("port_receive_power_min_dbm", "The light received on the weakest lane.")
 	for p, module := range s.modules(true) {
-		if len(module.RxPower.Values) > 0 {
-			s.add(slices.Min(module.RxPower.Values), s.labels(p))
+		if len(module.RxPower().Values) > 0 {
+			s.add(slices.Min(module.RxPower().Values), s.labels(p))
 		}
 	}
 	s.gauge("port_receive_power_dbm", "The light received on a lane.")
 	for p, module := range s.modules(false) {
-		s.addLanes(p, module, module.RxPower)
+		s.addLanes(p, module, module.RxPower())
 	}
 	s.gauge("port_transmit_power_dbm", "The light sent on a lane.")
 	for p, module := range s.modules(false) {
-		s.addLanes(p, module, module.TxPower)
+		s.addLanes(p, module, module.TxPower())
 	}
 	s.gauge("port_module_temperature_celsius", "The temperature of the module.")
 	for p, module := range s.modules(false) {
-		if len(module.Temperature.Values) > 0 {
-			s.add(module.Temperature.Values[0], s.labels(p))
+		if len(module.Temperature().Values) > 0 {
+			s.add(module.Temperature().Values[0], s.labels(p))
 		}
 	}
 	s.gauge("port_module_info", "Always 1. The labels are what the module says of itself.")

@@ -31,12 +31,12 @@ func withOptics(r report.Report) report.Report {
 		reading := *shared
 		reading.PHY = &mlx.Physical{
 			Counts: mlx.Counts{Time: time.Hour, Bits: 1e15, Raw: 2e6, Effective: 4},
-			Module: &mlx.Module{
+			Module: (&mlx.ModuleFields{
 				Kind: mlx.Transceiver, Vendor: `"<b id=x>`, Part: "MMA4Z00", Serial: "MT2301", Slots: []int{4, 5}, Mapped: true,
 				Temperature: mlx.Gauge{Values: []float64{51}},
 				RxPower:     mlx.Gauge{Values: []float64{-1.5, -12}, Low: -10, High: 5},
 				TxPower:     mlx.Gauge{Values: []float64{0.5, 0.25}},
-			},
+			}).Pack(),
 		}
 		s.Readings[id] = &reading
 	}

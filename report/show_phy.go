@@ -46,12 +46,12 @@ func (d Detail) moduleFacts() []fact {
 		{"  revision", module(func(m *mlx.Module) string { return m.Revision })},
 		{"  firmware", module(func(m *mlx.Module) string { return m.Firmware })},
 		{"  made on", module(func(m *mlx.Module) string { return m.Date })},
-		{"  temperature, C", module(func(m *mlx.Module) string { return gaugeText(m.Temperature, 1, " ") })},
-		{"  supply, V", module(func(m *mlx.Module) string { return gaugeText(m.Voltage, 2, " ") })},
+		{"  temperature, C", module(func(m *mlx.Module) string { return gaugeText(m.Temperature(), 1, " ") })},
+		{"  supply, V", module(func(m *mlx.Module) string { return gaugeText(m.Voltage(), 2, " ") })},
 		{"  its lanes", module(describeSlots)},
-		{"  receive power, dBm", module(func(m *mlx.Module) string { return gaugeText(m.RxPower, 1, "\n") })},
-		{"  transmit power, dBm", module(func(m *mlx.Module) string { return gaugeText(m.TxPower, 1, "\n") })},
-		{"  laser bias, mA", module(func(m *mlx.Module) string { return gaugeText(m.Bias, 1, "\n") })},
+		{"  receive power, dBm", module(func(m *mlx.Module) string { return gaugeText(m.RxPower(), 1, "\n") })},
+		{"  transmit power, dBm", module(func(m *mlx.Module) string { return gaugeText(m.TxPower(), 1, "\n") })},
+		{"  laser bias, mA", module(func(m *mlx.Module) string { return gaugeText(m.Bias(), 1, "\n") })},
 	}
 }
 

@@ -110,12 +110,12 @@ func (a *agent) steady(p *discover.Port) *Reading {
 // reading already. It calls add to put the values into a copy of that reading.
 func (a *agent) store(p *discover.Port, outcome Outcome, add func(*Reading)) {
 	reading := new(*a.reading(p))
-	reading.Sections = reading.Sections.with(a.section, outcome)
 	if add != nil {
 		add(reading)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	reading.Sections = a.outcomes.with(reading.Sections, a.section, outcome)
 	a.snapshot.Readings[p.ID()] = reading
 }
 

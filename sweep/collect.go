@@ -47,6 +47,7 @@ type runner struct {
 	nodes    map[*discover.Node]*nodeState
 	givenUp  map[agentClass]Reason
 	answered map[mad.LID]*answer
+	outcomes sharedOutcomes
 	trials   map[smp.Device]*adaptiveTrial
 }
 
@@ -94,6 +95,7 @@ func (r *runner) run() {
 	for n, state := range r.nodes {
 		r.snapshot.NodeReadings[n.GUID] = state.NodeReading
 	}
+	r.nodes = nil
 	r.collectByLID(late, nil)
 	r.confirmLIDs()
 }
@@ -228,7 +230,7 @@ func (r *runner) keeps(section Section) bool { return slices.Contains(r.opts.Kep
 
 func (a *agent) setOutcome(n *discover.Node, outcome Outcome) {
 	state := a.stateOf(n)
-	a.locked(func() { state.Outcomes = state.Outcomes.with(a.section, outcome) })
+	a.locked(func() { state.Outcomes = a.outcomes.with(state.Outcomes, a.section, outcome) })
 }
 
 // selected reports whether the run is about a port of n itself.

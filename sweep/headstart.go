@@ -11,7 +11,8 @@ import (
 	"github.com/ibsweep/ibsweep/smp"
 )
 
-// A HeadStart reads error counters while discovery is still running. Duplicate
+// A HeadStart reads error counters while discovery is still running, so that the waits
+// for nodes that ignore SMPs and for those that ignore counter queries overlap. Duplicate
 // LIDs are known only once discovery ends, so [Read] uses only those readings that
 // pass the address check on the finished graph.
 type HeadStart struct {
@@ -60,6 +61,7 @@ func (h *HeadStart) take(a *agent, ports []*discover.Port) []*Reading {
 	}
 	h.mu.Lock()
 	early := h.readings[ports[0].Addressed().ID()]
+	delete(h.readings, ports[0].Addressed().ID()) // Later sections replace the readings, which must not be kept twice.
 	h.mu.Unlock()
 	if early == nil || early.agent.lid != a.lid || h.runner.opts.Wanted|pma.Errors != a.opts.Wanted|pma.Errors {
 		return nil

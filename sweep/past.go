@@ -140,7 +140,7 @@ func (s *Snapshot) Light(p *discover.Port) *Light {
 		return nil
 	}
 	m := r.PHY.Module
-	light := &Light{Time: s.Time, Serial: m.Serial, RxPower: m.RxPower.Values, Slots: m.Slots}
+	light := &Light{Time: s.Time, Serial: m.Serial, RxPower: m.RxPower().Values, Slots: m.Slots}
 	if m.RxSlots != nil {
 		light.Slots = m.RxSlots
 	}

@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -144,7 +143,6 @@ func collectPHY(a *agent, ports []*discover.Port) {
 			return err
 		})
 	}
-	var sections Outcomes
 	for i, p := range ports {
 		phy, reason := readings[i], reasons[i]
 		if reason == "" || reason == Refused {
@@ -157,11 +155,6 @@ func collectPHY(a *agent, ports []*discover.Port) {
 			if phy.Counts != (mlx.Counts{}) || phy.Module != nil {
 				reading.PHY = phy
 			}
-			// Ports with the same outcomes share one map, since a map takes as much memory as a module.
-			if !maps.Equal(sections, reading.Sections) {
-				sections = reading.Sections
-			}
-			reading.Sections = sections
 		})
 	}
 }
@@ -210,5 +203,5 @@ func collectDiagnoses(a *agent, ports []*discover.Port) {
 
 // hasLanes reports whether m measures its lanes, even if none of them is lit.
 func hasLanes(m *mlx.Module) bool {
-	return len(m.Slots) > 0 || m.RxPower.Limited() || m.TxPower.Limited()
+	return len(m.Slots) > 0 || m.RxPower().Limited() || m.TxPower().Limited()
 }

@@ -65,6 +65,24 @@ func (o Outcomes) with(section Section, outcome Outcome) Outcomes {
 	return more
 }
 
+// sharedOutcomes has one map for each combination, since a map takes more memory than the reading that holds it.
+type sharedOutcomes []Outcomes
+
+// with is [Outcomes.with], but returns a known map if it can.
+func (known *sharedOutcomes) with(o Outcomes, section Section, outcome Outcome) Outcomes {
+	wanted := make(Outcomes, 8) // This one stays on the stack.
+	maps.Copy(wanted, o)
+	wanted[section] = outcome
+	for _, other := range *known {
+		if other[section] == outcome && maps.Equal(wanted, other) {
+			return other
+		}
+	}
+	o = o.with(section, outcome)
+	*known = append(*known, o)
+	return o
+}
+
 // sanitize cleans outcomes that come from a file.
 func (o Outcomes) sanitize() {
 	for section, outcome := range o {

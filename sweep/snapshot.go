@@ -130,8 +130,8 @@ type Reading struct {
 	Unread      Reason     `json:"unread,omitempty"`
 	TrafficSum  TrafficSum `json:"mileage,omitempty"`
 
-	// Rise has the error counters that rose during [Run.Watched], and by how much.
-	Rise pma.Values `json:"rise,omitzero"`
+	// Rise has the error counters that rose during [Run.Watched], and by how much. Only dumps have it.
+	Rise *pma.Values `json:"rise,omitempty"`
 
 	Capabilities pma.Capabilities `json:"pma_capabilities,omitempty"`
 	FEC          *smp.FECMode     `json:"fec_mode,omitempty"` // read with the FEC counters
@@ -140,6 +140,14 @@ type Reading struct {
 
 	// Sections holds the outcome of each requested section other than the counters.
 	Sections Outcomes `json:"sections,omitempty"`
+}
+
+// Risen returns r.Rise, or no counter if that is nil.
+func (r *Reading) Risen() pma.Values {
+	if r.Rise == nil {
+		return pma.Values{}
+	}
+	return *r.Rise
 }
 
 // A NodeReading is what was read of a node as a whole.

@@ -43,7 +43,7 @@ func TestLanesAreMappedOnlyWhenInDoubt(t *testing.T) {
 	for phy, wantMapped := range map[string]bool{"{}": false, "{rx_power: {2: -14}}": true, "{rx_power: {2: -40}}": true, "{bias: {0: 1}}": true} {
 		lab := simtest.New(t, "fattree: {leaves: 1, spines: 1, hosts: 4, uplinks: 4, speed: NDR}\nedits: [{match: leaf01/6, phy: "+phy+"}]")
 		m, err := openLeaf(t, lab).Module(t.Context(), mlx.Port{Number: 6, Width: 4}, false)
-		if err != nil || m.Mapped != wantMapped || !slices.Equal(m.Slots, []int{4, 5, 6, 7}) || len(m.RxPower.Values) != 4 {
+		if err != nil || m.Mapped != wantMapped || !slices.Equal(m.Slots, []int{4, 5, 6, 7}) || len(m.RxPower().Values) != 4 {
 			t.Errorf("%s: got %+v, %v", phy, m, err)
 		}
 	}
@@ -52,7 +52,7 @@ func TestLanesAreMappedOnlyWhenInDoubt(t *testing.T) {
 func TestNoLaneIsDarkWithoutTheMap(t *testing.T) {
 	lab := simtest.Tree(t, "{match: leaf01, registers: no_lane_map}", "{match: leaf01/6, phy: {rx_power: {2: -40}, tx_power: {0: 0}}}")
 	m, err := openLeaf(t, lab).Module(t.Context(), mlx.Port{Number: 6, Width: 4}, true)
-	if err != nil || m.Mapped || !slices.Equal(m.Slots, []int{0, 1, 3}) || fmt.Sprint(m.TxPower.Values[0]) != "0" {
+	if err != nil || m.Mapped || !slices.Equal(m.Slots, []int{0, 1, 3}) || fmt.Sprint(m.TxPower().Values[0]) != "0" {
 		t.Errorf("got %+v, %v", m, err)
 	}
 }

@@ -29,8 +29,7 @@ func (a *Agent) Counts(ctx context.Context, p Port) (c Counts, laneErrors []uint
 		Symbol:    r.Get("phy_symbol_errors"),
 	}
 	laneErrors = make([]uint64, min(p.Width, prm.Slots))
-	for lane := range prm.Slots {
-		count := r.Item("phy_raw_errors_lane", lane)
+	for lane, count := range r.Lanes("phy_raw_errors_lane") {
 		c.Raw += count
 		if lane < len(laneErrors) {
 			laneErrors[lane] = count

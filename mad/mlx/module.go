@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/ibsweep/ibsweep/internal/wire/prm"
 	"github.com/ibsweep/ibsweep/mad"
@@ -33,7 +32,7 @@ func (a *Agent) Module(ctx context.Context, p Port, mapLanes bool) (*Module, err
 	}
 	m := decodeModule(r)
 	if m == nil || len(m.RxPower.Values)+len(m.TxPower.Values)+len(m.Bias.Values) == 0 {
-		return m, nil
+		return m.Pack(), nil
 	}
 	lit := m.litSlots(r)
 	if mapLanes || p.Width != 0 && !m.plainlySound(lit, int(p.Width)) {
@@ -41,14 +40,14 @@ func (a *Agent) Module(ctx context.Context, p Port, mapLanes bool) (*Module, err
 		receive, transmit, err = a.laneMap(ctx, p)
 		if err == nil {
 			m.keepMapped(r, receive, transmit, int(p.Width))
-			return m, nil
+			return m.Pack(), nil
 		}
 	}
 	m.keepLanes(lit, lit)
 	if refused(err) {
-		return m, nil
+		return m.Pack(), nil
 	}
-	return m, err
+	return m.Pack(), err
 }
 
 // laneMap returns the module's slot for each lane of p's link, in each direction.
@@ -74,17 +73,17 @@ func (a *Agent) laneMap(ctx context.Context, p Port) (receive, transmit []int, e
 }
 
 // litSlots returns the slots that receive light or, if that is not measured, send it.
-func (m *Module) litSlots(r prm.Register) (lit []int) {
+func (m *ModuleFields) litSlots(r prm.Register) (lit []int) {
 	for slot := range prm.Slots {
 		// In whole dBm, a slot that the module does not have would pass for 1 mW.
-		if !isBlank(r, slot, slot) && m.carriesLight(slot) {
+		if m.carriesLight(slot) && !isBlank(r, slot, slot) {
 			lit = append(lit, slot)
 		}
 	}
 	return lit
 }
 
-func (m *Module) carriesLight(slot int) bool {
+func (m *ModuleFields) carriesLight(slot int) bool {
 	switch {
 	case m.RxPower.Values != nil:
 		return m.RxPower.Values[slot] > faintest
@@ -96,7 +95,7 @@ func (m *Module) carriesLight(slot int) bool {
 
 // plainlySound reports whether a link of that width is within the limits,
 // whichever lanes it has: the lit ones come in whole links, and none alarms.
-func (m *Module) plainlySound(lit []int, width int) bool {
+func (m *ModuleFields) plainlySound(lit []int, width int) bool {
 	if len(lit) == 0 || len(lit)%width != 0 {
 		return false
 	}
@@ -116,7 +115,7 @@ func (m *Module) plainlySound(lit []int, width int) bool {
 
 // keepMapped keeps the lanes of a link of that width. A lane that carries the
 // link cannot be wholly dead, so zeros there say that the page leaves it out.
-func (m *Module) keepMapped(r prm.Register, receive, transmit []int, width int) {
+func (m *ModuleFields) keepMapped(r prm.Register, receive, transmit []int, width int) {
 	var reportedRx, reportedTx []int
 	for lane, tx := range transmit {
 		if lane < width && isBlank(r, receive[lane], tx) {
@@ -136,7 +135,7 @@ func isBlank(r prm.Register, receive, transmit int) bool {
 	return none(r.Item("rx_power_lane", receive)) && none(r.Item("tx_power_lane", transmit)) && r.Item("tx_bias_lane", transmit) == 0
 }
 
-func (m *Module) keepLanes(receive, transmit []int) {
+func (m *ModuleFields) keepLanes(receive, transmit []int) {
 	m.Slots = transmit
 	if !slices.Equal(receive, transmit) {
 		m.RxSlots = receive
@@ -158,14 +157,14 @@ func (g *Gauge) keep(slots []int) {
 }
 
 // decodeModule returns the module with a value for every slot, or nil.
-func decodeModule(r prm.Register) *Module {
-	m := &Module{
+func decodeModule(r prm.Register) *ModuleFields {
+	m := &ModuleFields{
 		Kind:       OtherModule,
 		Form:       nameOf(forms, "form", r.Get("cable_identifier")),
-		Vendor:     shared(text(r.Bytes("vendor_name"))),
-		Part:       shared(text(r.Bytes("vendor_pn"))),
+		Vendor:     text(r.Bytes("vendor_name")),
+		Part:       text(r.Bytes("vendor_pn")),
 		Serial:     text(r.Bytes("vendor_sn")),
-		Revision:   shared(text(r.Bytes("vendor_rev"))),
+		Revision:   text(r.Bytes("vendor_rev")),
 		Length:     length(r),
 		Wavelength: uint16(r.Get("wavelength")),
 	}
@@ -184,17 +183,14 @@ func decodeModule(r prm.Register) *Module {
 		return nil
 	}
 	if v := r.Get("fw_version"); v != 0 {
-		m.Firmware = shared(Version{uint32(v >> 24), uint32(v >> 16 & 0xff), uint32(v & 0xffff)}.String())
+		m.Firmware = Version{uint32(v >> 24), uint32(v >> 16 & 0xff), uint32(v & 0xffff)}.String()
 	}
 	if made, err := time.Parse("060102", string(r.Bytes("date_code")[:6])); err == nil {
-		m.Date = shared(made.Format(time.DateOnly))
+		m.Date = made.Format(time.DateOnly)
 	}
 	m.decodeGauges(r)
 	return m
 }
-
-// shared returns one copy of a text that thousands of modules have.
-func shared(s string) string { return unique.Make(s).Value() }
 
 // length returns the cable's length in metres.
 func length(r prm.Register) float64 {
@@ -217,10 +213,11 @@ const (
 // A unit converts a field to what people read.
 type unit func(field uint64) float64
 
-func (m *Module) decodeGauges(r prm.Register) {
+func (m *ModuleFields) decodeGauges(r prm.Register) {
 	celsius := func(field uint64) float64 { return round(float64(int16(field))/256, 2) }
 	volts := func(field uint64) float64 { return float64(field) / 1e4 }
-	milliamps := func(field uint64) float64 { return float64(field<<r.Get("tx_bias_scaling_factor")) / 500 }
+	scale := r.Get("tx_bias_scaling_factor")
+	milliamps := func(field uint64) float64 { return float64(field<<scale) / 500 }
 	dBm := powerUnit(r)
 	m.Temperature = singleGauge(r, "temperature", measuresTemperature, celsius)
 	m.Voltage = singleGauge(r, "voltage", measuresVoltage, volts)
@@ -276,18 +273,15 @@ func singleGauge(r prm.Register, name string, bit uint64, convert unit) Gauge {
 }
 
 func laneGauge(r prm.Register, name string, bit uint64, convert unit) Gauge {
-	g, stem := limitsOf(r, name, convert), name+"_lane"
-	anyValue := false
-	for slot := range prm.Slots {
-		anyValue = anyValue || r.Item(stem, slot) != 0
-	}
+	g, fields := limitsOf(r, name, convert), r.Lanes(name+"_lane")
+	anyValue := fields != [prm.Slots]uint64{}
 	claimed := r.Get("monitor_cap_mask")&bit != 0 && g.Limited()
 	if disowned(r, bit) || !anyValue && !claimed {
 		return Gauge{}
 	}
 	g.Values = make([]float64, prm.Slots)
 	for slot := range g.Values {
-		g.Values[slot] = convert(r.Item(stem, slot))
+		g.Values[slot] = convert(fields[slot])
 	}
 	return g
 }

@@ -17,21 +17,12 @@ type Physical struct {
 	Diagnosis  *Diagnosis `json:"diagnosis,omitempty"`   // read only where a fault is suspected
 }
 
-// Sanitize makes every text of p printable. It is for values that were loaded
-// from a file: those read from a device already are. p may be nil.
+// Sanitize makes the texts of p's diagnosis printable. It is for values that were
+// loaded from a file: those read from a device already are. p may be nil.
 func (p *Physical) Sanitize() {
-	if p == nil {
-		return
-	}
-	var texts []*string
-	if m := p.Module; m != nil {
-		texts = append(texts, (*string)(&m.Kind), &m.Form, &m.Vendor, &m.Part, &m.Serial, &m.Revision, &m.Firmware, &m.Date)
-	}
-	if d := p.Diagnosis; d != nil {
-		texts = append(texts, &d.FEC, &d.Message)
-	}
-	for _, text := range texts {
-		*text = smp.Printable(*text)
+	if p != nil && p.Diagnosis != nil {
+		d := p.Diagnosis
+		d.FEC, d.Message = smp.Printable(d.FEC), smp.Printable(d.Message)
 	}
 }
 
@@ -82,8 +73,8 @@ const (
 	OtherModule ModuleKind = "other"
 )
 
-// A Module is the plug or transceiver in a port. Its texts are its own claims.
-type Module struct {
+// ModuleFields is a [Module] spelt out, as it is built and as JSON has it.
+type ModuleFields struct {
 	Kind       ModuleKind `json:"kind"`
 	Form       string     `json:"form,omitempty"` // such as OSFP
 	Vendor     string     `json:"vendor,omitempty"`
@@ -117,29 +108,6 @@ type Module struct {
 	// Unreported are the lanes of the link, in order, that carry it although the
 	// module says nothing about them. They have no slot and no value.
 	Unreported []int `json:"unreported_lanes,omitempty"`
-}
-
-// Lane returns the link's lane for value i of a mapped module.
-func (m *Module) Lane(i int) int {
-	for _, skipped := range m.Unreported {
-		if skipped <= i {
-			i++
-		}
-	}
-	return i
-}
-
-// String returns the part and serial numbers, as a return asks for them.
-func (m *Module) String() string {
-	switch {
-	case m.Serial == "" && m.Part == "":
-		return "an unidentified module"
-	case m.Serial == "":
-		return m.Part
-	case m.Part == "":
-		return "serial " + m.Serial
-	}
-	return m.Part + " serial " + m.Serial
 }
 
 // A Gauge is one thing that a module measures, with the module's alarm limits.

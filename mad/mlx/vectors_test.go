@@ -173,11 +173,11 @@ func TestDecodingIsMstlinks(t *testing.T) {
 			}
 			compareTexts(t, v, phy)
 			m := phy.Module
-			compareGauge(t, v, "Rx Power Current [dBm]", m.RxPower, 1, 0.0051)
-			compareGauge(t, v, "Tx Power Current [dBm]", m.TxPower, 1, 0.0051)
-			compareGauge(t, v, "Bias Current [mA]", m.Bias, 1, 0.001)
-			compareGauge(t, v, "Voltage [mV]", m.Voltage, 1000, 0.01)
-			compareGauge(t, v, "Temperature [C]", m.Temperature, 1, 1) // mstlink drops the fraction
+			compareGauge(t, v, "Rx Power Current [dBm]", m.RxPower(), 1, 0.0051)
+			compareGauge(t, v, "Tx Power Current [dBm]", m.TxPower(), 1, 0.0051)
+			compareGauge(t, v, "Bias Current [mA]", m.Bias(), 1, 0.001)
+			compareGauge(t, v, "Voltage [mV]", m.Voltage(), 1000, 0.01)
+			compareGauge(t, v, "Temperature [C]", m.Temperature(), 1, 1) // mstlink drops the fraction
 		})
 	}
 }

@@ -71,7 +71,7 @@ func noteTotals(pass *Pass) {
 		if pass.Prior.Samples[p.ID()] == nil {
 			totals++
 		}
-		if r.Rise.Nonzero()&pass.limits.Limited(p) != 0 {
+		if r.Risen().Nonzero()&pass.limits.Limited(p) != 0 {
 			rising++
 		}
 	}
@@ -92,7 +92,7 @@ func noteTotals(pass *Pass) {
 
 // countersThatMoved returns the counters of p that are not zero, or were not when they were cleared.
 func countersThatMoved(pass *Pass, p *discover.Port, r *sweep.Reading) pma.Set {
-	moved := r.Values.Nonzero() | r.Rise.Nonzero()
+	moved := r.Values.Nonzero() | r.Risen().Nonzero()
 	for _, sample := range pass.Prior.Samples[p.ID()] {
 		moved |= sample.Erased.Nonzero()
 	}
@@ -131,7 +131,7 @@ func wentDown(pass *Pass, p *discover.Port) bool {
 		}
 	}
 	return p.State == smp.Down || slices.ContainsFunc(endsOf(p), func(id discover.PortID) bool {
-		return pass.Readings[id] != nil && pass.Readings[id].Rise.Nonzero().Has(pma.LinkDownedCounter)
+		return pass.Readings[id] != nil && pass.Readings[id].Risen().Nonzero().Has(pma.LinkDownedCounter)
 	})
 }
 
@@ -149,7 +149,7 @@ func reportCounter(pass *Pass, p *discover.Port, d draft) {
 func checkLimits(pass *Pass, p *discover.Port, c pma.Counter) {
 	change, hasBaseline := pass.Change(p.ID(), c)
 	d := overLimit(pass, p, c, change, hasBaseline)
-	if rise, _ := pass.Reading(p).Rise.Get(c); rise > 0 {
+	if rise, _ := pass.Reading(p).Risen().Get(c); rise > 0 {
 		live := overLimit(pass, p, c, sweep.Change{Increase: rise, Since: pass.Time.Add(-pass.Watched), Weak: !hasBaseline}, true)
 		if live.Severity > d.Severity || !hasBaseline {
 			d = live

@@ -44,9 +44,9 @@ type laneGauge struct {
 }
 
 var laneGauges = []laneGauge{
-	{metricRxPower, "receive power", "dBm", func(m *mlx.Module) mlx.Gauge { return m.RxPower }, mlx.NoLight},
-	{metricTxPower, "transmit power", "dBm", func(m *mlx.Module) mlx.Gauge { return m.TxPower }, mlx.NoLight},
-	{metricBias, "laser bias", "mA", func(m *mlx.Module) mlx.Gauge { return m.Bias }, 0},
+	{metricRxPower, "receive power", "dBm", func(m *mlx.Module) mlx.Gauge { return m.RxPower() }, mlx.NoLight},
+	{metricTxPower, "transmit power", "dBm", func(m *mlx.Module) mlx.Gauge { return m.TxPower() }, mlx.NoLight},
+	{metricBias, "laser bias", "mA", func(m *mlx.Module) mlx.Gauge { return m.Bias() }, 0},
 }
 
 // A laneAlarm is a reading outside its module's limits.
@@ -102,10 +102,10 @@ func recheckModule(pass *Pass, o Open) Answer {
 // receives, has no believable value for a lane that carries p's link.
 func overlooksLight(p *discover.Port, m *mlx.Module) bool {
 	switch {
-	case !m.RxPower.Limited():
+	case !m.RxPower().Limited():
 		return false
 	case !m.Mapped:
-		return len(m.RxPower.Values) < int(p.LinkRate().Width)
+		return len(m.RxPower().Values) < int(p.LinkRate().Width)
 	}
 	return m.Unreported != nil || valuesInUse(p, m, laneGauges[0]) == nil
 }

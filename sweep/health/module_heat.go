@@ -70,9 +70,9 @@ func alarmAt(pass *Pass, p *discover.Port, metric Metric) (alarm moduleAlarm) {
 	if m == nil {
 		return alarm
 	}
-	gauge := m.Voltage
+	gauge := m.Voltage()
 	if metric == metricTemperature {
-		gauge = m.Temperature
+		gauge = m.Temperature()
 	}
 	if len(gauge.Values) == 0 {
 		return alarm

@@ -69,7 +69,9 @@ func checkPartitions(whole *Pass) {
 	if !whole.Has(sweep.SectionPartitions) {
 		return
 	}
-	checkPartitionRules(whole)
+	if whole.thresholds.NamesPartitions() {
+		checkPartitionRules(whole)
+	}
 	for _, pass := range subnets.of(whole) {
 		hosts := membersOf(pass)
 		for _, rails := range hosts {
@@ -93,7 +95,7 @@ func checkHostKeys(pass *Pass, rails []member) {
 				sayingOfBothEnds("%v has the P_Keys %v, but %v at the other end has %v", EndOf(m.Port), m.keys, EndOf(m.Peer), theirs))
 		}
 	}
-	if !pass.sawSubnet() { // A host's own cables may lead to several subnets.
+	if len(rails) < 2 || !pass.sawSubnet() { // A host's own cables may lead to several subnets.
 		return
 	}
 	// A subnet manager makes its own port a full member, and a rule says what a rail is meant to have.

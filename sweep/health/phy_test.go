@@ -219,8 +219,10 @@ func TestOneWeakLaneOfAnUnmappedTwinIsNotTwoFaults(t *testing.T) {
 	lab := ndrLab(t, "")
 	s := readPHY(lab, sweep.Options{})
 	for _, name := range []string{"leaf01/5", "leaf01/6"} {
-		m := s.Reading(lab.At(name)).PHY.Module
+		phy := s.Reading(lab.At(name)).PHY
+		m := phy.Module.Fields()
 		m.Slots, m.RxPower.Values = []int{0, 1, 2, 3, 4, 5, 6, 7}, []float64{0, 0, 0, 0, 0, -14, 0, 0}
+		phy.Module = m.Pack()
 	}
 	found := health.Judge(s, nil).Findings
 	if len(found) != 2 || found[0].Severity != health.Warning || !strings.Contains(found[0].Action, "Clean both ends") {
@@ -232,7 +234,10 @@ func TestAWeakLaneIsOneFaultWhetherOrNotItIsMapped(t *testing.T) {
 	lab := ndrLab(t, "{match: leaf01/6, phy: {rx_power: {2: -14}}}")
 	s := readPHY(lab, sweep.Options{})
 	mapped := health.Judge(s, nil)
-	s.Reading(lab.At("leaf01/6")).PHY.Module.Mapped = false
+	phy := s.Reading(lab.At("leaf01/6")).PHY
+	m := phy.Module.Fields()
+	m.Mapped = false
+	phy.Module = m.Pack()
 	unmapped := health.Judge(s, nil)
 	withLane, without := mapped.Findings[0], unmapped.Findings[0]
 	if withLane.Lane == nil || without.Lane != nil {

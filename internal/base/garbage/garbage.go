@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 )
 
-// Limit has garbage collected at about 18 MB and three tenths of the live heap,
+// Limit has garbage collected at about 15 MB and 15% of the live heap,
 // unless GOGC is set, until restore is called. By default a large fabric's
 // hundreds of megabytes would grow to twice that, while on a small heap the
 // collector would scan every worker's stack dozens of times a second.
@@ -16,8 +16,8 @@ func Limit() (restore func()) {
 		return func() {}
 	}
 	// It is never touched, so it counts towards the heap but takes no memory.
-	ballast := make([]byte, 60<<20)
-	before := debug.SetGCPercent(30)
+	ballast := make([]byte, 100<<20)
+	before := debug.SetGCPercent(15)
 	return func() {
 		debug.SetGCPercent(before)
 		runtime.KeepAlive(ballast)

@@ -155,6 +155,16 @@ func (r Register) Set(name string, v uint64) { r.field(name).Set(r.Data[envelope
 // Item returns the field whose name is stem and an index.
 func (r Register) Item(stem string, i int) uint64 { return r.Get(stem + strconv.Itoa(i)) }
 
+// Lanes returns the fields that the layout gives as stem*8.
+func (r Register) Lanes(stem string) (values [Slots]uint64) {
+	f := r.field(stem + "0")
+	for i := range values {
+		values[i] = f.Get(r.Data[envelopeSize:])
+		f.Bit += f.Bits
+	}
+	return values
+}
+
 // SetItem stores the field whose name is stem and an index.
 func (r Register) SetItem(stem string, i int, v uint64) { r.Set(stem+strconv.Itoa(i), v) }
 

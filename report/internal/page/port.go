@@ -162,8 +162,8 @@ func moduleLines(m *mlx.Module) []string {
 		return nil
 	}
 	lines := []string{strings.Join(strings.Fields(fmt.Sprintf("%s: %s %v", m.Kind, m.Vendor, m)), " ")}
-	for _, value := range m.Temperature.Values {
-		lines = append(lines, "temperature "+levelText(m.Temperature, value, "%.0f °C"))
+	for _, value := range m.Temperature().Values {
+		lines = append(lines, "temperature "+levelText(m.Temperature(), value, "%.0f °C"))
 	}
 	return append(lines, lightLines(m)...)
 }
@@ -185,8 +185,8 @@ func lightLines(m *mlx.Module) (lines []string) {
 	if rxSlots == nil {
 		rxSlots = m.Slots
 	}
-	note("receives", m.RxPower, rxSlots)
-	note("sends", m.TxPower, m.Slots)
+	note("receives", m.RxPower(), rxSlots)
+	note("sends", m.TxPower(), m.Slots)
 	for _, lane := range m.Unreported {
 		levels[lane] = append(levels[lane], "is not reported")
 	}

@@ -22,7 +22,7 @@ import (
 // cables is what an ibdiagnet2.cables holds.
 type cables struct {
 	made    time.Time // zero if it does not say
-	modules map[cablePort]*mlx.Module
+	modules map[cablePort]*mlx.ModuleFields
 }
 
 // A cablePort has the GUID of a port, and not of its node.
@@ -51,7 +51,7 @@ var (
 
 // readCables reads an ibdiagnet2.cables. Errors begin with name and the line.
 func readCables(r io.Reader, name string) (*cables, error) {
-	s := &cableScanner{name: name, cables: cables{modules: map[cablePort]*mlx.Module{}}}
+	s := &cableScanner{name: name, cables: cables{modules: map[cablePort]*mlx.ModuleFields{}}}
 	if err := textfile.EachLine(r, name, MaxBytes, s.add); err != nil {
 		return nil, err
 	}
@@ -121,8 +121,8 @@ const sameRun = time.Minute
 // addTo gives the ports of s their modules.
 func (c *cables) addTo(s *sweep.Snapshot) {
 	unplaced := maps.Clone(c.modules)
-	maps.DeleteFunc(unplaced, func(_ cablePort, m *mlx.Module) bool { return m == nil })
-	listed, placed := len(unplaced), map[*discover.Port]*mlx.Module{}
+	maps.DeleteFunc(unplaced, func(_ cablePort, m *mlx.ModuleFields) bool { return m == nil })
+	listed, placed := len(unplaced), map[*discover.Port]*mlx.ModuleFields{}
 	for _, n := range s.Fabric.Nodes {
 		var serials []string
 		for _, p := range n.Ports {
@@ -153,7 +153,7 @@ func (c *cables) addTo(s *sweep.Snapshot) {
 	for id, r := range s.Readings {
 		r.Sections = sweep.Outcomes{sweep.SectionPHY: notRecorded}
 		if m := placed[s.Fabric.Port(id)]; m != nil {
-			r.PHY, r.Sections[sweep.SectionPHY] = &mlx.Physical{Module: m}, sweep.WasRead
+			r.PHY, r.Sections[sweep.SectionPHY] = &mlx.Physical{Module: m.Pack()}, sweep.WasRead
 		}
 	}
 	s.Notes = append(s.Notes, "The modules were checked, but no bit error rates.")

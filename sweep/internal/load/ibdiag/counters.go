@@ -140,9 +140,12 @@ func (d *dump) readRises(s *sweep.Snapshot) error {
 		if listed[id] {
 			return fmt.Errorf("%v is listed twice", s.Fabric.Port(id))
 		}
-		var told bool
-		if reading.Rise, told = risesOf(r, places, reading.Values); told {
+		rise, told := risesOf(r, places, reading.Values)
+		if told {
 			s.Watched = usualPause
+		}
+		if rise.Known() != 0 {
+			reading.Rise = &rise
 		}
 		listed[id] = true
 		return nil

@@ -35,7 +35,7 @@ func withCables(t *testing.T, pairs ...string) (*sweep.Snapshot, error) {
 
 func TestModuleOfACablesFile(t *testing.T) {
 	s := must(withCables(t))
-	want := &mlx.Module{
+	want := &mlx.ModuleFields{
 		Kind: mlx.Transceiver, Form: "OSFP", Vendor: "Acme", Part: "OPTIC-1", Serial: "A0001", Date: "2025-01-31", Wavelength: 850,
 		Temperature: mlx.Gauge{Values: []float64{51}, Low: -5, High: 80},
 		Voltage:     mlx.Gauge{Values: []float64{3.3}, Low: 2.97, High: 3.63},
@@ -43,7 +43,7 @@ func TestModuleOfACablesFile(t *testing.T) {
 		Bias:        mlx.Gauge{Values: []float64{7.1, 7.2, 7.3}, Low: 3, High: 13},
 		Slots:       []int{0, 1, 2},
 	}
-	if diff := cmp.Diff(want, s.Readings[discover.PortID{Node: 0x20, Port: 1}].PHY.Module); diff != "" {
+	if diff := cmp.Diff(want, s.Readings[discover.PortID{Node: 0x20, Port: 1}].PHY.Module.Fields()); diff != "" {
 		t.Error(diff)
 	}
 	if v := health.Judge(s, nil); v.Status != health.OK || noted(v, "another run") {
@@ -103,7 +103,7 @@ func TestRealFolder(t *testing.T) {
 func TestTwinModuleHasLanesOnlyOnItsFirstPort(t *testing.T) {
 	s := must(LoadFolder(testenv.Shared(t, "corpus/ibdiagnet")))
 	first, second := s.Readings[discover.PortID{Node: 0xb0cf0e0300e5b940, Port: 1}].PHY.Module, s.Readings[discover.PortID{Node: 0xb0cf0e0300e5b940, Port: 2}].PHY.Module
-	if first.Serial != second.Serial || len(first.Bias.Values) != 4 || second.Bias.Values != nil || second.Temperature.Values == nil {
+	if first.Serial != second.Serial || len(first.Bias().Values) != 4 || second.Bias().Values != nil || second.Temperature().Values == nil {
 		t.Errorf("%+v\n%+v", *first, *second)
 	}
 }

@@ -60,8 +60,8 @@ func (r *record) number(c column, unit string) (value float64, ok bool) {
 }
 
 // module returns nil for a port that has none.
-func (r *record) module() *mlx.Module {
-	m := &mlx.Module{Kind: mlx.OtherModule, Vendor: r.text("vendor"), Part: r.text("pn"), Serial: r.text("sn"), Revision: r.text("rev"), Firmware: r.text("fwversion")}
+func (r *record) module() *mlx.ModuleFields {
+	m := &mlx.ModuleFields{Kind: mlx.OtherModule, Vendor: r.text("vendor"), Part: r.text("pn"), Serial: r.text("sn"), Revision: r.text("rev"), Firmware: r.text("fwversion")}
 	m.Temperature = r.gauge("temperature", "alarmtemperature", "C", 1)
 	m.Voltage = r.gauge("supplyvoltagereporting", "alarmvoltage", "uV", 1e6)
 	if m.Vendor+m.Part+m.Serial == "" && m.Temperature.Values == nil {
@@ -125,7 +125,7 @@ func signed(dBm float64) float64 {
 }
 
 // readLanes keeps the lanes that have light. The file does not say which are the link's, so a dark one may only be unused.
-func (r *record) readLanes(m *mlx.Module) {
+func (r *record) readLanes(m *mlx.ModuleFields) {
 	rx, tx := r.lanes("rx%dpower", "dBm", signed), r.lanes("tx%dpower", "dBm", signed)
 	bias := r.lanes("tx%dbias", "mA", func(mA float64) float64 { return mA })
 	if rx == nil && tx == nil && bias == nil {
