@@ -149,7 +149,7 @@ C2121,leaf03,5,N12,32,spine01,5,S1,17`,
 		b.enter("#wanted", text)
 		b.expectText("#found, #panel-name", "1 of 1", want)
 	}
-	b.enter("#wanted", "C2120")
+	b.enter("#wanted", "<b id=x>C2120")
 	b.expectInPanel("rack N1 · cable <b id=x>C2120")
 	b.expect("#x", "e.outerHTML")
 }

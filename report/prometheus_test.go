@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,9 +20,11 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"github.com/ibsweep/ibsweep/discover/target"
 	"github.com/ibsweep/ibsweep/internal/testenv"
 	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/report"
+	"github.com/ibsweep/ibsweep/sweep"
 )
 
 // everyMetric is a fabric for which each metric has a sample.
@@ -150,7 +153,7 @@ func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	name := regexp.MustCompile(`ibsweep_\w+`)
 	lean := withOptics(reportOn(t, scenarioFabric(everyMetric), nil))
 	lean.Series = report.LeanSeries
-	_, address := serveReports(t, lean)
+	_, address := serveReports(t, withStall(lean))
 	written := name.FindAllString(fetch(t, address+"metrics")+reportText(t, sweepOfSubnets(t, true), report.Prometheus)+reportText(t, wholeFabricReport(t, ailingTree), report.Prometheus), -1)
 	written = slices.Compact(written)
 	manual := testenv.Project("docs", "reference", "outputs.md")
@@ -242,5 +245,22 @@ scrape_configs:
 				t.Errorf("panel %q shows %v, %v", panel.Title, got, err)
 			}
 		}
+	}
+}
+
+// withStall gives leaf01 port 1 of a Quantum switch at HDR a second in which it was stalled for a quarter.
+func withStall(r report.Report) report.Report {
+	s := r.Snapshot
+	id := target.NewIndex(s.Fabric).Matches(context.Background(), "leaf01")[0].Node.Port(1).ID()
+	s.Prior.Meters = sweep.Meters{id: {Time: s.Time.Add(-time.Second), Waited: new(uint64(0))}}
+	s.Meters = sweep.Meters{id: {Time: s.Time, Waited: new(uint64(25e9 / 8 / 4))}}
+	return r
+}
+
+func TestShareOfTimeStalledIsExported(t *testing.T) {
+	text := reportText(t, withStall(reportOn(t, scenarioFabric(smallTree), nil)), report.Prometheus)
+	got := regexp.MustCompile(`(?m)^ibsweep_port_stalled_ratio\{.*node="leaf01".*\} (.*)$`).FindAllStringSubmatch(text, -1)
+	if len(got) != 1 || got[0][1] != "0.25" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -132,7 +132,7 @@ func (f Finding) Modules() string {
 			if f.At.Serial == f.Peer.Serial && f.At.Module == f.Peer.Module { // The cable is one piece.
 				return module.String()
 			}
-			parts = append(parts, fmt.Sprintf("%v in %v", &module, e))
+			parts = append(parts, fmt.Sprintf("%v in %v", module, e))
 		}
 	}
 	return strings.Join(parts, "; ")

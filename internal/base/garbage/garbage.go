@@ -23,3 +23,13 @@ func Limit() (restore func()) {
 		runtime.KeepAlive(ballast)
 	}
 }
+
+// Postpone puts the first collection off until 16 MB, which a host's own check seldom reaches.
+// [Limit] would begin with one.
+func Postpone() (restore func()) {
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	before := debug.SetGCPercent(400)
+	return func() { debug.SetGCPercent(before) }
+}

@@ -56,8 +56,9 @@ func Main() int {
 		if os.Getenv("GOMAXPROCS") == "" && cmd.Annotations[resident] == "" {
 			runtime.GOMAXPROCS(1)
 		}
-		// A prolog ends before the first garbage collection, and setting this would trigger one.
-		if isProlog := cmd.Name() == "qualify" && len(targets) == 0; !isProlog {
+		if isProlog := cmd.Name() == "qualify" && len(targets) == 0; isProlog {
+			restoreCollector = garbage.Postpone()
+		} else {
 			restoreCollector = garbage.Limit()
 		}
 	}
