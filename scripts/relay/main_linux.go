@@ -1,6 +1,7 @@
 // Relay gives ibsim a latency, for scripts/compare. It serves one client at a
 // time under another socket name, and holds each request for as long as its node
-// would take. When a client leaves, it prints the number of its requests.
+// would take. ibsim has no registers, so the built-in simulator answers for those.
+// When a client leaves, it prints the number of its requests.
 package main
 
 import (
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/ibsweep/ibsweep/internal/sim"
 	"github.com/ibsweep/ibsweep/mad"
 )
 
@@ -29,11 +31,14 @@ const (
 	dataSize = atPacket + mad.Size
 )
 
+const generalQKey = 0x80010000
+
 var (
-	listen  = flag.String("listen", "relay", "socket `NAME` for clients")
-	ibsim   = flag.String("ibsim", "sim", "socket `NAME` of ibsim")
-	service = flag.Duration("service", 200*time.Microsecond, "a node's time for one packet")
-	hop     = flag.Duration("hop", 10*time.Microsecond, "time for each hop of a directed route")
+	listen   = flag.String("listen", "relay", "socket `NAME` for clients")
+	ibsim    = flag.String("ibsim", "sim", "socket `NAME` of ibsim")
+	service  = flag.Duration("service", 200*time.Microsecond, "a node's time for one packet")
+	topology = flag.String("topology", "", "ibsim's fabric with its LIDs, as an ibnetdiscover `FILE`")
+	hop      = flag.Duration("hop", 10*time.Microsecond, "time for each hop of a directed route")
 )
 
 func main() {
@@ -41,7 +46,9 @@ func main() {
 	// The runtime's timers, and by default the kernel's, are too coarse for these delays.
 	runtime.LockOSThread()
 	check(unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0))
-	r := relay{control: bind(*listen + ":ctl")}
+	fabric, err := sim.Load(*topology)
+	check(err)
+	r := relay{control: bind(*listen + ":ctl"), registers: fabric.Open(fabric.Local[0])}
 	fmt.Println("ready")
 	for {
 		r.step()
@@ -49,8 +56,9 @@ func main() {
 }
 
 type relay struct {
-	control int
-	client  *client // nil between two
+	control   int
+	client    *client // nil between two
+	registers mad.Transport
 }
 
 type client struct {
@@ -84,14 +92,14 @@ func (r *relay) step() {
 	}
 	_, _ = unix.Ppoll(ready, timeout, nil) // After a signal, nothing is ready.
 	if r.client != nil {
-		r.client.pass(ready[1].Revents != 0, ready[2].Revents != 0)
+		r.client.pass(r.registers, ready[1].Revents != 0, ready[2].Revents != 0)
 	}
 	if ready[0].Revents != 0 {
 		r.passControl()
 	}
 }
 
-func (c *client) pass(hasRequest, hasReply bool) {
+func (c *client) pass(registers mad.Transport, hasRequest, hasReply bool) {
 	if hasRequest {
 		if datagram := receive(c.data); datagram != nil {
 			c.hold(datagram)
@@ -101,10 +109,24 @@ func (c *client) pass(hasRequest, hasReply bool) {
 		_, _ = unix.Write(c.data, receive(c.simData)) // The client may have gone.
 	}
 	for len(c.held) > 0 && !c.held[0].due.After(time.Now()) {
-		_, err := unix.Write(c.simData, c.held[0].datagram)
-		check(err)
+		if datagram := c.held[0].datagram; mad.Packet(datagram[atPacket:]).Class() == mad.ClassMellanox {
+			c.answer(registers, datagram)
+		} else {
+			_, err := unix.Write(c.simData, datagram)
+			check(err)
+		}
 		c.held = c.held[1:]
 	}
+}
+
+// answer replies to a request of the vendor class. The simulator has no latency, so it replies at once.
+func (c *client) answer(registers mad.Transport, datagram []byte) {
+	to := mad.Address{LID: mad.LID(binary.BigEndian.Uint16(datagram)), QP: 1, QKey: generalQKey}
+	check(registers.Send(to, datagram[atPacket:], time.Millisecond))
+	reply, err := registers.Receive()
+	check(err)
+	copy(datagram[atPacket:], reply)
+	_, _ = unix.Write(c.data, datagram) // The client may have gone.
 }
 
 func (c *client) hold(datagram []byte) {
