@@ -150,10 +150,10 @@ func (r *counterReader) readPort(p *discover.Port) *Reading {
 		wanted |= pma.Of(pma.PortRcvData, pma.PortXmitData)
 	}
 	// If this is refused, what needed the 64-bit counters stays stuck or unknown.
-	reason = r.ask(func() (err error) {
-		narrow, wide := values, pma.Values{}
-		values, wide, err = portread.Widen(r.ctx, r.pma, p.Number, narrow, wanted)
-		r.keepMeter(p, narrow, wide)
+	reason = r.ask(func() error {
+		widened, wide, err := portread.Widen(r.ctx, r.pma, p.Number, values, wanted)
+		r.keepMeter(p, values, wide)
+		values = widened
 		return err
 	})
 	// A lost or corrupt packet, or the deadline, must not make a counter look stuck: that drains its host.

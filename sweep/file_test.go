@@ -3,6 +3,7 @@ package sweep_test
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,6 +75,25 @@ func TestVersion1Loads(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, simtest.Lines(health.Judge(s, nil).Findings)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestVersion3Loads(t *testing.T) {
+	s := must(sweep.Load("../testdata/formats/v3/snapshot.json"))
+	want := []string{
+		"critical route: leaf02 has no route to node001 mlx5_0 (LID 1)",
+		"critical chassis: leaf01 has its chip at 108 °C (limit 105 °C)",
+		"critical module: receive power is -11.6 dBm on lane 2 of leaf01 port 3 (limit -10.0)",
+		"warning partition: node002 mlx5_0 port 1 has its count of P_Key violations stuck at 65535, so new ones do not show",
+		"warning congestion: node004 mlx5_0 receives too slowly: leaf02 port 2 is stalled 48% of the time",
+		"warning chassis: leaf01 has 1 of 12 fans out of range: fan 3 at 0 rpm",
+		"info congestion: congestion rank 1: PortXmitWait rose by 1512869775 on leaf02 port 2, which sent at 30% of its rate",
+	}
+	if diff := cmp.Diff(want, simtest.Lines(health.Judge(s, nil).Findings)); diff != "" {
+		t.Error(diff)
+	}
+	if keys := fmt.Sprint(s.NodeReadings[0x0c42a10300000030].Partitions[0].Keys); keys != "0x8010 0xffff" {
+		t.Errorf("node003 has the P_Keys %s", keys)
 	}
 }
 

@@ -154,6 +154,29 @@ func TestFaultUnderAdaptiveRouting(t *testing.T) {
 	}
 }
 
+func TestModelThatIgnoresAdaptiveRoutingIsAskedThrice(t *testing.T) {
+	const adaptiveRoutingInfo = 0xff20
+	for edit, want := range map[string]struct{ asked, off int }{
+		"{match: 'leaf*', silent: [0xff20]}, {match: 'spine*', silent: [0xff20]}": {3, 0},
+		"{match: 'spine*', silent: [0xff20]}":                                     {10, 8},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			lab := simtest.New(t, "fattree: {leaves: 8, spines: 2, hosts: 1, uplinks: 2}\nedits: [{match: 'leaf*', adaptive: 'off'}, "+edit+"]")
+			asked := map[*discover.Node]bool{}
+			lab.Observe = func(n *discover.Node, _ mad.Address, request mad.Packet) {
+				if request.Attr() == adaptiveRoutingInfo {
+					asked[n] = true
+				}
+			}
+			v := judgeTables(lab)
+			expect(t, v, "")
+			if a := v.Routing.Adaptive; len(asked) != want.asked || a.Off != want.off {
+				t.Errorf("%s: asked %d switches, and found %+v", edit, len(asked), a)
+			}
+		})
+	}
+}
+
 // ringLab has a host on each switch of a ring, and so many more cables across it.
 func ringLab(t *testing.T, r *rand.Rand, size, chords int) *simtest.Lab {
 	var nodes []*discover.Node

@@ -193,9 +193,16 @@ func TestAdviceFollowsTheRemedyAndNotItsWords(t *testing.T) {
 func TestHistoryOfVersion2Opens(t *testing.T) {
 	s := sample(t, "history-v2")
 	s.fabric = "fattree: {leaves: 1, hosts: 2}"
-	f := s.after(3 * day).sweep(symbols("leaf01/2", 900)).Findings[0]
-	if f.Since.Day() != 2 || f.Remedy.Step != health.Replace || s.warnings != nil {
+	v := s.after(3*day).sweep(symbols("leaf01/2", 1900), symbols("node001", 900))
+	if f := v.Findings[0]; f.Since.Day() != 2 || f.Remedy.Step != health.Replace || s.warnings != nil {
 		t.Errorf("%+v; warnings: %v", f, s.warnings)
+	}
+	if f := v.Findings[1]; !strings.Contains(f.Silenced, "new adapter") {
+		t.Errorf("the silence is lost: %+v", f)
+	}
+	stays, err := s.surveyor().Modules(s.dir, history.Query{Targets: []string{"serial:MT2312MF85885"}})
+	if err != nil || len(stays) != 2 || stays[0].Since.Day() != 1 {
+		t.Errorf("modules: %+v, %v", stays, err)
 	}
 }
 
