@@ -47,13 +47,21 @@ func (f Finding) reach() int {
 	return 0
 }
 
+// age is 0 for a finding that this run saw, and 1 for one that is only remembered.
+func (f Finding) age() int {
+	if f.Unconfirmed {
+		return 1
+	}
+	return 0
+}
+
 // compare is the one order of findings, in every format: the worst first.
 func (f Finding) compare(other Finding) int {
 	if order := cmp.Or(cmp.Compare(other.Severity, f.Severity), cmp.Compare(f.Rank, other.Rank), cmp.Compare(other.harm(), f.harm())); order != 0 {
 		return order
 	}
 	return cmp.Or(
-		cmp.Compare(other.reach(), f.reach()), cmp.Compare(other.excess(), f.excess()),
+		cmp.Compare(other.reach(), f.reach()), cmp.Compare(other.excess(), f.excess()), cmp.Compare(f.age(), other.age()),
 		f.At.compare(other.At), cmp.Compare(f.Check, other.Check),
 		cmp.Compare(*cmp.Or(f.Counter, new(pma.Counter)), *cmp.Or(other.Counter, new(pma.Counter))),
 		cmp.Compare(f.Metric, other.Metric), cmp.Compare(f.Message, other.Message), cmp.Compare(f.Subnet, other.Subnet))

@@ -161,7 +161,7 @@ func TestModelThatIgnoresAdaptiveRoutingIsAskedThrice(t *testing.T) {
 		"{match: 'spine*', silent: [0xff20]}":                                     {10, 8},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			lab := simtest.New(t, "fattree: {leaves: 8, spines: 2, hosts: 1, uplinks: 2}\nedits: [{match: 'leaf*', adaptive: 'off'}, "+edit+"]")
+			lab := simtest.New(t, "fattree: {leaves: 8, spines: 2, hosts: 1, uplinks: 2}\nedits: [{match: 'leaf*,spine*', adaptive: 'off'}, "+edit+"]")
 			asked := map[*discover.Node]bool{}
 			lab.Observe = func(n *discover.Node, _ mad.Address, request mad.Packet) {
 				if request.Attr() == adaptiveRoutingInfo {
