@@ -150,6 +150,9 @@ type Node struct {
 func (n *Node) IsHost() bool { return n.Type == smp.CA && !n.Device.IsAggregationNode() }
 
 func (n *Node) search(number mad.PortNum) (int, bool) {
+	if i := int(number); i < len(n.Ports) && n.Ports[i].Number == number { // A switch has all its ports, from 0.
+		return i, true
+	}
 	return slices.BinarySearchFunc(n.Ports, number, func(p *Port, number mad.PortNum) int { return cmp.Compare(p.Number, number) })
 }
 

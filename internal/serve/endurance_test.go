@@ -145,7 +145,7 @@ func threeTiers(half int) string {
 // loopback, while they are refreshed. The span is short, so that each port has all
 // the baselines of a day's running. The peak memory includes the simulator's.
 func BenchmarkLeanScrape(b *testing.B) {
-	defer garbage.Limit()()
+	defer garbage.Limit(garbage.ForServer)()
 	server := httptest.NewServer(exporterOf(b, threeTiers(18), "", 3*time.Second, 12*time.Second).Handler())
 	defer server.Close()
 	get := func(path string) (size int64, tag string) {

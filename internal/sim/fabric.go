@@ -33,6 +33,7 @@ type Fabric struct {
 	nodes  map[*discover.Node]*Node
 	ports  map[*discover.Port]*Port
 	routes map[*discover.Port]*routes // by local port; emptied on any change
+	losses map[*discover.Port]float64 // of the few ports that lose any; nil after any change
 	engine *engine                    // nil after any change
 	random *rand.Rand
 	born   time.Time
@@ -193,7 +194,7 @@ func (f *Fabric) Change(edit func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	edit()
-	f.routes, f.engine = nil, nil
+	f.routes, f.losses, f.engine = nil, nil, nil
 }
 
 // Unplug takes the cable out of p and its peer.

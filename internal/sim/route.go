@@ -41,7 +41,15 @@ func (f *Fabric) route(local *discover.Port, to mad.Address, request mad.Packet)
 }
 
 func (f *Fabric) crossingLoses(p *discover.Port) bool {
-	return f.chance(max(f.ports[p].Loss, f.ports[p.Peer].Loss))
+	if f.losses == nil {
+		f.losses = map[*discover.Port]float64{}
+		for end, own := range f.ports {
+			if own.Loss > 0 {
+				f.losses[end] = own.Loss
+			}
+		}
+	}
+	return f.chance(max(f.losses[p], f.losses[p.Peer]))
 }
 
 func (f *Fabric) follow(at *discover.Port, path mad.Path) *discover.Port {

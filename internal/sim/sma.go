@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibsweep/ibsweep/discover"
@@ -74,16 +75,7 @@ func (f *Fabric) servePort(arrival *discover.Port, attr mad.AttrID, modifier uin
 	case attr == smp.AttrPortInfo && p.Number == 0 && node.SilentPort0:
 		return 0, false
 	case attr == smp.AttrPortInfo:
-		info := portInfo(p, arrival, node.MKey, withhold)
-		if node.SM != nil && p.Addressed() == p {
-			info["CapMask"] |= uint64(smp.CapIsSM)
-		}
-		info.store(smp.PortInfo{}.Layout(), data)
-		own := f.ports[p]
-		fields{
-			"NeighborMTU": uint64(own.MTU), "OperVLs": uint64(own.VLs), "GidPrefix": uint64(own.Prefix),
-			"MkeyViolations": uint64(own.Violations.MKey), "PkeyViolations": uint64(own.Violations.PKey), "QkeyViolations": uint64(own.Violations.QKey),
-		}.store(smp.PortInfo{}.Layout(), data)
+		f.portInfo(p, arrival, withhold, data)
 	case attr == smp.AttrMlnxExtPortInfo && n.Device.HasMlnxExtPortInfo():
 		fields{
 			"LinkSpeedActive":    bit(p.Speed == smp.FDR10),
@@ -98,33 +90,58 @@ func (f *Fabric) servePort(arrival *discover.Port, attr mad.AttrID, modifier uin
 	return 0, true
 }
 
-func portInfo(p, arrival *discover.Port, key mad.Key, withhold bool) fields {
-	v := fields{
+// portFields spares PortInfo, the most frequent request, a map of its own for each reply.
+var portFields = func() map[string]mad.Field {
+	byName := map[string]mad.Field{}
+	for _, f := range (smp.PortInfo{}).Layout() {
+		byName[f.Name] = f
+	}
+	return byName
+}()
+
+func (f *Fabric) portInfo(p, arrival *discover.Port, withhold bool, data []byte) {
+	own, node := f.ports[p], f.nodes[p.Node]
+	store := func(values fields) {
+		for name, v := range values {
+			portFields[name].Set(data, v)
+		}
+	}
+	store(fields{
 		"LocalPort": uint64(arrival.Number), "LinkState": uint64(p.State), "PhysLinkState": uint64(p.Phys),
 		"LinkWidthActive": uint64(p.Width.Set()), "LinkWidthEnabled": uint64(p.WidthsEnabled), "LinkWidthSupported": uint64(p.WidthsSupported),
-		"NeighborMTU": uint64(p.MTU), "MtuCap": 5, "VLCap": 4, "OperVLs": 4,
+	})
+	store(fields{
+		"NeighborMTU": uint64(cmp.Or(own.MTU, p.MTU)), "MtuCap": 5, "VLCap": 4, "OperVLs": uint64(cmp.Or(own.VLs, 4)), "GidPrefix": uint64(own.Prefix),
+		"MkeyViolations": uint64(own.Violations.MKey), "PkeyViolations": uint64(own.Violations.PKey), "QkeyViolations": uint64(own.Violations.QKey),
+	})
+	speeds := func(set smp.Speeds, plain, extended, extended2 string) {
+		store(fields{plain: speedMask(set, smp.SDR, smp.DDR, smp.QDR)})
+		if !withhold {
+			store(fields{extended: speedMask(set, smp.FDR, smp.EDR, smp.HDR, smp.NDR), extended2: speedMask(set, smp.XDR)})
+		}
 	}
 	active := p.Speed.Set()
 	if p.Speed > smp.QDR {
 		active |= smp.QDR.Set()
 	}
-	for kind, set := range map[string]smp.Speeds{"Active": active, "Enabled": p.SpeedsEnabled, "Supported": p.SpeedsSupported} {
-		v["LinkSpeed"+kind] = speedMask(set, smp.SDR, smp.DDR, smp.QDR)
-		if !withhold {
-			v["LinkSpeedExt"+kind] = speedMask(set, smp.FDR, smp.EDR, smp.HDR, smp.NDR)
-			v["LinkSpeedExt"+kind+"2"] = speedMask(set, smp.XDR)
-		}
-	}
+	speeds(active, "LinkSpeedActive", "LinkSpeedExtActive", "LinkSpeedExtActive2")
+	speeds(p.SpeedsEnabled, "LinkSpeedEnabled", "LinkSpeedExtEnabled", "LinkSpeedExtEnabled2")
+	speeds(p.SpeedsSupported, "LinkSpeedSupported", "LinkSpeedExtSupported", "LinkSpeedExtSupported2")
 	if p.State == smp.Down { // what is not valid need not be zero
-		v["LinkWidthActive"], v["LinkSpeedActive"] = 2, 1
+		store(fields{"LinkWidthActive": 2, "LinkSpeedActive": 1})
 	}
 	if p.Addressed() != p {
-		v["Lid"], v["SMLid"] = 0x5a5a, 0x5a5a
-		return v
+		store(fields{"Lid": 0x5a5a, "SMLid": 0x5a5a})
+		return
 	}
-	v["Mkey"], v["GidPrefix"], v["Lid"], v["LMC"], v["SMLid"] = uint64(key), uint64(p.Prefix), uint64(p.LID), uint64(p.LMC), uint64(p.SMLID)
-	v["CapMask"], v["CapabilityMask2"] = uint64(uint32(p.Capabilities)), uint64(p.Capabilities>>32)
-	return v
+	caps := p.Capabilities
+	if node.SM != nil {
+		caps |= smp.CapIsSM
+	}
+	store(fields{
+		"Mkey": uint64(node.MKey), "GidPrefix": cmp.Or(uint64(own.Prefix), uint64(p.Prefix)), "Lid": uint64(p.LID), "LMC": uint64(p.LMC), "SMLid": uint64(p.SMLID),
+		"CapMask": uint64(uint32(caps)), "CapabilityMask2": uint64(caps >> 32),
+	})
 }
 
 // speedMask has bit i set if set holds order[i].

@@ -80,17 +80,21 @@ func (t *transport) Send(to mad.Address, request mad.Packet, timeout time.Durati
 	if !t.check(request) {
 		return fmt.Errorf("the simulated kernel refused a request: %w", syscall.EINVAL)
 	}
-	request = slices.Clone(request)
 	tid := uint32(fTID.Get(request))
-	fTID.Set(request, 0x5157<<32|uint64(tid)) // the upper half is the kernel's
-
+	stamp := func(p mad.Packet) mad.Packet {
+		fTID.Set(p, 0x5157<<32|uint64(tid)) // the upper half is the kernel's
+		return p
+	}
 	reply, delay := t.exchange(to, request)
+	if reply != nil {
+		stamp(reply)
+	}
 	m := message{packet: reply}
 	switch {
 	case timeout <= 0:
 		return nil
 	case reply == nil || delay > timeout:
-		m, delay = message{request[:headerSize], mad.ErrTimeout}, timeout
+		m, delay = message{stamp(slices.Clone(request[:headerSize])), mad.ErrTimeout}, timeout
 	case f.chance(f.Faults.Truncate):
 		m.packet = reply[:f.rand().IntN(len(reply))]
 	case f.chance(f.Faults.Garble):

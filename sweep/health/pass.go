@@ -76,10 +76,8 @@ var (
 
 	portsRead = shared(func(pass *Pass) []portReading {
 		list := make([]portReading, 0, len(pass.Readings))
-		for p := range pass.Fabric.Ports() {
-			if r := pass.Reading(p); r != nil {
-				list = append(list, portReading{p, r})
-			}
+		for _, n := range pass.Fabric.Nodes {
+			list = pass.appendReadings(list, n)
 		}
 		return list
 	})
@@ -145,6 +143,32 @@ func (pass *Pass) readings() iter.Seq2[*discover.Port, *sweep.Reading] {
 			}
 		}
 	}
+}
+
+// readingsByNode yields every node, with those of its ports that have a reading.
+func (pass *Pass) readingsByNode() iter.Seq2[*discover.Node, []portReading] {
+	return func(yield func(*discover.Node, []portReading) bool) {
+		rest := portsRead.of(pass)
+		for _, n := range pass.Fabric.Nodes {
+			own := 0
+			for own < len(rest) && rest[own].port.Node == n {
+				own++
+			}
+			if !yield(n, rest[:own]) {
+				return
+			}
+			rest = rest[own:]
+		}
+	}
+}
+
+func (pass *Pass) appendReadings(list []portReading, n *discover.Node) []portReading {
+	for _, p := range n.Ports {
+		if r := pass.Reading(p); r != nil {
+			list = append(list, portReading{p, r})
+		}
+	}
+	return list
 }
 
 // read returns the port at e and its reading, or two nils if the snapshot is not about that port.

@@ -111,12 +111,12 @@ type attempt struct {
 
 // attemptsOn returns what was asked of n. A port that gave no counters has a finding already,
 // and is left out of the other sections. So is a node that was silent to an earlier section of the same class.
-func attemptsOn(pass *Pass, n *discover.Node, section sweep.SectionInfo) (attempts []attempt) {
+func attemptsOn(pass *Pass, n *discover.Node, read []portReading, section sweep.SectionInfo) (attempts []attempt) {
 	reported := false
-	for _, p := range n.Ports {
-		r := pass.Reading(p)
+	for _, entry := range read {
+		p, r := entry.port, entry.reading
 		switch outcome := r.Outcome(section.Section); {
-		case r == nil, r.Unread == sweep.LocalInactive && p.State == smp.Down: // It has no link to read.
+		case r.Unread == sweep.LocalInactive && p.State == smp.Down: // It has no link to read.
 		case section.Section == sweep.SectionCounters:
 			attempts = append(attempts, attempt{p, outcome})
 		case r.Unread != "":
@@ -166,8 +166,8 @@ func checkSection(pass *Pass, section sweep.SectionInfo) {
 	}
 	var perNode, silent []draft
 	general, silentSubjects, answers := map[sweep.Reason]int{}, 0, answerers{}
-	for _, n := range pass.Fabric.Nodes {
-		attempts := attemptsOn(pass, n, section)
+	for n, read := range pass.readingsByNode() {
+		attempts := attemptsOn(pass, n, read, section)
 		var failed map[sweep.Reason][]*discover.Port
 		for _, a := range attempts {
 			answers.add(pass, n, a)
@@ -267,7 +267,7 @@ func recheckUnread(pass *Pass, o Open) Answer {
 	case n == nil:
 		return goneIf(place == End{} && pass.sawEverything())
 	}
-	attempts := slices.DeleteFunc(attemptsOn(pass, n, sectionInfos[i]), func(a attempt) bool {
+	attempts := slices.DeleteFunc(attemptsOn(pass, n, pass.appendReadings(nil, n), sectionInfos[i]), func(a attempt) bool {
 		return place.Port != 0 && (a.port == nil || a.port.Number != place.Port)
 	})
 	return goneIf(len(attempts) > 0 && !slices.ContainsFunc(attempts, func(a attempt) bool { return a.outcome.Unread() != "" }))

@@ -50,16 +50,16 @@ func Main() int {
 	root := NewCommand()
 	restoreCollector := func() {}
 	defer func() { restoreCollector() }()
-	root.PersistentPreRun = func(cmd *cobra.Command, targets []string) {
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if cmd.Annotations[resident] != "" {
+			restoreCollector = garbage.Limit(garbage.ForServer)
+			return
+		}
+		restoreCollector = garbage.Limit(garbage.ForOneRun)
 		// The work is waiting for packets, and more threads only pass wake-ups between
 		// them. One is faster, and leaves a compute node's other cores to its job.
-		if os.Getenv("GOMAXPROCS") == "" && cmd.Annotations[resident] == "" {
+		if os.Getenv("GOMAXPROCS") == "" {
 			runtime.GOMAXPROCS(1)
-		}
-		if isProlog := cmd.Name() == "qualify" && len(targets) == 0; isProlog {
-			restoreCollector = garbage.Postpone()
-		} else {
-			restoreCollector = garbage.Limit()
 		}
 	}
 	return execute(ctx, root, commandLine(os.Args), os.Stdout, os.Stderr)
