@@ -75,3 +75,13 @@ func (s *Snapshot) Flow(p *discover.Port) (Flow, bool) {
 	}
 	return flow, true
 }
+
+// WaitedSince returns the rise of a port's 64-bit PortXmitWait between its two meters.
+// It is 0 unless both have that counter, and the first is no older than since.
+func (s *Snapshot) WaitedSince(id discover.PortID, since time.Time) uint64 {
+	then, now := s.Prior.Meters[id], s.Meters[id]
+	if then.Waited == nil || now.Waited == nil || then.Time.Before(since) || *now.Waited < *then.Waited {
+		return 0
+	}
+	return *now.Waited - *then.Waited
+}

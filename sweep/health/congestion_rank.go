@@ -19,17 +19,21 @@ func rankCongestion(pass *Pass) {
 	}
 	const most = 10
 	type wait struct {
-		port   *discover.Port
-		ticks  uint64
-		recent bool
+		port    *discover.Port
+		ticks   uint64
+		recent  bool
+		atLeast bool // the 32-bit counter filled up
 	}
 	var waits []wait
 	for p, r := range pass.readings() {
 		if p.Cabled() {
-			w := wait{port: p}
+			w := wait{port: p, atLeast: r.Values.Stuck().Has(pma.PortXmitWait)}
 			w.ticks, _ = r.Values.Get(pma.PortXmitWait)
 			if change, ok := pass.Change(p.ID(), pma.PortXmitWait); ok {
-				w.ticks, w.recent = change.Increase, true
+				w.ticks, w.recent, w.atLeast = change.Increase, true, change.AtLeast
+				if w.atLeast {
+					w.ticks = max(w.ticks, pass.WaitedSince(p.ID(), change.Since))
+				}
 			}
 			if w.ticks > 0 {
 				waits = append(waits, w)
@@ -48,6 +52,9 @@ func rankCongestion(pass *Pass) {
 		d.Counter, d.Value, d.Rank = new(pma.PortXmitWait), &value, rank+1
 		if w.recent {
 			verb, d.Increase = "rose by", &w.ticks
+		}
+		if w.atLeast {
+			verb += " at least"
 		}
 		d.Wording.Brief = fmt.Sprintf("congestion rank %d: PortXmitWait %s %d", rank+1, verb, w.ticks)
 		d.Message = fmt.Sprint(d.Wording.Brief, " on ", w.port)

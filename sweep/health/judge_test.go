@@ -218,6 +218,18 @@ func TestCongestionIsRankedAsInfo(t *testing.T) {
 	})
 }
 
+func TestRankHoldsWhenThe32BitCounterFillsUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lab := simtest.Tree(t, "{match: leaf01/5, growth: {PortXmitWait: 1e8}}", "{match: leaf01/6, growth: {PortXmitWait: 2e8}}")
+		opts := sweep.Options{Metered: true}
+		opts.Prior.Add(lab.Sweep(opts))
+		time.Sleep(time.Minute)
+		expect(t, health.Judge(lab.Sweep(opts), nil), `
+			info congestion: congestion rank 1: PortXmitWait rose by at least 12000000000 on leaf01 port 6, which sent at 0% of its rate
+			info congestion: congestion rank 2: PortXmitWait rose by at least 6000000000 on leaf01 port 5, which sent at 0% of its rate`)
+	})
+}
+
 func TestFirmware(t *testing.T) {
 	for name, tc := range map[string]struct{ edits, want string }{
 		"one behind": {"{match: node007, firmware: 20.28.1002}",

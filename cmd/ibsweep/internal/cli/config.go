@@ -95,7 +95,8 @@ func parseConfig(data []byte, cmd *cobra.Command) ([]config, error) {
 		for pair := range slices.Chunk(root.Content, 2) {
 			value := yamltree.Resolve(pair[1])
 			isCommand := slices.ContainsFunc(commands, func(c *cobra.Command) bool { return strings.EqualFold(c.Name(), pair[0].Value) })
-			if value.Kind == yaml.MappingNode || isCommand && value.ShortTag() == "!!null" {
+			isFlag := slices.Contains(keysOf(commands...), strings.ToLower(pair[0].Value)) // "thresholds" is both
+			if value.Kind == yaml.MappingNode || isCommand && (!isFlag || value.ShortTag() == "!!null") {
 				sections.Content = append(sections.Content, pair...)
 			} else {
 				top.Content = append(top.Content, pair...)
