@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
@@ -33,15 +34,22 @@ func (s Story) Write(w io.Writer, format Format) error {
 	return write(w, map[Format]func(Story, *bufio.Writer) error{Table: Story.table, JSON: Story.json, CSV: Story.csv}, format, s)
 }
 
+// csv begins with a row for each stay of a module, which is what a vendor asks for in a return.
 func (s Story) csv(b *bufio.Writer) error {
-	headings := slices.Concat([]string{"time", "kind"}, endHeadings,
-		[]string{"since", "counter", "increase", "check", "severity", "metric", "lane", "reading", "serial", "did", "verdict", "message", "note", "user"})
-	return writeCSV(b, s.Simulated, headings, csvRows(s.Events, func(e history.Event) []string {
+	ofEvent := []string{"since", "counter", "increase", "check", "severity", "metric", "lane", "reading", "serial", "did", "verdict", "message", "note", "user"}
+	ofStay := []string{"vendor", "part", "revision", "firmware", "made", "until"}
+	row := func(e history.Event, stay history.Stay) []string {
 		return slices.Concat([]string{timeCell(e.Time), string(e.Kind)}, endCells(e.At, e.Peer), []string{
 			timeCell(e.Since), e.Counter, unlessZero(e.Increase), string(e.Check), unlessZero(e.Severity), e.Metric, unlessNil(e.Lane), unlessNil(e.Reading),
 			e.Serial, string(e.Did), e.Verdict, e.Message, e.Note, e.User,
+			stay.Vendor, stay.Part, stay.Revision, stay.Firmware, stay.Date, timeCell(stay.Until),
 		})
-	}))
+	}
+	rows := lists.Map(s.Modules, func(stay history.Stay) []string {
+		return row(history.Event{Time: stay.Since, Kind: "installed", At: stay.At, Serial: stay.Serial}, stay)
+	})
+	rows = append(rows, lists.Map(s.Events, func(e history.Event) []string { return row(e, history.Stay{}) })...)
+	return writeCSV(b, s.Simulated, slices.Concat([]string{"time", "kind"}, endHeadings, ofEvent, ofStay), slices.Values(rows))
 }
 
 // writeStay gives what a vendor asks for in a return.

@@ -27,6 +27,8 @@ const metricStalled Metric = "stalled"
 var (
 	oversubscribed = advice{"oversubscribed", Inspect, PartFabric,
 		"More traffic is routed over this link than it can carry.", "Spread the job over other leaves, or have the subnet manager use adaptive routing.", ""}
+	noWayAround = advice{oversubscribed.reason, Inspect, PartFabric,
+		"More traffic goes this way than it can carry, though adaptive routing is on.", "Give the job hosts that share a leaf, or add uplinks.", ""}
 	manyToOne = advice{oversubscribed.reason, Inspect, PartHost,
 		"Several hosts send to this one at once, faster than its link can carry.", "Look at how the job spreads its traffic. The cable is not at fault.", ""}
 	unevenRoutes = advice{"uneven-routes", Configure, PartManager,
@@ -47,8 +49,8 @@ func checkCongestion(pass *Pass) {
 	}
 	const mostCounted = 100 // Each count searches all the ports that wait.
 	crowded := unevenExits(pass)
-	g := newWaitGraph(pass)
-	for i, r := range g.roots() {
+	g := waits.of(pass)
+	for i, r := range g.roots {
 		d := aboutRoot(g, r)
 		if d.Metric = metricStalled; r.felt.Exact {
 			d.Reading, d.Bound = new(math.Round(r.felt.Stalled*1000)/1000), new(stalledFrom)
@@ -78,12 +80,15 @@ func aboutRoot(g *waitGraph, r root) (d draft) {
 		d = onCable(p, Warning, receiver).sayingOfBothEnds("%s receives too slowly: %v %s", next.DisplayName(), EndOf(p), describeStall(q))
 		d.queuesAt = []*discover.Port{p}
 	case fullLink:
-		d = onCable(p, Warning, oversubscribed).that("is full: it sends at %.0f%% of its rate", 100*q.Busy)
+		d = onCable(p, Warning, oversubscribed).that("is full, and sends at %.0f%% of its rate", 100*q.Busy)
 		if !q.full() {
-			d = d.that("may be full in bursts: it sends at %.0f%% of its rate", 100*q.Busy)
+			d = d.that("may be full in bursts, and sends at %.0f%% of its rate", 100*q.Busy)
 		}
-		if !q.feedsSwitch() {
+		switch {
+		case !q.feedsSwitch():
 			d.advice = manyToOne
+		case isAdaptive(g.pass, p.Node):
+			d.advice = noWayAround
 		}
 		d.Wording.Detail, d.queuesAt = fmt.Sprintf("%v %s.", EndOf(r.felt.port), describeStall(r.felt)), []*discover.Port{p}
 		if !q.full() { // Nothing shows for sure what that port waits for.
@@ -93,7 +98,7 @@ func aboutRoot(g *waitGraph, r root) (d draft) {
 		cycle := lists.Map(r.queues, func(q *queue) route.Step { return route.Step{PortID: q.port.ID()} })
 		d = onCable(p, Warning, deadlocked).saying("%d ports wait for each other and send nothing: %s", len(cycle), describeWay(g.pass, cycle))
 	case deadEnd:
-		d = onNode(next, Warning, unexplainedWait).that("holds traffic up, though none of its ports is seen to be full or stalled: %v %s",
+		d = onNode(next, Warning, unexplainedWait).that("holds traffic up, and no cause shows on it: %v %s",
 			EndOf(r.felt.port), describeStall(r.felt))
 		d.queuesAt = append([]*discover.Port{r.felt.port}, g.exits(r.felt.port, false)...)
 	}
@@ -104,7 +109,7 @@ func describeStall(q *queue) string {
 	if q.Exact {
 		return fmt.Sprintf("is stalled %.0f%% of the time", 100*q.Stalled)
 	}
-	return fmt.Sprintf("waits %.2g ticks a second", *q.Waited)
+	return fmt.Sprintf("is stalled (PortXmitWait rises by %.2g a second)", *q.Waited)
 }
 
 func describeWaiters(r root) string {
@@ -143,11 +148,17 @@ func unevenExits(whole *Pass) (drafts []draft) {
 	return drafts
 }
 
-// countUnderCables moves each root of congestion that lies on a faulty cable into that cable's finding.
+// slowsCable reports whether d shows that a cable carries less now. An old count or a stuck one does not.
+func (d draft) slowsCable() bool {
+	now := d.Increase != nil || d.Check == CheckBER || d.Check == CheckWidth || d.Check == CheckSpeed
+	return now && d.Severity > Info && slices.Contains(cableParts, d.advice.part)
+}
+
+// countUnderCables moves each root of congestion that lies on a slowed cable into that cable's finding.
 func countUnderCables(drafts []draft) []draft {
 	faulty := map[discover.PortID]*draft{}
 	for i, d := range drafts {
-		if d.Severity > Info && d.Check.Watch() != WatchUnseen && d.Check.Watch() != WatchNothing && slices.Contains(cableParts, d.advice.part) {
+		if d.slowsCable() {
 			for _, end := range []End{d.At, d.Peer} {
 				if worst := faulty[end.ID()]; worst == nil || d.compare(worst.Finding) < 0 {
 					faulty[end.ID()] = &drafts[i]

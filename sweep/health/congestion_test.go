@@ -84,7 +84,8 @@ func measure(lab *simtest.Lab, opts sweep.Options) *sweep.Snapshot {
 }
 
 func TestRootsOfWaiting(t *testing.T) {
-	const unmeasured = "unknown unread: the time stalled could not be measured on %d of 192 switch ports"
+	const unmeasured = "unknown unread: the time stalled could not be measured on %d ports of leaf05"
+	const doubtful = "unknown unread: no cause shows for the waiting of 1 port, and the time stalled could not be measured: %s is stalled (PortXmitWait rises by 5.6e+09 a second)"
 	feeders := stalled("leaf01/[33-34]", 0.5, 0.1)
 	for name, c := range map[string]struct {
 		edits   []string
@@ -129,13 +130,26 @@ func TestRootsOfWaiting(t *testing.T) {
 			edits: []string{"{match: leaf05, device: 0xbd36}", stalled("leaf05/3", 0.6, 0.1)},
 			want:  []string{fmt.Sprintf(unmeasured, 15), "slow-receiver leaf05/3"},
 		},
+		"too much waiting to be right": {
+			edits: []string{stalled("spine01/9", 0.9, 0.5)}, want: []string{fmt.Sprintf(doubtful, "spine01 port 9 (1/5/1)")},
+		},
+		"adapters wait": {
+			edits: []string{stalled("gpu001:mlx5_0", 0.9, 0.05)}, want: []string{fmt.Sprintf(doubtful, "gpu001 mlx5_0 port 1")},
+		},
+		"a stuck counter slows nothing": {
+			edits: []string{stalled("leaf05/3", 0.6, 0.1), "{match: leaf05/3, counters: {SymbolErrorCounter: 65535}, wide: {SymbolErrorCounter: 0}}"},
+			want:  []string{"slow-receiver leaf05/3", "stuck-counter leaf05/3"}, reading: 0.6,
+		},
+		"full with adaptive routing": {
+			edits: []string{feeders, stalled("spine01/9", 0, 0.98), "{match: spine01, adaptive: on}"}, want: []string{"oversubscribed spine01/9"}, reading: 0.5, cause: "though adaptive routing is on",
+		},
 		"only 32 bits": {
 			edits: []string{inUse, "{match: leaf05, pma_capabilities: 0x1300}", stalled("leaf05/3", 0.6, 0.1)}, want: []string{fmt.Sprintf(unmeasured, 16)},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				found := health.Judge(measure(simtest.Rails(t, c.edits...), sweep.Options{}), nil).Findings
+				found := health.Judge(measure(simtest.Rails(t, c.edits...), sweep.Options{Sections: []sweep.Section{sweep.SectionRoutes}}), nil).Findings
 				got := lists.Map(found, func(f health.Finding) string {
 					if f.At.GUID == 0 {
 						return simtest.Lines([]health.Finding{f})[0]
@@ -199,6 +213,15 @@ func TestUnevenRoutes(t *testing.T) {
 				}}
 				expect(t, health.Judge(measure(simtest.New(t, fmt.Sprintf(tree, c.edits)), opts), nil), c.want)
 			})
+		})
+	}
+}
+
+func TestRoutesOfHealthyPlanesAreEven(t *testing.T) {
+	for _, planes := range []int{2, 4} {
+		synctest.Test(t, func(t *testing.T) {
+			lab := simtest.New(t, fmt.Sprintf("fattree: {leaves: 4, spines: 2, hosts: 8, uplinks: 4, planes: %d}\nedits: [{match: '*', load: 0.2}]", planes))
+			expect(t, health.Judge(measure(lab, sweep.Options{Sections: []sweep.Section{sweep.SectionRoutes}}), nil), "")
 		})
 	}
 }

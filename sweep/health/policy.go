@@ -24,6 +24,7 @@ type Policy struct {
 	asksAboutHosts bool
 
 	// asksAboutSpeed compares the shape even of a few hosts' paths, since a lost uplink slows them.
+	// So does one that is out for maintenance, and a silence then spares only the hosts.
 	asksAboutSpeed bool
 
 	// reportsUnconfirmed shows the open findings that the run could neither confirm nor clear.
@@ -55,7 +56,7 @@ var (
 	// FindingSlowness asks what holds some hosts back.
 	FindingSlowness = Policy{
 		runs:  allBut(CheckChronic, CheckSM, CheckPartition, CheckChassis, CheckFirmware),
-		grade: asFound, asksAboutSpeed: true,
+		grade: asFound, asksAboutSpeed: true, reportsUnconfirmed: true,
 		sections: []sweep.Section{sweep.SectionPHY, sweep.SectionShape, sweep.SectionRoutes},
 	}
 
@@ -151,11 +152,11 @@ func forJob(pass *Pass, d draft) Severity {
 // apply gives d its final severity and its hosts. Nothing else puts a host on a hostlist.
 func (policy Policy) apply(pass *Pass, d *draft) {
 	d.Severity = policy.grade(pass, *d)
-	if d.Silenced != "" {
+	if d.Silenced != "" && !policy.asksAboutSpeed {
 		d.Severity = Info
 	}
 	// Not knowing is no reason to drain.
-	if !d.blamesHost() || d.Severity == Info || d.Severity == Unknown || d.impact == mayBeOver && policy.asksAboutHosts {
+	if !d.blamesHost() || d.Silenced != "" || d.Severity == Info || d.Severity == Unknown || d.impact == mayBeOver && policy.asksAboutHosts {
 		return
 	}
 	names := []string{d.hostName}

@@ -1,6 +1,10 @@
 package health
 
 import (
+	"slices"
+
+	"github.com/ibsweep/ibsweep/discover"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/smp"
 )
@@ -14,15 +18,16 @@ var (
 	noInterval = advice{"one-reading", Retest, PartFabric,
 		"It takes two readings of the 64-bit counters, half a second or more apart.", "Run again, with --wait 10s.", ""}
 	noWaitUnit = advice{"wait-unknown", Inspect, PartSwitch,
-		"Their switches did not give a 64-bit PortXmitWait both times, or count it in a unit that is not known.",
+		"PortXmitWait has only 32 bits there, or an unknown unit, or was reset, or rose by more than the traffic allows.",
 		"Compare the ports that waited longest, with ibsweep sweep --traffic --wait 10s.", ""}
 )
 
 // unmeasured says why finding no congestion would prove nothing, if that is so.
 func unmeasured(pass *Pass) (draft, bool) {
-	var flows, vague, switchPorts int
+	var flows int
+	var vague []*discover.Port
 	inUse := false
-	for p := range pass.readings() {
+	for p, r := range pass.readings() {
 		if p.Peer == nil {
 			continue
 		}
@@ -34,20 +39,26 @@ func unmeasured(pass *Pass) (draft, bool) {
 			inUse = inUse || flow.Busy >= idleBelow
 		}
 		inUse = inUse || flow.Stalled >= stalledFrom
-		if p.Node.Type == smp.Switch {
-			if switchPorts++; !flow.Exact && flow.Stalled < stalledFrom { // A bound that high tells enough.
-				vague++
-			}
+		// An unread port has a finding of its own, and a stalled one leads to a root or is doubtful.
+		if p.Node.Type == smp.Switch && r.Unread == "" && !flow.Exact && flow.Stalled < stalledFrom {
+			vague = append(vague, p)
 		}
 	}
-	switch {
+	switch doubtful := waits.of(pass).doubtful; {
 	case flows == 0:
 		return onFabric(Unknown, noInterval).saying("traffic and waiting could not be measured"), true
 	case !inUse:
 		return onFabric(Unknown, hostsIdle).saying("the hosts were idle, so nothing could be measured"), true
-	case vague > 0:
-		return onFabric(Unknown, noWaitUnit).saying("the time stalled could not be measured on %d of %s",
-			vague, words.Count(switchPorts, "switch port", "switch ports")), true
+	case doubtful != nil:
+		worst := slices.MaxFunc(doubtful, byStall)
+		return onFabric(Unknown, noWaitUnit).saying("no cause shows for the waiting of %s, and the time stalled could not be measured: %v %s",
+			words.Count(len(doubtful), "port", "ports"), EndOf(worst.port), describeStall(worst)), true
+	case vague != nil:
+		switches := lists.Map(lists.GroupBy(vague, func(p *discover.Port) *discover.Node { return p.Node }), func(ports []*discover.Port) string {
+			return ports[0].Node.DisplayName()
+		})
+		return onFabric(Unknown, noWaitUnit).saying("the time stalled could not be measured on %s of %s",
+			words.Count(len(vague), "port", "ports"), words.List(switches)), true
 	}
 	return draft{}, false
 }

@@ -34,7 +34,11 @@ type queue struct {
 
 func (q *queue) full() bool    { return q.Busy >= fullFrom }
 func (q *queue) stalled() bool { return q.Stalled >= stalledFrom && !q.full() }
-func (q *queue) frozen() bool  { return q.Stalled >= mostly && q.Busy < stillBelow }
+
+// frozen takes any stall for a long one where the share is only a lower bound.
+func (q *queue) frozen() bool {
+	return q.Busy < stillBelow && (q.Stalled >= mostly || !q.Exact && q.stalled())
+}
 
 func (q *queue) feedsSwitch() bool { return q.port.Peer.Node.Type == smp.Switch }
 
@@ -64,7 +68,13 @@ type waitGraph struct {
 	tiers   *shape.Tiers
 	queues  map[*discover.Port]*queue // nil for a port that was not measured
 	reached []*queue
+
+	roots []root // those that are felt most first
+	// doubtful are the ends of chains whose waiting may only look long, since it counts in a unit that is not known.
+	doubtful []*queue
 }
+
+var waits = shared(newWaitGraph)
 
 func newWaitGraph(pass *Pass) *waitGraph {
 	g := &waitGraph{pass: pass, queues: map[*discover.Port]*queue{}}
@@ -87,6 +97,7 @@ func newWaitGraph(pass *Pass) *waitGraph {
 			reach(next)
 		}
 	}
+	g.roots = g.findRoots()
 	return g
 }
 
@@ -141,8 +152,8 @@ func (g *waitGraph) causes(q *queue) []*queue {
 	return []*queue{slices.MaxFunc(bursting, func(a, b *queue) int { return cmp.Compare(a.Busy, b.Busy) })}
 }
 
-// roots returns the ends of the chains, those that are felt most first.
-func (g *waitGraph) roots() (roots []root) {
+// findRoots follows the chains to their ends.
+func (g *waitGraph) findRoots() (roots []root) {
 	for _, q := range g.reached {
 		switch {
 		case !q.stalled() || slices.Contains(q.waitsFor, q):
@@ -164,8 +175,10 @@ func (g *waitGraph) roots() (roots []root) {
 		switch worst := slices.MaxFunc(last, byStall); {
 		case len(last) > 1 && !slices.ContainsFunc(last, func(q *queue) bool { return !q.frozen() }):
 			roots = append(roots, root{deadlock, last, worst})
-		case worst.Exact: // Any other may only count in a unit that is not known.
+		case worst.Exact:
 			ends = append(ends, worst)
+		default:
+			g.doubtful = append(g.doubtful, worst)
 		}
 	}
 	for _, entries := range lists.GroupBy(ends, func(q *queue) *discover.Node { return q.port.Peer.Node }) {

@@ -15,6 +15,7 @@ type memory struct {
 	*store.Memory       // nil if there is no state, or none that can be used
 	err           error // why the state cannot be used
 	optional      bool  // an error from the state is only a warning
+	readOnly      bool
 
 	borrowed sweep.Prior // the cabling, for a run that has a baseline of its own and saves nothing
 }
@@ -50,6 +51,13 @@ func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, erro
 	dir := s.stateDir(opts)
 	if dir == "" {
 		return m, nil
+	}
+	// A cable that flaps every few minutes slows a job, and is quiet in most waits. Only a baseline shows it.
+	if opts.slow {
+		if known, err := store.Look(dir); err == nil && len(known.Prior().Samples) > 0 {
+			m.Memory, m.readOnly, known.Warn = known, true, s.warn
+			return m, nil
+		}
 	}
 	if opts.borrowsState() {
 		var err error
@@ -111,7 +119,7 @@ func (m *memory) track(s *sweep.Snapshot, e *health.Examination) []health.Remark
 }
 
 func (m *memory) save(s *sweep.Snapshot) error {
-	if m.Memory == nil {
+	if m.Memory == nil || m.readOnly {
 		return nil
 	}
 	err := m.Save(s)

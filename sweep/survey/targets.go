@@ -76,6 +76,9 @@ func (sel Selection) require(f, cabling *discover.Fabric) (selection, error) {
 		return s, nil
 	}
 	hint := "ibsweep discover --format table lists the names"
+	if place := lastPlace(cabling, s.absent[0]); place != nil {
+		hint = fmt.Sprintf("it is gone, and belongs at %v", health.EndOf(place))
+	}
 	if tag, _, tagged := target.CutTag(s.absent[0]); tagged {
 		hint = tagHints[tag]
 	}
@@ -87,6 +90,20 @@ func (sel Selection) require(f, cabling *discover.Fabric) (selection, error) {
 		more = fmt.Sprintf(", nor do %d more", len(s.absent)-1)
 	}
 	return s, fmt.Errorf("%q matches no node or port%s; %s", s.absent[0], more, hint)
+}
+
+// lastPlace returns a port that a target was cabled to, or nil.
+func lastPlace(cabling *discover.Fabric, text string) *discover.Port {
+	if cabling == nil {
+		return nil
+	}
+	known, _ := Selection{Targets: []string{text}}.resolve(cabling) // It has been parsed before.
+	for p := range cabling.Ports() {
+		if known.has(p) && p.Peer != nil {
+			return p.Peer
+		}
+	}
+	return nil
 }
 
 // find resolves the targets on f, and on the cabling that should be there, if

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/internal/base/lists"
+	"github.com/ibsweep/ibsweep/mad"
 )
 
 // A Crowding is a port by which a switch sends far more than its share of the routes between some hosts.
@@ -39,7 +40,11 @@ func Uneven(f *discover.Fabric, tables Tables, ports []*discover.Port) (crowding
 	w.tables = lists.Map(w.switches, tables)
 	w.loads = lists.Map(w.links, func(links []switchLink) []exitLoad { return make([]exitLoad, len(links)) })
 	w.senders, w.passing, w.distance = make([]int, len(w.switches)), make([]int, len(w.switches)), make([]int, len(w.switches))
+	var planes [][]*discover.Port
 	for _, rail := range byRail(ports) {
+		planes = append(planes, lists.GroupBy(rail, planeOf)...)
+	}
+	for _, rail := range planes {
 		onSwitches := lists.Filter(rail, func(p *discover.Port) bool { _, is := w.index[p.Peer.Node]; return is })
 		leaves := lists.GroupBy(onSwitches, func(p *discover.Port) *discover.Node { return p.Peer.Node })
 		for _, destinations := range leaves {
@@ -57,6 +62,14 @@ func Uneven(f *discover.Fabric, tables Tables, ports []*discover.Port) (crowding
 		}
 	}
 	return crowdings
+}
+
+// planeOf is 0 for an ordinary port. The planes of a port share its LID, and each has its own switches.
+func planeOf(p *discover.Port) mad.PortNum {
+	if p.Planes() == nil {
+		return 0
+	}
+	return p.Number
 }
 
 // A loadWalk counts the destinations at each exit. All its slices are by switch.

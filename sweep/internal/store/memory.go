@@ -108,10 +108,15 @@ func (m *Memory) path(role Role) string {
 	return filepath.Join(m.dir, folderNames[role])
 }
 
-// Peek returns the baselines and cabling that a PartialRun would start from. It writes nothing.
-func Peek(dir string) (sweep.Prior, error) {
+// Look returns the memory that a PartialRun would start from, for a run that does not save. It writes nothing.
+func Look(dir string) (*Memory, error) {
 	m := &Memory{dir: dir, role: PartialRun, span: BaselineAge}
-	err := m.load()
+	return m, m.load()
+}
+
+// Peek returns the baselines and cabling of [Look].
+func Peek(dir string) (sweep.Prior, error) {
+	m, err := Look(dir)
 	return m.Prior(), err
 }
 
