@@ -50,6 +50,9 @@ func (im Impact) table(b *bufio.Writer) error {
 		}
 	}
 	writeSome(b, "Pulling a module, unlike disabling a port, also takes out:", lists.Map(im.Twins, impact.Twin.String))
+	if len(im.CutOffByTwins) > 0 {
+		writeIndented(b, "That cuts off a rail of "+target.Hostlist(im.CutOffByTwins)+".", screenWidth)
+	}
 	writeSome(b, "This host reaches these only across the cables themselves. For their commands, run impact on another:", lists.Map(im.NoCommand, impact.Cable.String))
 	for _, step := range []struct {
 		verb     string
@@ -83,6 +86,9 @@ func (im Impact) headline() string {
 	}
 	if slices.ContainsFunc(im.Managers, func(m impact.Manager) bool { return m.Master }) {
 		text += ", and cuts off the master subnet manager"
+	}
+	if n := len(im.CutOffByTwins); n > 0 {
+		text += ", but pulling a twin module cuts off " + words.Count(n, "other host", "other hosts")
 	}
 	return text
 }

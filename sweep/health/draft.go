@@ -20,8 +20,8 @@ type draft struct {
 	hostName string           // or this host, which has no adapter on the fabric
 	impact   impact
 
-	// wholeHost says that the adapter in At only stands for its host, so that a silence on that adapter does not cover it.
-	wholeHost bool
+	// ownSilence says that the finding is about more than At and Peer, such as a whole host, so its check has set Silenced.
+	ownSilence bool
 
 	// explains lists the findings of other checks that are only symptoms of this one.
 	// A finding is known by its own place, and by each node that it involves.

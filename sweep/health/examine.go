@@ -95,7 +95,7 @@ func runChecks(pass *Pass, wanted func(CheckName) bool) (drafts []draft) {
 	var running Check
 	pass.report = func(d draft) {
 		d.Check = running.Name
-		if !running.Unsilenceable && !d.wholeHost {
+		if !running.Unsilenceable && !d.ownSilence {
 			d.Silenced = cmp.Or(pass.silenced[d.At.ID()], pass.silenced[d.Peer.ID()], d.Silenced)
 		}
 		drafts = append(drafts, d)

@@ -213,7 +213,7 @@ func judgeRails(pass *Pass, h *host, unseen int) (found []draft) {
 	switch {
 	case unseen < max(h.shortfall(), 1):
 		d = d.blamingHosts(first).of(CheckState)
-		d.Severity, d.advice, d.Silenced, d.wholeHost = Critical, cableOut, silence, true
+		d.Severity, d.advice, d.Silenced, d.ownSilence = Critical, cableOut, silence, true
 	case pass.Scope == sweep.LocalHost:
 		d.advice = stateUnanswered
 	}

@@ -177,6 +177,9 @@ func (c *comparison) reportNameNotFound(absent cabling.Change) {
 	if c.namelessInPlaceOf(n) != nil {
 		d.blame = blameShared
 	}
+	// It has no GUID by which a silence could be looked up.
+	byName := c.pass.thresholds.SilencesFor(c.pass.Snapshot).Hosts(c.pass.ctx, []string{n.Name()})
+	d.Silenced = cmp.Or(byName[n.Name()], c.pass.silenceOfAll(c.placesOf(absent)))
 	if named.Nearest != "" {
 		d.Message += "; the nearest name is " + named.Nearest
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/discover/target"
+	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/smp"
 )
 
@@ -55,9 +56,12 @@ func (c *comparison) reportSwap(a, b *discover.Port) {
 	}
 	exchange := advice{"cables-swapped", Move, PartCable, "Two cables were plugged into each other's port.",
 		fmt.Sprintf("Exchange the plugs at %s and %s.", c.foundName(first.Peer), c.foundName(second.Peer)), ""}
-	c.add(CheckMiswired, onCable(first, c.severity(Warning), c.orMeant(exchange)).
-		saying("%s and %s are swapped%s", names[0], names[1], c.quoteRows(c.Wanted(first), c.Wanted(second))).
-		blamingHosts(first.Node, second.Node, first.Peer.Node, second.Peer.Node))
+	d := onCable(first, c.severity(Warning), c.orMeant(exchange)).
+		saying("%s and %s are swapped%s", names[0], names[1], c.quoteRows(c.Wanted(first), c.Wanted(second)))
+	ends := []*discover.Port{first, second, first.Peer, second.Peer}
+	d.Silenced, d.ownSilence = c.pass.silenceOfAll(ends), true
+	blamed := lists.Filter(ends, func(p *discover.Port) bool { return c.covers(p) && c.pass.silenced[p.ID()] == "" })
+	c.add(CheckMiswired, d.blamingHosts(lists.Map(blamed, func(p *discover.Port) *discover.Node { return p.Node })...))
 }
 
 func (c *comparison) reportMove(a *discover.Port) {

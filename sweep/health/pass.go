@@ -171,6 +171,17 @@ func (pass *Pass) appendReadings(list []portReading, n *discover.Node) []portRea
 	return list
 }
 
+// silenceOfAll returns the description of a silence if each of some ports has one. A nil port has none.
+func (pass *Pass) silenceOfAll(ports []*discover.Port) (description string) {
+	for _, p := range ports {
+		if p == nil || pass.silenced[p.ID()] == "" {
+			return ""
+		}
+		description = pass.silenced[p.ID()]
+	}
+	return description
+}
+
 // read returns the port at e and its reading, or two nils if the snapshot is not about that port.
 func (pass *Pass) read(e End) (*discover.Port, *sweep.Reading) {
 	p := pass.Fabric.Port(e.ID())

@@ -198,7 +198,7 @@ func aboutAbsentHost(pass *Pass, name string, place End, why caveat) draft {
 		return at(place, Unknown, why.advice).that("was not found, but %s", why.but).of(CheckUnreachable)
 	}
 	d := at(place, Critical, hostAbsent).that("is not on the fabric").blamingNamed(target.HostOf(name)).of(CheckMissing)
-	d.Silenced, d.wholeHost = silence, true
+	d.Silenced, d.ownSilence = silence, true
 	return d
 }
 
@@ -225,7 +225,7 @@ func fewerRails(pass *Pass) (found []draft) {
 		if !neighboursLackAsMany(pass, h) && namesCaveat.of(pass).but == "" {
 			d = d.blamingHosts(first)
 		}
-		d.Silenced, d.wholeHost = silencedHosts.of(pass)[h.name], true
+		d.Silenced, d.ownSilence = silencedHosts.of(pass)[h.name], true
 		found = append(found, d)
 	}
 	return found

@@ -27,6 +27,8 @@ type Impact struct {
 	Detours  *Detours  `json:"detours,omitempty"`
 	Managers []Manager `json:"managers,omitempty"` // that would be cut off
 	Twins    []Twin    `json:"twins,omitempty"`
+	// CutOffByTwins names the further hosts that would lose a rail if the modules were pulled.
+	CutOffByTwins []string `json:"cut_off_by_twins,omitempty"`
 
 	// Disable and Enable are commands for the host that took the snapshot.
 	Disable []string `json:"disable"`
@@ -39,21 +41,24 @@ type Impact struct {
 	Notes  []string `json:"notes,omitempty"`
 }
 
-// A Cable has a Peer only if it has a link.
+// A Cable has a Peer only if it has a link, and the peer answers.
 type Cable struct {
-	At       health.End `json:"at"`
-	Peer     health.End `json:"peer,omitzero"`
-	Disabled bool       `json:"disabled,omitempty"`
+	At         health.End `json:"at"`
+	Peer       health.End `json:"peer,omitzero"`
+	Disabled   bool       `json:"disabled,omitempty"`
+	PeerSilent bool       `json:"peer_silent,omitempty"`
 }
 
 func cableAt(p *discover.Port) Cable {
-	return Cable{health.EndOf(p), health.EndOf(p.Peer), p.Phys == smp.Disabled}
+	return Cable{health.EndOf(p), health.EndOf(p.Peer), p.Phys == smp.Disabled, p.Peer == nil && p.Phys == smp.LinkUp}
 }
 
 func (c Cable) String() string {
 	switch {
 	case c.Disabled:
 		return c.At.String() + ", which is disabled"
+	case c.PeerSilent:
+		return c.At.String() + ", whose link is up, and whose peer does not answer"
 	case c.Peer == health.End{}:
 		return c.At.String() + ", which has no link now"
 	}
@@ -92,7 +97,11 @@ func Of(s *sweep.Snapshot, named []*discover.Port, locals []Local) *Impact {
 	im.addCutOff(f, isCut)
 	im.Uplinks, im.Detours = uplinksLeft(before, after, isCut), detours(before, after, isCut)
 	im.addManagers(s, isCut)
-	im.addTwins(s, taken)
+	if twins := im.addTwins(s, taken); len(twins) > 0 {
+		var pulled Impact
+		pulled.addCutOff(f, newNetwork(f, func(p *discover.Port) bool { return taken(p) || !p.Internal() && twins[p.CableID()] }).cutSince(after))
+		im.CutOffByTwins = pulled.CutOff
+	}
 	im.addCommands(f, named, taken, isCut, locals)
 	if !f.Complete() {
 		im.Unseen = f.Describe(f.Gaps[0])
@@ -133,7 +142,7 @@ func (im *Impact) addManagers(s *sweep.Snapshot, isCut func(*discover.Port) bool
 }
 
 // addTwins finds the other cables of a device whose module has the same serial number.
-func (im *Impact) addTwins(s *sweep.Snapshot, taken func(*discover.Port) bool) {
+func (im *Impact) addTwins(s *sweep.Snapshot, taken func(*discover.Port) bool) (listed map[discover.PortID]bool) {
 	type module struct {
 		device discover.DeviceID
 		serial string
@@ -159,4 +168,5 @@ func (im *Impact) addTwins(s *sweep.Snapshot, taken func(*discover.Port) bool) {
 	if unknown && im.Twins == nil {
 		im.Notes = append(im.Notes, "A module gave no serial number, so it is not known whether another cable shares it.")
 	}
+	return listed
 }

@@ -116,3 +116,12 @@ func TestRoutesSurviveTheirOwnCommands(t *testing.T) {
 		t.Error("only", commands, "commands were tried")
 	}
 }
+
+func TestPullingATwinModuleIsCosted(t *testing.T) {
+	lab := simtest.New(t, "fattree: {leaves: 3, spines: 2, hosts: 4, uplinks: 2, speed: NDR}")
+	s := lab.Sweep(sweep.Options{Sections: []sweep.Section{sweep.SectionPHY}})
+	im := of(s, "", s.Fabric.Port(lab.At("leaf02/5").ID()))
+	if len(im.CutOff) != 0 || !slices.Equal(im.CutOffByTwins, []string{"node005", "node006", "node007", "node008"}) {
+		t.Errorf("cut off %v, and with the twins %v", im.CutOff, im.CutOffByTwins)
+	}
+}

@@ -105,6 +105,7 @@ func (s *Surveyor) Silences(state string) ([]sweep.Silence, error) {
 }
 
 // EndSilences ends, and returns, the silences that were set on the targets' cables and on no others.
+// Of several, it takes those that were typed alike, and of those the ones that have begun.
 func (s *Surveyor) EndSilences(state string, targets ...string) (ended []sweep.Silence, err error) {
 	dir, index, err := s.knownNodes(state)
 	if err != nil {
@@ -112,19 +113,34 @@ func (s *Surveyor) EndSilences(state string, targets ...string) (ended []sweep.S
 	}
 	err = store.ChangeSilences(dir, s.Now(), func(silences []sweep.Silence) ([]sweep.Silence, error) {
 		for _, text := range targets {
-			cables := cablesMatching(index, text)
-			isEnded := func(old sweep.Silence) bool {
-				return strings.EqualFold(old.Target, text) || len(cables) > 0 && maps.Equal(cablesMatching(index, old.Match...), cables)
-			}
-			if !slices.ContainsFunc(silences, isEnded) && !slices.ContainsFunc(ended, isEnded) {
+			chosen := meantBy(index, text, silences, s.Now())
+			if chosen == nil && meantBy(index, text, ended, s.Now()) == nil {
 				return nil, fmt.Errorf("no silence was set on just %q, so none was ended; ibsweep silence --list gives their targets", text)
 			}
-			ended = append(ended, lists.Filter(silences, isEnded)...)
-			silences = slices.DeleteFunc(silences, isEnded)
+			for _, i := range slices.Backward(chosen) {
+				ended, silences = append(ended, silences[i]), slices.Delete(silences, i, i+1)
+			}
 		}
 		return silences, nil
 	})
 	return ended, err
+}
+
+// meantBy returns the indexes of the silences that a target stands for.
+func meantBy(index *target.Index, text string, silences []sweep.Silence, now time.Time) (meant []int) {
+	cables := cablesMatching(index, text)
+	typedAlike := func(i int) bool { return strings.EqualFold(silences[i].Target, text) }
+	for i, old := range silences {
+		if typedAlike(i) || len(cables) > 0 && maps.Equal(cablesMatching(index, old.Match...), cables) {
+			meant = append(meant, i)
+		}
+	}
+	for _, isPreferred := range []func(int) bool{typedAlike, func(i int) bool { return silences[i].Holds(now) }} {
+		if preferred := lists.Filter(meant, isPreferred); preferred != nil {
+			meant = preferred
+		}
+	}
+	return meant
 }
 
 func cablesMatching(index *target.Index, targets ...string) map[discover.PortID]bool {

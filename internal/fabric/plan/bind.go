@@ -199,11 +199,21 @@ func andMore(n int) string {
 	return fmt.Sprintf(" and %d more", n)
 }
 
-// LinesOf returns "p2p.csv lines 3, 9".
+// LinesOf returns "p2p.csv lines 3, 9-14". It leaves none out, since nothing else tells of those rows.
 func LinesOf(source string, lines []int) string {
 	if len(lines) == 1 {
 		return fmt.Sprintf("%s line %d", source, lines[0])
 	}
-	shown := min(len(lines), 20)
-	return source + " lines " + strings.Join(lists.Map(lines[:shown], strconv.Itoa), ", ") + andMore(len(lines)-shown)
+	var runs []string
+	for first, last := 0, 0; first < len(lines); first = last + 1 {
+		for last = first; last+1 < len(lines) && lines[last+1] == lines[last]+1; {
+			last++
+		}
+		if last-first < 2 {
+			runs, last = append(runs, strconv.Itoa(lines[first])), first
+		} else {
+			runs = append(runs, fmt.Sprintf("%d-%d", lines[first], lines[last]))
+		}
+	}
+	return source + " lines " + strings.Join(runs, ", ")
 }

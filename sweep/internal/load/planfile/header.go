@@ -94,6 +94,10 @@ func usualLayout(cells []string) (*layout, error) {
 	repeated := false
 	for i, cell := range cells {
 		m, ok := meaningOf(cell)
+		if !ok { // A spreadsheet numbers a heading that is repeated.
+			m, ok = meaningOf(strings.TrimRight(cell, " 0123456789"))
+			ok = ok && m.side != noSide
+		}
 		if !ok {
 			continue
 		}
@@ -111,7 +115,7 @@ func usualLayout(cells []string) (*layout, error) {
 	}
 	ends := endsByDevice(headings)
 	switch {
-	case len(ends) > 2 && (repeated || !sides[1].complete()):
+	case len(ends) > 3, len(ends) > 2 && (repeated || !sides[1].complete()):
 		return nil, errSideBySide
 	case sides[0].complete() && sides[1].complete():
 		return newLayout([2]endColumns{sides[0], sides[1]}, cells), nil

@@ -14,8 +14,8 @@ var protocolWords = []string{"protocol", "network", "fabric", "linktype", "type"
 var (
 	infiniBand     = lazy.Regexp(`(?i)(\b|_)(infini ?band|ib|vpi)(\b|_)`)
 	infiniBandRate = lazy.Regexp(`(?i)(\b|[_\d])[sdqfehnxg]dr(\b|[_\d])`)
-	otherNetwork   = lazy.Regexp(`(?i)\b(ethernet|eth|\d*gbe|roce|nvlink|cat ?[5-8][ae]?|rj-?45)\b`)
-	otherPort      = lazy.Regexp(`(?i)^((eth|ethernet|eno|gi|gigabitethernet) ?\d|en[ps]\d|(bmc|ipmi|idrac|ilo|mgmt|console|psu)[ \d]*$)`)
+	otherNetwork   = lazy.Regexp(`(?i)\b(ethernet|eth|\d*gbe|roce|nvlink|oob|out.of.band|management|mgmt|cat ?[5-8][ae]?|rj-?45)\b`)
+	otherPort      = lazy.Regexp(`(?i)^((eth|ethernet|eno|gi|gigabitethernet|lom|bond|swp) ?\d|en[ps]\d|(bmc|ipmi|idrac|ilo|mgmt|console|psu)[ \d]*$)`)
 
 	// These words also describe data cables, as in "AOC, low power" or "DAC, serial 12".
 	noNetwork = lazy.Regexp(`(?i)\b(power|console|serial)\b`)

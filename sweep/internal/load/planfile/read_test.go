@@ -44,31 +44,36 @@ var twoCables = []string{"gpu001 mlx5_0 > leaf01 port 1", "gpu001 mlx5_1 > leaf0
 func TestPlansAsTheyAreDelivered(t *testing.T) {
 	const usual = "Source Device,Source Port,Dest Device,Dest Port\n"
 	for name, text := range map[string]string{
-		"plain":                 usual + twoRows,
-		"a commented header":    "#StartDevice,StartPort,EndDevice,EndPort\n" + twoRows,
-		"from and to":           "FROM_DEVICE,FROM_PORT,TO_DEVICE,TO_PORT\n" + twoRows,
-		"A and Z":               "A-Node Name,A-Port,Z-Node Name,Z-Port\n" + twoRows,
-		"sides behind":          "Device A,Termination A,Device B,Termination B\n" + twoRows,
-		"host and switch":       "Host,HCA,Switch,Port\n" + twoRows,
-		"two header rows":       "Source,,Destination,\nName,HCA/Port,Name,Port\n" + twoRows,
-		"semicolons":            "\ufeffsep=;\r\nPod 1, hall 2;;;\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(usual+twoRows),
-		"tabs, to the right":    "\t\t" + strings.NewReplacer(",", "\t", "\n", "\n\t\t").Replace(usual+twoRows),
-		"padded":                strings.NewReplacer(",", " ,\u00a0 ", "\n", "\r").Replace(usual + twoRows),
-		"merged cells":          usual + "gpu001,mlx5_0,leaf01,1\n,mlx5_1,leaf02,1\n",
-		"another order":         "Dest Port,Dest Device,Source Port,Source Device\n1,leaf01,mlx5_0,gpu001\n1,leaf02,mlx5_1,gpu001\n",
-		"notes and remarks":     usual + "gpu001,mlx5_0,leaf01,1,3\" tray,\"two\nlines\"\nRack 2,,,\n#gpu009,mlx5_0,leaf05,1\n,,,\ngpu001,mlx5_1,leaf02,1",
-		"remarks in headings":   "Source Device (hostname),Source Port (HCA),Dest Device (hostname),Dest Port (number)\n" + twoRows,
-		"connected to":          "Device,Port,Connected To,Connected Port\n" + twoRows,
-		"a wiki's table":        "|" + strings.NewReplacer(",", " | ", "\n", "|\n|").Replace(usual+"---,:--,--:,---\n"+twoRows),
-		"sides repeated":        "Source,,Destination,\nName,Port,Name,Port\n" + twoRows + "Source,,Destination,\n",
-		"other networks":        usual + "gpu001,eno1,tor1,3\ngpu001,gpu001 BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
-		"a marker":              ",rack #,U height,#Fields:StartDevice,StartPort,EndDevice,EndPort\n,R1,4,gpu001,mlx5_0,leaf01,1\n,,,gpu001,mlx5_1,leaf02,1",
-		"text as a formula":     usual + `="gpu001",mlx5_0,leaf01,="1"` + "\n" + `gpu001,mlx5_1,leaf02,"=""1"""`,
-		"a quote in the title":  "\"Pod 1\" cabling,,,\n\"draft\n" + usual + twoRows,
-		"headings of two lines": "Pod 1\n\"Source\nDevice\",\"Source\nPort\",Dest Device,Dest Port\n" + twoRows,
-		"Windows-1252":          usual + "gpu001\xa0,mlx5_0,leaf01,1,L\xe4nge\n\x96,\x96,leaf01,2\ngpu001,mlx5_1,leaf02,1",
-		"below a spare":         usual + twoRows + "?,?,leaf01,4\nspare,,leaf01,2\n,mlx5_2,leaf01,3",
-		"two tables":            usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
+		"plain":                    usual + twoRows,
+		"a commented header":       "#StartDevice,StartPort,EndDevice,EndPort\n" + twoRows,
+		"from and to":              "FROM_DEVICE,FROM_PORT,TO_DEVICE,TO_PORT\n" + twoRows,
+		"A and Z":                  "A-Node Name,A-Port,Z-Node Name,Z-Port\n" + twoRows,
+		"sides behind":             "Device A,Termination A,Device B,Termination B\n" + twoRows,
+		"host and switch":          "Host,HCA,Switch,Port\n" + twoRows,
+		"two header rows":          "Source,,Destination,\nName,HCA/Port,Name,Port\n" + twoRows,
+		"semicolons":               "\ufeffsep=;\r\nPod 1, hall 2;;;\r\n\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(usual+twoRows),
+		"tabs, to the right":       "\t\t" + strings.NewReplacer(",", "\t", "\n", "\n\t\t").Replace(usual+twoRows),
+		"padded":                   strings.NewReplacer(",", " ,\u00a0 ", "\n", "\r").Replace(usual + twoRows),
+		"merged cells":             usual + "gpu001,mlx5_0,leaf01,1\n,mlx5_1,leaf02,1\n",
+		"another order":            "Dest Port,Dest Device,Source Port,Source Device\n1,leaf01,mlx5_0,gpu001\n1,leaf02,mlx5_1,gpu001\n",
+		"notes and remarks":        usual + "gpu001,mlx5_0,leaf01,1,3\" tray,\"two\nlines\"\nRack 2,,,\n#gpu009,mlx5_0,leaf05,1\n,,,\ngpu001,mlx5_1,leaf02,1",
+		"remarks in headings":      "Source Device (hostname),Source Port (HCA),Dest Device (hostname),Dest Port (number)\n" + twoRows,
+		"connected to":             "Device,Port,Connected To,Connected Port\n" + twoRows,
+		"a wiki's table":           "|" + strings.NewReplacer(",", " | ", "\n", "|\n|").Replace(usual+"---,:--,--:,---\n"+twoRows),
+		"sides repeated":           "Source,,Destination,\nName,Port,Name,Port\n" + twoRows + "Source,,Destination,\n",
+		"other networks":           usual + "gpu001,eno1,tor1,3\ngpu001,gpu001 BMC,tor1,4\ngpu001,nic3,tor1,Eth1/5\n" + twoRows,
+		"a marker":                 ",rack #,U height,#Fields:StartDevice,StartPort,EndDevice,EndPort\n,R1,4,gpu001,mlx5_0,leaf01,1\n,,,gpu001,mlx5_1,leaf02,1",
+		"text as a formula":        usual + `="gpu001",mlx5_0,leaf01,="1"` + "\n" + `gpu001,mlx5_1,leaf02,"=""1"""`,
+		"a quote in the title":     "\"Pod 1\" cabling,,,\n\"draft\n" + usual + twoRows,
+		"headings of two lines":    "Pod 1\n\"Source\nDevice\",\"Source\nPort\",Dest Device,Dest Port\n" + twoRows,
+		"Windows-1252":             usual + "gpu001\xa0,mlx5_0,leaf01,1,L\xe4nge\n\x96,\x96,leaf01,2\ngpu001,mlx5_1,leaf02,1",
+		"below a spare":            usual + twoRows + "?,?,leaf01,4\nspare,,leaf01,2\n,mlx5_2,leaf01,3",
+		"a device on its own row":  usual + "gpu001,mlx5_0,leaf01,1\n,,leaf02,\n,mlx5_1,,1\n",
+		"numbered header repeated": strings.Repeat("Switch1,Port1,Switch2,Port2\n", 2) + twoRows,
+		"an unusual second header": usual + "gpu001,mlx5_0,leaf01,1\nLeaf,Uplink Port,Spine,Downlink Port\ngpu001,mlx5_1,leaf02,1\n",
+		"unused ports":             usual + twoRows + "(spare),,leaf01,3\nnot used,,leaf01,4\nN.C.,,leaf01,5\nTBC,,leaf01,6\nspare 1,,leaf01,7\n",
+		"management ports":         usual + twoRows + "gpu001,LOM1,oob01,2\ngpu001,bond0,tor1,3\ngpu001,P1,tor1,swp3\n",
+		"two tables":               usual + "gpu001,mlx5_0,leaf01,1\n\nTo Device,To Port,From Device,From Port\nleaf02,1,gpu001,mlx5_1\n",
 	} {
 		if got := cablesOf(read(t, text)); !slices.Equal(got, twoCables) {
 			t.Errorf("%s: read %q", name, got)
@@ -101,10 +106,28 @@ func TestHeadingsInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestTablesSideBySideAreRefused(t *testing.T) {
+	for _, second := range []string{
+		"Leaf,Leaf Port,Spine,Spine Port", "Host,NIC,Switch,Switch Port", "From.1,From Port.1,To.1,To Port.1", "From2,From Port2,To2,To Port2",
+	} {
+		_, err := planfile.Read(strings.NewReader("From,From Port,To,To Port,,"+second+"\na,1,b,1,,c,1,d,1\n"), "p.csv", planfile.Columns{})
+		if err == nil || !strings.Contains(err.Error(), "more than two ends") {
+			t.Errorf("%s: got %v", second, err)
+		}
+	}
+}
+
+func TestNoteGivesEveryLine(t *testing.T) {
+	text := "From,From Port,To,To Port\n" + strings.Repeat("spare,,leaf01,1\n", 30) + strings.Repeat("gpu001,1,leaf01,2\nspare,,leaf01,1\n", 25)
+	if note := read(t, text).Notes[0]; !strings.Contains(note, "lines 2-31, 33, 35, ") || !strings.HasSuffix(note, ", 79, 81.") {
+		t.Error(note)
+	}
+}
+
 func TestOnlyOtherNetworksAreLeftOut(t *testing.T) {
 	for cells, isCompared := range map[string]bool{
 		",NDR/400GbE AOC": true, ",NDR AOC low power": true, ",low-power": true, ",200GbE or HDR200": true, ",IB/ETH": true, ",Serial no. 12": true, "IB,400GbE DAC": true,
-		"Ethernet,NDR/400GbE AOC": false, ",400GbE DAC": false, ",Cat6": false, ",Power cord": false, ",Serial console": false,
+		"Ethernet,NDR/400GbE AOC": false, ",400GbE DAC": false, ",Cat6": false, ",Power cord": false, ",Serial console": false, "OOB Management,": false,
 	} {
 		p := read(t, "Host,Port,Switch,Port,Protocol,Cable Type\n"+twoRows+"a,1,b,2,"+cells)
 		if (len(p.Cables) == 3) != isCompared || (p.Notes == nil) != isCompared {

@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/fabric/plan"
 	"github.com/ibsweep/ibsweep/smp"
@@ -42,6 +43,10 @@ func (t *table) add(line int, cells []string) error {
 	if len(cells) == 0 {
 		return nil
 	}
+	if t.layout != nil && t.layout.isRepeatedBy(cells) {
+		t.above = [2]plan.End{}
+		return nil
+	}
 	if t.layout == nil || !t.layout.hasNumberedPort(cells) {
 		isHeader, err := t.readHeader(cells)
 		if err != nil || isHeader {
@@ -67,11 +72,13 @@ func (t *table) add(line int, cells []string) error {
 func (t *table) addCable(line int, cells []string) error {
 	ends := [2]plan.End{t.end(0, cells), t.end(1, cells)}
 	switch {
+	case !hasDigit(ends[0].Port+ends[1].Port) && isHeading(ends[0].Device) && isHeading(ends[1].Device):
+		t.remarks, t.above = append(t.remarks, line), [2]plan.End{}
+		return nil
 	case ends[0].Port == "" && ends[1].Port == "" && !namesTwoDevices(ends):
-		if slices.ContainsFunc(cells, hasWord) {
+		if slices.ContainsFunc(cells, hasWord) { // A device that it names may head the rows below.
 			t.remarks = append(t.remarks, line)
 		}
-		return nil
 	case ends[0].Device == "" || ends[1].Device == "":
 		t.oneEnded = append(t.oneEnded, line)
 	case t.layout.isForeign(cells, ends):
@@ -80,7 +87,7 @@ func (t *table) addCable(line int, cells []string) error {
 		return fmt.Errorf("more than the limit of %d cables", maxCables)
 	default:
 		t.plan.Cables = append(t.plan.Cables, plan.Cable{
-			From: ends[0], To: ends[1], Source: t.source, Line: line, Label: t.layout.label.value(cells), Details: t.details(cells),
+			From: ends[0], To: ends[1], Source: t.source, Line: line, Label: t.layout.label.text(cells), Details: t.details(cells),
 		})
 	}
 	for side, e := range ends {
@@ -111,9 +118,18 @@ func (l *layout) checkDecoded(cells []string) error {
 
 // namesTwoDevices is false for the "Source" and "Destination" above a header.
 func namesTwoDevices(ends [2]plan.End) bool {
-	return !slices.ContainsFunc(ends[:], func(e plan.End) bool {
-		_, isHeading := meaningOf(e.Device)
-		return e.Device == "" || isHeading && !hasDigit(e.Device)
+	return !slices.ContainsFunc(ends[:], func(e plan.End) bool { return e.Device == "" || isHeading(e.Device) })
+}
+
+func isHeading(device string) bool {
+	_, isUsual := meaningOf(device)
+	return isUsual && !hasDigit(device)
+}
+
+// isRepeatedBy reports whether cells are l's own header again, as above each block or page.
+func (l *layout) isRepeatedBy(cells []string) bool {
+	return !slices.ContainsFunc(slices.Concat(l.ends[0][:], l.ends[1][:]), func(c column) bool {
+		return c != 0 && (int(c) > len(l.headings) || !strings.EqualFold(strings.TrimLeft(c.of(cells), "# "), l.headings[c-1]))
 	})
 }
 
@@ -165,11 +181,12 @@ func (t *table) isComment(cells []string) bool {
 	return strings.HasPrefix(first, "# ") || min(t.layout.ends[0].first(), t.layout.ends[1].first()) == 1
 }
 
-var placeholders = []string{"n/a", "na", "none", "spare", "empty", "unused", "free", "reserved", "tbd", "not connected"}
+// A number may follow a space, as in "spare 2". Without one, it is a name.
+var placeholder = lazy.Regexp(`(?i)^[(\[<]?(n[/.]?[ac]\.?|none|spare|empty|unused|free|open|vacant|future|reserved|tb[acd]|not (connected|used|in use))( #?\d+)?[)\]>]?$`)
 
 func isPlaceholder(cell string) bool {
 	isMark := cell != "" && !hasWord(cell) && !plan.IsErrorValue(cell) // such as a dash
-	return isMark || slices.Contains(placeholders, strings.ToLower(cell))
+	return isMark || placeholder().MatchString(cell)
 }
 
 // value is the cell, or "" for a placeholder.
@@ -180,9 +197,17 @@ func (c column) value(cells []string) string {
 	return ""
 }
 
+// text is the value of a cell that is only shown, or "" for an error value.
+func (c column) text(cells []string) string {
+	if cell := c.value(cells); !plan.IsErrorValue(cell) {
+		return cell
+	}
+	return ""
+}
+
 func (t *table) end(side int, cells []string) plan.End {
 	columns, at := t.layout.ends[side], t.layout.places[side]
-	e := plan.End{Device: columns[deviceRole].of(cells), Port: columns[portRole].value(cells), Rack: at.rack.value(cells), Unit: at.unit.value(cells)}
+	e := plan.End{Device: columns[deviceRole].of(cells), Port: columns[portRole].value(cells), Rack: at.rack.text(cells), Unit: at.unit.text(cells)}
 	e.Guessed = t.guessed && utf8.RuneCountInString(e.Device) < len(e.Device)
 	switch adapter := columns[adapterRole].value(cells); {
 	case plan.IsErrorValue(adapter):
