@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -75,6 +76,19 @@ type Kept struct {
 	Sections []Section
 	Nodes    map[mad.GUID]NodeReading
 	Subnet   SubnetReading
+}
+
+// WithAbsent returns k with the tables and partitions that earlier has of other nodes, which may come back.
+func (k Kept) WithAbsent(earlier Kept) Kept {
+	k.Nodes = maps.Clone(k.Nodes)
+	for guid, r := range earlier.Nodes {
+		if _, present := k.Nodes[guid]; !present {
+			outcomes := maps.Clone(r.Outcomes)
+			maps.DeleteFunc(outcomes, func(s Section, _ Outcome) bool { return s != SectionRoutes && s != SectionPartitions })
+			k.Nodes[guid] = NodeReading{Partitions: r.Partitions, Table: r.Table, Adaptive: r.Adaptive, Outcomes: outcomes}
+		}
+	}
+	return k
 }
 
 // collectors has every section, in the order in which one agent is asked for them.

@@ -26,20 +26,22 @@ const (
 var routeCollector = collector{
 	SectionInfo: SectionInfo{
 		Section: SectionRoutes, Per: PerNode, What: "routes", Query: "forwarding table", Class: mad.ClassDirected,
-		Usage: "check the forwarding tables, even with targets, or if that takes over 100,000 packets",
+		Usage: "check all the forwarding tables, even with targets, or if that takes over 100,000 packets",
 	},
 	readSubnet: readRoutes,
 }
 
-// routeQuestion asks about the selected hosts.
+// routeQuestion asks about the selected hosts. If routes were asked for by name it asks about all,
+// since a switch or a single host among the targets has no pair of its own.
 func (r *runner) routeQuestion() route.Question {
 	f, q := r.snapshot.Fabric, route.Question{Changed: map[*discover.Port]bool{}}
+	named := r.snapshot.Named(SectionRoutes) && r.opts.Scope != LocalHost
 	for p := range f.Ports() {
-		if route.Routable(p) && eitherEnd(p, r.opts.Select) {
+		if route.Routable(p) && (named || eitherEnd(p, r.opts.Select)) {
 			q.Adapters = append(q.Adapters, p)
 		}
 	}
-	if r.opts.Scope == WholeFabric && f.Start != nil && route.Routable(f.Start) {
+	if (named || r.opts.Scope == WholeFabric) && f.Start != nil && route.Routable(f.Start) {
 		q.Local = f.Start
 	}
 	return q
@@ -54,9 +56,13 @@ type tableReader struct {
 
 func readRoutes(r *runner, into *SubnetReading) Outcome {
 	if kept := r.opts.Kept; r.keeps(SectionRoutes) {
+		a := &agent{runner: r}
+		a.begin(SectionRoutes)
 		for _, n := range r.snapshot.Fabric.Nodes {
-			if kept.Nodes[n.GUID].Outcomes[SectionRoutes] != NotAsked {
-				r.stateOf(n)
+			// A switch that has come since is marked as not asked, so that the report says so.
+			outcome := kept.Nodes[n.GUID].Outcomes[SectionRoutes]
+			if outcome != NotAsked || n.Type == smp.Switch && kept.Subnet.Routing != nil && r.selected(n) {
+				a.setOutcome(n, outcome)
 			}
 		}
 		into.Routing = kept.Subnet.Routing

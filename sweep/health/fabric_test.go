@@ -43,8 +43,11 @@ func TestPartitionsSettingsAndChassis(t *testing.T) {
 		"a rule is met by full and limited members": {edits: keys("node002", "leaf01/2", "'0x10'") + keys("node[003-004]", "leaf01/[3-4]", "'0x8010'"), thresholds: rule},
 		"one host breaks a rule": {edits: keys("node[002-003]", "leaf01/[2-3]", "'0x8010'"), thresholds: rule, drained: []string{"node004"},
 			want: "critical partition: node004 mlx5_0 port 1 lacks the P_Key 0x0010, which it should have; it has 0xffff"},
-		"all break a rule": {thresholds: rule, want: "critical partition: none of the 3 hosts that should have the P_Key 0x0010 has it"},
-		"old violations":   {edits: "{match: node002, violations: {pkey: 900}}"},
+		"all break a rule": {thresholds: rule, want: "critical partition: 3 of the 3 hosts that should have the P_Key 0x0010 lack it"},
+		"all but the manager break a rule": {edits: keys("node[002-012]", "leaf01/[2-4],leaf0[2-3]/[1-4]", "'0x7fff'"), thresholds: "overrides: [{match: 'node*', partitions: [0xffff]}]",
+			want: "critical partition: 11 of the 12 hosts that should have the P_Key 0xffff lack it"},
+		"a small MTU between switches": {edits: "{match: 'leaf01/5,spine01/1', mtu_code: 3}", want: "warning settings: leaf01 port 5 has MTU 1024, but most adapters have 4096"},
+		"old violations":               {edits: "{match: node002, violations: {pkey: 900}}"},
 		"stuck violations": {edits: "{match: node002, violations: {pkey: 65535}}",
 			want: "warning partition: node002 mlx5_0 port 1 has its count of P_Key violations stuck at 65535, so new ones do not show"},
 
@@ -73,6 +76,7 @@ func TestPartitionsSettingsAndChassis(t *testing.T) {
 // The job's hosts are node005 to node008.
 func TestHostsOfAJobMustTalk(t *testing.T) {
 	limited := keys("node[005-008]", "leaf02/[1-4]", "'0x7fff'")
+	manager := keys("node007", "leaf02/3", "'0xffff'") + "{match: node007, sm: {state: standby}}"
 	for name, tc := range map[string]struct {
 		edits, want string
 		drained     []string
@@ -81,6 +85,9 @@ func TestHostsOfAJobMustTalk(t *testing.T) {
 		"all limited members": {edits: limited},
 		"one left out": {edits: limited + keys("node[005-007]", "leaf02/[1-3]", "'0x8010'"), drained: []string{"node008"},
 			want: "critical partition: node008 mlx5_0 port 1 can talk to none of the other 3 hosts: it has the P_Keys 0x7fff, and node005 mlx5_0 has 0x8010"},
+		"one left out, beside the manager": {edits: limited + keys("node[005-006]", "leaf02/[1-2]", "'0x7fff', '0x8010'") + manager, drained: []string{"node008"},
+			want: "critical partition: node008 mlx5_0 port 1 can talk to none of the other 2 hosts: it has the P_Keys 0x7fff, and node005 mlx5_0 has 0x8010 0x7fff"},
+		"limited members and the manager": {edits: limited + manager},
 		"two groups": {edits: keys("node[005-006]", "leaf02/[1-2]", "'0x8010'") + keys("node[007-008]", "leaf02/[3-4]", "'0x8020'"),
 			want: "unknown partition: these hosts cannot all talk to each other: node005 mlx5_0 has the P_Keys 0x8010, and node008 mlx5_0 has 0x8020"},
 	} {
@@ -93,6 +100,15 @@ func TestHostsOfAJobMustTalk(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRoutesAskedForByNameAreAllChecked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := simtest.Tree(t, "{match: leaf02, forward: {2: 255}}").Sweep(sweep.Options{
+			Sections: []sweep.Section{sweep.SectionRoutes}, Scope: sweep.Named, Select: func(p *discover.Port) bool { return p.Node.DisplayName() == "leaf02" },
+		})
+		expect(t, health.Judge(s, nil), "critical route: leaf02 has no route to node002 mlx5_0 (LID 2)")
+	})
 }
 
 func TestViolationsCountWhenTheyRise(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"github.com/ibsweep/ibsweep/internal/base/lazy"
 	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
+	"github.com/ibsweep/ibsweep/internal/fabric/plan"
+	"github.com/ibsweep/ibsweep/mad/pma"
 	"github.com/ibsweep/ibsweep/sweep"
 )
 
@@ -47,13 +49,15 @@ var counterparts = []counterpart{
 	{events: lazy.Regexp(`DUPLICATED_LID`), checks: []Check{duplicateLIDCheck}, anywhere: true},
 }
 
-// coverage runs the checks apart from the others, and returns whether they have a finding at a place.
-func (c counterpart) coverage(pass *Pass) func(discover.PortID) bool {
-	found, alarmed := map[discover.PortID]bool{}, false
+// coverage runs the checks apart from the others, and returns whether they have a finding for a complaint.
+func (c counterpart) coverage(pass *Pass) func(sweep.Complaint) bool {
+	found, alarmed := map[discover.PortID][]Finding{}, false
 	trial := newPass(pass.ctx, pass.Snapshot, pass.thresholds)
 	trial.report = func(d draft) {
 		for _, end := range []End{d.At, cmp.Or(d.Peer, d.At)} {
-			found[end.ID()], found[discover.PortID{Node: end.GUID}] = true, true
+			for _, id := range []discover.PortID{end.ID(), {Node: end.GUID}} {
+				found[id] = append(found[id], d.Finding)
+			}
 		}
 		alarmed = alarmed || d.Severity > Info
 	}
@@ -62,7 +66,18 @@ func (c counterpart) coverage(pass *Pass) func(discover.PortID) bool {
 			check.Run(trial)
 		}
 	}
-	return func(id discover.PortID) bool { return found[id] || c.anywhere && alarmed }
+	return func(complaint sweep.Complaint) bool {
+		return c.anywhere && alarmed || slices.ContainsFunc(found[complaint.At], func(f Finding) bool {
+			// That one counter is within its limits says nothing of another.
+			return f.Severity > Info || f.Counter == nil || namesCounter(complaint.Summary, *f.Counter)
+		})
+	}
+}
+
+// namesCounter knows ibdiagnet's spelling, such as link_down_counter for LinkDownedCounter.
+func namesCounter(summary string, c pma.Counter) bool {
+	fold := func(text string) string { return strings.ReplaceAll(plan.Fold(text), "downed", "down") }
+	return strings.Contains(fold(summary), fold(c.String()))
 }
 
 // uncovered returns the complaints that our own checks do not repeat. It is not enough
@@ -73,7 +88,7 @@ func uncovered(pass *Pass) []sweep.Complaint {
 		concerns := func(c sweep.Complaint) bool { return ours.events().MatchString(c.Event) }
 		if slices.ContainsFunc(complaints, concerns) {
 			covers := ours.coverage(pass)
-			complaints = slices.DeleteFunc(complaints, func(c sweep.Complaint) bool { return concerns(c) && covers(c.At) })
+			complaints = slices.DeleteFunc(complaints, func(c sweep.Complaint) bool { return concerns(c) && covers(c) })
 		}
 	}
 	return complaints

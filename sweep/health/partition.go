@@ -32,6 +32,8 @@ const (
 // enoughToCompare is the fewest hosts among which one can stand out.
 const enoughToCompare = 3
 
+const fullDefault smp.PKey = 0xffff
+
 func misconfigured(reason Reason, cause string) advice {
 	return advice{reason, Configure, PartManager, cause, "Correct the subnet manager's partitions, and have it sweep. Then check with:", "show"}
 }
@@ -69,11 +71,11 @@ func checkPartitions(whole *Pass) {
 	if !whole.Has(sweep.SectionPartitions) {
 		return
 	}
-	if whole.thresholds.NamesPartitions() {
-		checkPartitionRules(whole)
-	}
 	for _, pass := range subnets.of(whole) {
 		hosts := membersOf(pass)
+		if whole.thresholds.NamesPartitions() {
+			checkPartitionRules(pass, hosts)
+		}
 		for _, rails := range hosts {
 			checkHostKeys(pass, rails)
 		}
@@ -117,24 +119,26 @@ func checkHostKeys(pass *Pass, rails []member) {
 	}
 }
 
-// checkPartitionRules blames a host for lacking a partition, unless all that should have it lack it.
-func checkPartitionRules(pass *Pass) {
-	hosts := membersOf(pass)
-	wanting, met := map[smp.PKey]map[int]bool{}, map[smp.PKey]bool{}
-	for i, rails := range hosts {
+// checkPartitionRules blames a host for lacking a partition, unless most that should have it on that subnet lack it.
+func checkPartitionRules(pass *Pass, hosts [][]member) {
+	wanting, without := map[smp.PKey]int{}, map[smp.PKey]int{}
+	for _, rails := range hosts {
+		lacks := map[smp.PKey]bool{}
 		for _, m := range rails {
 			for _, k := range pass.limits.Rules(m.Port).Partitions.Value {
-				if wanting[k] == nil {
-					wanting[k] = map[int]bool{}
-				}
-				wanting[k][i], met[k] = true, met[k] || m.keys.Has(k)
+				lacks[k] = lacks[k] || !m.keys.Has(k)
+			}
+		}
+		for k, isLacking := range lacks {
+			if wanting[k]++; isLacking {
+				without[k]++
 			}
 		}
 	}
-	lost := lists.Filter(slices.Sorted(maps.Keys(wanting)), func(k smp.PKey) bool { return !met[k] && len(wanting[k]) >= enoughToCompare })
+	lost := lists.Filter(slices.Sorted(maps.Keys(without)), func(k smp.PKey) bool { return without[k] >= enoughToCompare && 2*without[k] > wanting[k] })
 	if lost != nil {
 		d := onFabric(Critical, noPartition).about(metricRuleKeys).
-			saying("none of the %d hosts that should have the P_Key %v has it", len(wanting[lost[0]]), smp.PKeys(lost))
+			saying("%d of the %d hosts that should have the P_Key %v lack it", without[lost[0]], wanting[lost[0]], smp.PKeys(lost))
 		d.blame = blameShared
 		pass.report(d)
 	}
@@ -150,8 +154,15 @@ func checkPartitionRules(pass *Pass) {
 // checkHostsTalk asks whether the hosts of a job can all talk on one subnet, by any of their rails.
 func checkHostsTalk(pass *Pass, hosts [][]member) {
 	joined := lists.Map(hosts, func(rails []member) member {
-		return member{rails[0].Port, smp.PKeysOf(slices.Concat(lists.Map(rails, func(m member) smp.PKeys { return m.keys })...))}
+		manager := max(slices.IndexFunc(rails, func(m member) bool { return m.Capabilities.Has(smp.CapIsSM) }), 0)
+		return member{rails[manager].Port, smp.PKeysOf(slices.Concat(lists.Map(rails, func(m member) smp.PKeys { return m.keys })...))}
 	})
+	// A subnet manager makes its own port a full member of the default partition. Where no other
+	// port is one, that reaches every host, and says nothing of the partition that the job will use.
+	inDefault := func(m member) bool { return slices.Contains(m.keys, fullDefault) }
+	if !slices.ContainsFunc(joined, func(m member) bool { return inDefault(m) && !m.Capabilities.Has(smp.CapIsSM) }) {
+		joined = slices.DeleteFunc(joined, inDefault)
+	}
 	// Hosts that are all limited members talk only to servers, as on a storage subnet.
 	if !slices.ContainsFunc(joined, func(m member) bool { return slices.ContainsFunc(m.keys, smp.PKey.Full) }) {
 		return

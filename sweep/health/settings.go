@@ -34,6 +34,8 @@ var (
 		mtuDiffers.action, "show"}
 	smallMTU = advice{"small-mtu", Configure, PartAdapter, "It is an older adapter, or its firmware limits the MTU. It cannot join a multicast group of a larger one, as for IPoIB.",
 		"Compare its model and firmware settings with the others':", "show"}
+	smallTrunkMTU = advice{smallMTU.reason, Configure, PartPort, "A switch at one end limits the MTU, and with it that of every path over this link.",
+		"Compare the switches' models and port settings with the others':", "show"}
 	prefixesDiffer = advice{"prefixes-differ", Configure, PartManager, "Another subnet manager, with another subnet_prefix, has set these ports up.",
 		"Give all the subnet's managers one subnet_prefix, and have the master sweep afresh.", ""}
 )
@@ -73,6 +75,8 @@ func checkCableSettings(pass *Pass) {
 				EndOf(low), low.MTU.Bytes(), EndOf(high), high.MTU.Bytes()), metricMTU)
 		} else if host := hostEnd(p); host != nil && host.MTU.Bytes() != 0 && host.MTU < usual {
 			report(onCable(host, Warning, smallMTU).that("has MTU %d, but most adapters have %d", host.MTU.Bytes(), usual.Bytes()), metricMTU)
+		} else if p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch && p.MTU.Bytes() != 0 && p.MTU < usual {
+			report(onCable(p, Warning, smallTrunkMTU).that("has MTU %d, but most adapters have %d", p.MTU.Bytes(), usual.Bytes()), metricMTU)
 		}
 		if low, high := byValue(p, func(p *discover.Port) int { return p.VLs.Count() }); low != nil {
 			report(onCable(low, Warning, lanesDiffer).sayingOfBothEnds("%v runs %s, but %v at the other end runs %d",

@@ -1,8 +1,10 @@
 package survey
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -128,6 +130,34 @@ func TestMonitorReadsTablesHourlyHoweverOftenALinkDrops(t *testing.T) {
 		time.Sleep(DefaultWalkEvery)
 		if w.refresh(); tables != 2*atStart {
 			t.Errorf("%d queries after an hour, and %d at the start", tables, atStart)
+		}
+	})
+}
+
+func TestMonitorKeepsTheKeysOfAHostThatWasAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, MonitorOptions{})
+		w.refresh()
+		w.unplug(w.port("leaf3/1"))
+		w.refresh()
+		w.plug(w.port("leaf3/1"), w.port("node17"), fullRate)
+		r, _ := w.refresh()
+		if _, known := r.Snapshot.PKeys(r.Snapshot.Fabric.Port(w.port("node17").ID())); !known || r.Verdict.NotChecked != nil {
+			t.Errorf("known: %v; not checked: %v", known, r.Verdict.NotChecked)
+		}
+	})
+}
+
+func TestMonitorSaysWhichTablesItHasNotRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, MonitorOptions{})
+		spine := w.Node(w.port("spine2").Node)
+		spine.DeadSMA = true
+		w.refresh()
+		w.Change(func() { spine.DeadSMA = false })
+		time.Sleep(10 * time.Minute)
+		if r, _ := w.refresh(); !strings.Contains(fmt.Sprint(r.Verdict.NotChecked), "routes of 1 node") {
+			t.Errorf("not checked: %v", r.Verdict.NotChecked)
 		}
 	})
 }

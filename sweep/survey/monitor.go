@@ -236,6 +236,8 @@ func (m *Monitor) keepTables(o *observation, now time.Time) {
 		kept := keptTables{sweep.Kept{Nodes: part.NodeReadings, Subnet: part.SubnetReading}, m.tables[part.Source].read}
 		if m.tablesDue(part.Source, now) {
 			kept.read = now
+		} else {
+			kept.Kept = kept.WithAbsent(m.tables[part.Source].Kept)
 		}
 		m.tables[part.Source] = kept
 	}

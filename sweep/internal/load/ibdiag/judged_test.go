@@ -233,6 +233,7 @@ func TestErrorsThatIbdiagnetLists(t *testing.T) {
 		return "PORT," + adapter + "," + adapter + ",1," + event + `,"` + summary + `"`
 	}
 	narrow := row("LINK_UNEXPECTED_WIDTH", "is 1x")
+	roseByOne := d.set("PM_INFO", adapter, "SymbolErrorCounter", "1").set("PM_DELTA", adapter, "SymbolErrorCounter", "1")
 	var everywhere []string
 	for port := range 32 {
 		everywhere = append(everywhere, fmt.Sprintf(`PORT,%s,%[1]s,%d,BER,"bad %[2]d"`, master, port+1))
@@ -249,6 +250,8 @@ func TestErrorsThatIbdiagnetLists(t *testing.T) {
 		"many of a kind":       {d.withErrors("ERRORS_X", everywhere...), `BER 32 times (first: "bad 1")`},
 		"one that we miss":     {d.withErrors("ERRORS_LINKS_WIDTH_CHECK", narrow), "is 1x"},
 		"one that we find":     {d.withErrors("ERRORS_LINKS_WIDTH_CHECK", narrow).set("PORTS", adapter, "LinkWidthActv", "1"), ""},
+		"another counter rose": {roseByOne.withErrors("ERRORS_PM", row("PM_COUNTER_EXCEED_THRESHOLD", "port_fec_uncorrectable_block_counter=9")), "uncorrectable"},
+		"that counter rose":    {roseByOne.withErrors("ERRORS_PM", row("PM_COUNTER_INCREASED", "symbol_error_counter increased by 1")), ""},
 		"a warning of its own": {d.withErrors("WARNINGS_X", row("BER", "near the limit")), ""},
 	} {
 		path, _ := saved(t, c.dump.snapshot())
