@@ -32,7 +32,7 @@ func (f *Fabric) route(local *discover.Port, to mad.Address, request mad.Packet)
 	}
 	r := f.routes[local]
 	arrival := r.byLID[to.LID]
-	for p := arrival; p != nil && p != local; p = r.entry[p.Peer.Node] {
+	for p := arrival; len(f.lossy()) > 0 && p != nil && p != local; p = r.entry[p.Peer.Node] {
 		if f.crossingLoses(p) {
 			return nil
 		}
@@ -41,6 +41,10 @@ func (f *Fabric) route(local *discover.Port, to mad.Address, request mad.Packet)
 }
 
 func (f *Fabric) crossingLoses(p *discover.Port) bool {
+	return f.chance(max(f.lossy()[p], f.lossy()[p.Peer]))
+}
+
+func (f *Fabric) lossy() map[*discover.Port]float64 {
 	if f.losses == nil {
 		f.losses = map[*discover.Port]float64{}
 		for end, own := range f.ports {
@@ -49,7 +53,7 @@ func (f *Fabric) crossingLoses(p *discover.Port) bool {
 			}
 		}
 	}
-	return f.chance(max(f.losses[p], f.losses[p.Peer]))
+	return f.losses
 }
 
 func (f *Fabric) follow(at *discover.Port, path mad.Path) *discover.Port {
