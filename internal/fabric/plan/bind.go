@@ -205,14 +205,15 @@ func LinesOf(source string, lines []int) string {
 		return fmt.Sprintf("%s line %d", source, lines[0])
 	}
 	var runs []string
-	for first, last := 0, 0; first < len(lines); first = last + 1 {
-		for last = first; last+1 < len(lines) && lines[last+1] == lines[last]+1; {
-			last++
+	for len(lines) > 0 {
+		n := 1
+		for n < len(lines) && lines[n] == lines[0]+n {
+			n++
 		}
-		if last-first < 2 {
-			runs, last = append(runs, strconv.Itoa(lines[first])), first
+		if n < 3 {
+			runs, lines = append(runs, strconv.Itoa(lines[0])), lines[1:]
 		} else {
-			runs = append(runs, fmt.Sprintf("%d-%d", lines[first], lines[last]))
+			runs, lines = append(runs, fmt.Sprintf("%d-%d", lines[0], lines[n-1])), lines[n:]
 		}
 	}
 	return source + " lines " + strings.Join(runs, ", ")
