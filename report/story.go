@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/ibsweep/ibsweep/discover"
-	"github.com/ibsweep/ibsweep/internal/base/lists"
 	"github.com/ibsweep/ibsweep/internal/base/words"
 	"github.com/ibsweep/ibsweep/sweep/health"
 	"github.com/ibsweep/ibsweep/sweep/history"
@@ -45,11 +44,14 @@ func (s Story) csv(b *bufio.Writer) error {
 			stay.Vendor, stay.Part, stay.Revision, stay.Firmware, stay.Date, timeCell(stay.Until),
 		})
 	}
-	rows := lists.Map(s.Modules, func(stay history.Stay) []string {
-		return row(history.Event{Time: stay.Since, Kind: "installed", At: stay.At, Serial: stay.Serial}, stay)
+	return writeCSV(b, s.Simulated, slices.Concat([]string{"time", "kind"}, endHeadings, ofEvent, ofStay), func(yield func([]string) bool) {
+		for _, stay := range s.Modules {
+			if !yield(row(history.Event{Time: stay.Since, Kind: "installed", At: stay.At, Serial: stay.Serial}, stay)) {
+				return
+			}
+		}
+		csvRows(s.Events, func(e history.Event) []string { return row(e, history.Stay{}) })(yield)
 	})
-	rows = append(rows, lists.Map(s.Events, func(e history.Event) []string { return row(e, history.Stay{}) })...)
-	return writeCSV(b, s.Simulated, slices.Concat([]string{"time", "kind"}, endHeadings, ofEvent, ofStay), slices.Values(rows))
 }
 
 // writeStay gives what a vendor asks for in a return.

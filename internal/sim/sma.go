@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/ibsweep/ibsweep/discover"
 	"github.com/ibsweep/ibsweep/mad"
@@ -91,19 +92,19 @@ func (f *Fabric) servePort(arrival *discover.Port, attr mad.AttrID, modifier uin
 }
 
 // portFields spares PortInfo, the most frequent request, a map of its own for each reply.
-var portFields = func() map[string]mad.Field {
+var portFields = sync.OnceValue(func() map[string]mad.Field {
 	byName := map[string]mad.Field{}
 	for _, f := range (smp.PortInfo{}).Layout() {
 		byName[f.Name] = f
 	}
 	return byName
-}()
+})
 
 func (f *Fabric) portInfo(p, arrival *discover.Port, withhold bool, data []byte) {
-	own, node := f.ports[p], f.nodes[p.Node]
+	own, node, layout := f.ports[p], f.nodes[p.Node], portFields()
 	store := func(values fields) {
 		for name, v := range values {
-			portFields[name].Set(data, v)
+			layout[name].Set(data, v)
 		}
 	}
 	store(fields{

@@ -145,15 +145,17 @@ func (m *Module) Lane(i int) int {
 	return i
 }
 
-// String returns the part and serial numbers, as a return asks for them.
-func (m *Module) String() string {
+func (m *Module) String() string { return ModuleName(m.Part, m.Serial) }
+
+// ModuleName returns the part and serial numbers, as a return asks for them.
+func ModuleName(part, serial string) string {
 	switch {
-	case m.Serial == "" && m.Part == "":
+	case serial == "" && part == "":
 		return "an unidentified module"
-	case m.Serial == "":
-		return m.Part
-	case m.Part == "":
-		return "serial " + m.Serial
+	case serial == "":
+		return part
+	case part == "":
+		return "serial " + serial
 	}
-	return m.Part + " serial " + m.Serial
+	return part + " serial " + serial
 }

@@ -49,7 +49,7 @@ func checkCongestion(pass *Pass) {
 	}
 	const mostCounted = 100 // Each count searches all the ports that wait.
 	crowded := unevenExits(pass)
-	g := waits.of(pass)
+	g := waitChains.of(pass)
 	for i, r := range g.roots {
 		d := aboutRoot(g, r)
 		if d.Metric = metricStalled; r.felt.Exact {

@@ -128,9 +128,9 @@ func (f Finding) Where() string {
 func (f Finding) Modules() string {
 	var parts []string
 	for _, e := range []End{f.At, f.Peer} {
-		if module := (&mlx.ModuleFields{Part: e.Module, Serial: e.Serial}).Pack(); e.Module+e.Serial != "" {
+		if module := mlx.ModuleName(e.Module, e.Serial); e.Module+e.Serial != "" {
 			if f.At.Serial == f.Peer.Serial && f.At.Module == f.Peer.Module { // The cable is one piece.
-				return module.String()
+				return module
 			}
 			parts = append(parts, fmt.Sprintf("%v in %v", module, e))
 		}

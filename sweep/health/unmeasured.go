@@ -44,7 +44,7 @@ func unmeasured(pass *Pass) (draft, bool) {
 			vague = append(vague, p)
 		}
 	}
-	switch doubtful := waits.of(pass).doubtful; {
+	switch doubtful := waitChains.of(pass).doubtful; {
 	case flows == 0:
 		return onFabric(Unknown, noInterval).saying("traffic and waiting could not be measured"), true
 	case !inUse:

@@ -74,7 +74,7 @@ type waitGraph struct {
 	doubtful []*queue
 }
 
-var waits = shared(newWaitGraph)
+var waitChains = shared(newWaitGraph)
 
 func newWaitGraph(pass *Pass) *waitGraph {
 	g := &waitGraph{pass: pass, queues: map[*discover.Port]*queue{}}
@@ -213,9 +213,9 @@ func explain(queues ...*queue) {
 // waiters counts the ports that wait for a root, directly or not.
 func (r root) waiters() int {
 	seen := map[*queue]bool{}
-	for todo := slices.Clone(r.queues); len(todo) > 0; todo = todo[1:] {
-		if q := todo[0]; !seen[q] {
-			seen[q], todo = true, append(todo, q.holdsUp...)
+	for pending := slices.Clone(r.queues); len(pending) > 0; pending = pending[1:] {
+		if q := pending[0]; !seen[q] {
+			seen[q], pending = true, append(pending, q.holdsUp...)
 		}
 	}
 	return len(seen) - len(r.queues)

@@ -32,15 +32,14 @@ func (s *Surveyor) stateDir(opts SweepOptions) string {
 	return dir
 }
 
-// borrowsState reports whether the job has its own baseline, and so only looks at a directory's cabling.
+// borrowsState reports whether the job takes a baseline of its own, and so only looks at a directory.
 func (opts SweepOptions) borrowsState() bool {
 	return opts.slow || opts.State == "" && !opts.AcceptCabling && (opts.Baseline != "" || opts.Wait != 0)
 }
 
-// borrow returns the cabling that a directory remembers, and what has been accepted.
-func borrow(dir string) (sweep.Prior, error) {
-	known, err := store.Peek(dir)
-	return sweep.Prior{Cabling: known.Cabling, Adapters: known.Adapters, Shape: known.Shape}, err
+// cablingOf returns the cabling that a directory remembers, and what has been accepted.
+func cablingOf(known sweep.Prior) sweep.Prior {
+	return sweep.Prior{Cabling: known.Cabling, Adapters: known.Adapters, Shape: known.Shape}
 }
 
 // openMemory opens the state of a sweep or a qualification, if it has any.
@@ -52,17 +51,15 @@ func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, erro
 	if dir == "" {
 		return m, nil
 	}
-	// A cable that flaps every few minutes slows a job, and is quiet in most waits. Only a baseline shows it.
-	if opts.slow {
-		if known, err := store.Look(dir); err == nil && len(known.Prior().Samples) > 0 {
-			m.Memory, m.readOnly, known.Warn = known, true, s.warn
-			return m, nil
-		}
-	}
 	if opts.borrowsState() {
-		var err error
-		m.borrowed, err = borrow(dir)
+		known, err := store.Look(dir)
 		s.warn(err)
+		// A cable that flaps every few minutes slows a job, and is quiet in most waits. Only a baseline shows it.
+		if prior := known.Prior(); opts.slow && err == nil && len(prior.Samples) > 0 {
+			m.Memory, m.readOnly, known.Warn = known, true, s.warn
+		} else {
+			m.borrowed = cablingOf(prior)
+		}
 		return m, nil
 	}
 	role := store.FullSweep
@@ -77,7 +74,8 @@ func (s *Surveyor) openMemory(opts SweepOptions, qualifying bool) (*memory, erro
 		m.err = fmt.Errorf("judged without the state: %w", err)
 		// What can be read of it still shows a lost switch. A host is not held to what it could never correct.
 		if !qualifying {
-			m.borrowed, _ = borrow(dir) // That failure has just been told.
+			prior, _ := store.Peek(dir) // That failure has just been told.
+			m.borrowed = cablingOf(prior)
 		}
 	default:
 		return nil, err

@@ -98,12 +98,11 @@ func (s *Surveyor) Sweep(ctx context.Context, opts SweepOptions) (*Result, error
 // sweepRequest returns what a sweep reads.
 func (s *Surveyor) sweepRequest(opts SweepOptions) request {
 	opts.AllCounters = opts.AllCounters || opts.Save != "" // It may be judged by other limits later.
-	options := opts.extras().sweepOptions(opts.extent(), s.opts.Thresholds)
+	req := request{choose: opts.chooseForSweep, whole: opts.whole(), accepting: opts.AcceptCabling && !opts.whole()}
 	if opts.slow {
-		options = opts.extras().options(health.FindingSlowness, opts.extent(), s.opts.Thresholds)
+		req.options = opts.extras().options(health.FindingSlowness, opts.extent(), s.opts.Thresholds)
+	} else {
+		req.options = opts.extras().sweepOptions(opts.extent(), s.opts.Thresholds)
 	}
-	return request{
-		choose: opts.chooseForSweep, options: options,
-		whole: opts.whole(), accepting: opts.AcceptCabling && !opts.whole(),
-	}
+	return req
 }

@@ -159,11 +159,8 @@ type sender struct {
 }
 
 func (w *walk) senderOf(p *discover.Port) sender {
-	s := sender{leaf: w.index[p.Peer.Node], first: true}
-	if planes := p.Planes(); planes != nil {
-		s.plane, s.first = p.Number, planes[0] == p
-	}
-	return s
+	plane := planeOf(p)
+	return sender{leaf: w.index[p.Peer.Node], plane: plane, first: plane == 0 || p.Planes()[0] == p}
 }
 
 func (w *walk) sendersOf(ports []*discover.Port) (senders []sender) {

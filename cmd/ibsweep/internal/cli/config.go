@@ -88,6 +88,7 @@ func parseConfig(data []byte, cmd *cobra.Command) ([]config, error) {
 		return nil, err
 	}
 	commands := lists.Filter(cmd.Root().Commands(), isConfigurable)
+	keys := keysOf(commands...)
 	// "thresholds" and "history" are both flags and commands, and only a command has keys below it.
 	top, sections := *root, yaml.Node{Kind: yaml.MappingNode}
 	if root.Kind == yaml.MappingNode {
@@ -95,7 +96,7 @@ func parseConfig(data []byte, cmd *cobra.Command) ([]config, error) {
 		for pair := range slices.Chunk(root.Content, 2) {
 			value := yamltree.Resolve(pair[1])
 			isCommand := slices.ContainsFunc(commands, func(c *cobra.Command) bool { return strings.EqualFold(c.Name(), pair[0].Value) })
-			isFlag := slices.Contains(keysOf(commands...), strings.ToLower(pair[0].Value)) // "thresholds" is both
+			isFlag := slices.Contains(keys, strings.ToLower(pair[0].Value))
 			if value.Kind == yaml.MappingNode || isCommand && (!isFlag || value.ShortTag() == "!!null") {
 				sections.Content = append(sections.Content, pair...)
 			} else {
@@ -104,7 +105,7 @@ func parseConfig(data []byte, cmd *cobra.Command) ([]config, error) {
 		}
 	}
 	own, general := config{}, config{}
-	if err := general.read(&top, keysOf(commands...)); err != nil {
+	if err := general.read(&top, keys); err != nil {
 		return nil, err
 	}
 	return []config{own, general}, yamltree.EachKey(&sections, "command", lists.Map(commands, (*cobra.Command).Name), func(i int, section *yaml.Node) error {
