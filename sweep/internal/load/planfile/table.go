@@ -43,11 +43,7 @@ func (t *table) add(line int, cells []string) error {
 	if len(cells) == 0 {
 		return nil
 	}
-	if t.layout != nil && t.layout.isRepeatedBy(cells) {
-		t.above = [2]plan.End{}
-		return nil
-	}
-	if t.layout == nil || !t.layout.hasNumberedPort(cells) {
+	if t.layout == nil || !t.layout.hasNumberedPort(cells) || t.layout.isRepeatedBy(cells) {
 		isHeader, err := t.readHeader(cells)
 		if err != nil || isHeader {
 			return err
@@ -126,7 +122,7 @@ func isHeading(device string) bool {
 	return isUsual && !hasDigit(device)
 }
 
-// isRepeatedBy reports whether cells are l's own header again, as above each block or page.
+// isRepeatedBy reports whether cells head the ends as l's own header does, as above each block or page.
 func (l *layout) isRepeatedBy(cells []string) bool {
 	return !slices.ContainsFunc(slices.Concat(l.ends[0][:], l.ends[1][:]), func(c column) bool {
 		return c != 0 && (int(c) > len(l.headings) || !strings.EqualFold(strings.TrimLeft(c.of(cells), "# "), l.headings[c-1]))
